@@ -1,0 +1,1 @@
+"""The Python door: checks arguments, then calls what the window calls."""

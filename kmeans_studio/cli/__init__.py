@@ -1,0 +1,1 @@
+"""Arguments and printing, nothing else. Heavy imports wait inside the commands."""

@@ -1,0 +1,60 @@
+"""Results go to standard output; notes, progress and errors to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import click
+
+from kmeans_studio import progress
+from kmeans_studio.errors import InputError
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def note(*sentences: str) -> None:
+    for sentence in sentences:
+        _show_progress("")
+        click.echo(sentence, err=True)
+
+
+def result(fields: Mapping[str, object], lines: Iterable[str], *, as_json: bool) -> None:
+    _show_progress("")
+    click.echo(json.dumps(fields) if as_json else "\n".join(lines))
+
+
+def columns(rows: Iterable[Iterable[str]]) -> list[str]:
+    """Rows of cells as right-aligned lines."""
+    cells = [list(row) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in cells]
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    """Work on one input. A failure is printed, and becomes exit status 1 when the command ends."""
+    try:
+        with progress.listening(_on_progress):
+            yield
+    except InputError as error:
+        fail(str(error))
+    except MemoryError:
+        fail("There is not enough memory. Close other programs, or use a smaller input.")
+    finally:
+        _show_progress("")
+
+
+def fail(message: str) -> None:
+    note(f"Error: {message}")
+    click.get_current_context().call_on_close(lambda: sys.exit(1))
+
+
+def _on_progress(doing: str, fraction: float | None) -> None:
+    if doing:
+        _show_progress(doing if fraction is None else f"{doing} {fraction:.0%}")
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(_CLEAR_LINE + text, err=True, nl=False)

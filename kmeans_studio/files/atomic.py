@@ -1,0 +1,53 @@
+"""Writes that land whole or not at all, and never on an input."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kmeans_studio import progress
+from kmeans_studio.errors import InputError
+
+
+def check_target(target: Path, inputs: Iterable[Path], *, replace: bool = True) -> None:
+    """Refuse a target that is an input, or that exists when `replace` is off."""
+    if not target.exists():
+        return
+    if any(path.exists() and target.samefile(path) for path in inputs):
+        raise InputError(
+            f"{target.name} is an input, so it is never replaced. Choose another name."
+        )
+    if not replace:
+        raise InputError(f"{target} already exists. Choose another name, or add --force.")
+
+
+@contextmanager
+def writing(target: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield a scratch path with the target's extensions, which becomes the target on success."""
+    check_target(target, inputs)
+    landing = target.resolve()
+    scratch = landing.with_name(f".{secrets.token_hex(6)}{''.join(target.suffixes[-2:])[-24:]}")
+    try:
+        if landing.exists() and not landing.is_file():
+            raise InputError(f"Can't write {target}: it is not a file. Choose another name.")
+        scratch.touch(exist_ok=False)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        progress.report()
+        if landing.exists():
+            shutil.copymode(landing, scratch)
+        scratch.replace(landing)
+    except OSError as error:
+        reason = (error.strerror or str(error)).lower()
+        raise InputError(f"Can't write {target}: {reason}. Choose another place.") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_bytes(target: Path, data: bytes, inputs: Iterable[Path] = ()) -> None:
+    with writing(target, inputs) as scratch:
+        scratch.write_bytes(data)

@@ -1,0 +1,1 @@
+"""Source and settings to problem; snapshot to result; result to file."""

@@ -1,0 +1,1 @@
+"""Compress: cutting a picture to a palette."""

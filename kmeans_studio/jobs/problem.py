@@ -1,0 +1,74 @@
+"""What every mode hands to the engine."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from kmeans_studio.arrays import Floats
+from kmeans_studio.engine.plan import Plan
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.jobs.recipe import Run, SettingsT
+
+if TYPE_CHECKING:
+    from kmeans_studio.engine.dataset import Dataset
+    from kmeans_studio.engine.snapshot import Snapshot
+
+
+class Source(Protocol):
+    @property
+    def origin(self) -> Origin: ...
+
+
+SourceT = TypeVar("SourceT", bound=Source)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(ABC, Generic[SourceT, SettingsT]):
+    """Weighted points, and the way back to the rows or pixels that they came from."""
+
+    source: SourceT
+    """Read afresh by `prepare` where the settings ask for another reading of the file."""
+    settings: SettingsT
+    dataset: Dataset
+    columns: tuple[str, ...]
+    """What each coordinate of a centre is called, in the source's own units."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what was understood or left out."""
+
+    @abstractmethod
+    def to_original(self, centers: Floats) -> Floats:
+        """(k, d) engine coordinates to (k, len(columns)) in the source's own units."""
+
+    @abstractmethod
+    def from_original(self, centers: Floats) -> Floats:
+        """The inverse of `to_original`."""
+
+    @abstractmethod
+    def model(self, snapshot: Snapshot) -> object:
+        """The mode's frozen `Model`: what applying this result to another file needs."""
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """Every file that was read, which no export may replace."""
+        return self.source.origin.paths
+
+    def sizes(self, snapshot: Snapshot) -> Floats:
+        """(k,) rows or pixels in each cluster."""
+        return snapshot.sizes
+
+    def plan(self, run: Run) -> Plan:
+        """The engine's orders. A mode extends them with its tolerance, pins and numbering."""
+        if any(len(center) != len(self.columns) for center in run.placed):
+            raise InputError(
+                f"Each starting centre needs {len(self.columns)} numbers, "
+                f"one for each of: {', '.join(self.columns)}."
+            )
+        start = self.from_original(np.array(run.placed, float)) if run.placed else run.start
+        k = len(run.placed) or run.k
+        return Plan(k, start, run.seed, run.max_iter, run.restarts, run.improve)

@@ -1,0 +1,30 @@
+"""Every setting that shapes a result: shared by flags, panels, undo and the saved file."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from kmeans_studio.engine.plan import Start
+
+Centers = tuple[tuple[float, ...], ...]
+SettingsT = TypeVar("SettingsT")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The run bar: the same in every mode. Changing it keeps the prepared problem."""
+
+    k: int
+    start: Start = "best"
+    placed: Centers = ()
+    """Starting centres in the source's own units. If there are any, they overrule k and start."""
+    seed: int = 0
+    max_iter: int = 300
+    restarts: int = 1
+    improve: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[SettingsT]):
+    run: Run
+    settings: SettingsT
+    """The mode's own frozen settings, from which its problem is prepared."""

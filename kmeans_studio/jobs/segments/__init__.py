@@ -1,0 +1,1 @@
+"""Segment: splitting a picture or a scan by its values."""

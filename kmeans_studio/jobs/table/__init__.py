@@ -1,0 +1,1 @@
+"""Points: clustering the rows of a table."""

@@ -1,0 +1,7 @@
+"""The stated limits. Input past one is refused before its memory is taken."""
+
+MAX_PIXELS = 200_000_000
+MAX_ROWS = 10_000_000
+MAX_K = 10_000
+MAX_PALETTE = 256
+MAX_SEGMENTS = 255
