@@ -1,0 +1,1 @@
+"""Icons and other assets, installed as `kmeans_studio.resources`."""
