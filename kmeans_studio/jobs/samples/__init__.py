@@ -1,0 +1,1 @@
+"""The built-in samples, generated afresh from a seed."""
