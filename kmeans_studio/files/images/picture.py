@@ -14,6 +14,7 @@ class Picture:
     grey: bool = False
     """Whether every visible pixel has R = G = B, however the file stored it."""
     values: Array | None = None
-    """(H, W) or (H, W, 3): the file's own numbers, upright, where they are deeper than 8 bits."""
+    """(H, W) or (H, W, 3): the file's own numbers, upright, where they are deeper than 8 bits,
+    or are greys that the file's gamma or profile changed."""
     frames: int = 1
     notes: tuple[str, ...] = ()

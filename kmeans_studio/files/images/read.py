@@ -1,0 +1,113 @@
+"""Opens a picture as a colour-managed viewer shows it, whatever its name says that it is."""
+
+import io
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
+
+from kmeans_studio import progress
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.images import deep
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.images.pixels import check_size, from_image, from_numbers
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.files.reading import reading
+from kmeans_studio.limits import MAX_PIXELS
+
+# Left to itself, Pillow would also take EPS, and hand it to Ghostscript to run.
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+# Photo editors leave megabytes of history in a PNG's text, which Pillow would refuse.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+# Pillow warns of odd metadata, which is never used, and of sizes that `check_size` refuses.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)$")
+
+
+class _ReportingFile(io.BufferedReader):
+    """Decoders read as they go, so reads are where to show progress and to cancel."""
+
+    def __init__(self, path: Path, size: int) -> None:
+        super().__init__(io.FileIO(path))
+        self._doing, self._size = f"Reading {path.name}", size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is None or not 0 <= size < io.DEFAULT_BUFFER_SIZE:
+            progress.report(self._doing, min(1, self.tell() / self._size))
+        return super().read(size)
+
+
+def read_picture(path: Path) -> Picture:
+    with reading(path, "a picture"):
+        origin = Origin.of(path)
+        with _ReportingFile(path, origin.size) as file:
+            try:
+                with Image.open(file, formats=_formats(file)) as image:
+                    return _first_frame(image, path, origin)
+            except UnidentifiedImageError:
+                return _beyond_pillow(file, path, origin)
+            except Image.DecompressionBombError:
+                raise InputError(
+                    f"it has more pixels than the limit of {MAX_PIXELS // 10**6} megapixels. "
+                    "Scale it down or crop it first."
+                ) from None
+
+
+def _formats(file: io.BufferedReader) -> tuple[str, ...]:
+    if file.peek(8)[4:8] != b"ftyp":
+        return _FORMATS
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return ("AVIF", "HEIF")
+
+
+def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:
+    check_size(*image.size)
+    # A camera JPEG's further frames are previews and gain maps.
+    frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    if deep.pillow_would_cut(image):
+        # Asking a PNG for its EXIF would decode it; libtiff has turned a TIFF already.
+        turn = _orientation(image) if image.format == "PNG" and "exif" in image.info else 1
+        picture = from_numbers(deep.decode(path), origin, image.info, turn)
+    else:
+        image.load()
+        if image.mode.startswith(("I", "F")):
+            picture = from_numbers(deep.greys(image), origin, image.info, _orientation(image))
+        else:
+            picture = from_image(image, origin, _orientation(image))
+    if frames == 1:
+        return picture
+    kind = {"TIFF": "pages", "HEIF": "pictures"}.get(image.format or "", "frames")
+    note = f"{path.name} has {frames} {kind}; only the first frame is used."
+    return replace(picture, frames=frames, notes=(note, *picture.notes))
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, TypeError, OSError):
+        return 1  # Damaged EXIF is no reason to refuse sound pixels.
+
+
+def _beyond_pillow(file: io.BufferedReader, path: Path, origin: Origin) -> Picture:
+    """TIFFs that Pillow has no mode for, such as colour in floats."""
+    tags = deep.tiff_tags(file)
+    if tags is None:
+        raise InputError(
+            "it is damaged, or is not a picture of a kind that can be read "
+            "(PNG, JPEG, GIF, WebP, BMP, TIFF, HEIC, AVIF or PPM). Save it again as one of those."
+        )
+    check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
+    numbers = deep.decode(path)
+    info = {"icc_profile": tags.get(ExifTags.Base.InterColorProfile)}
+    if numbers.dtype == np.uint8:
+        return from_image(Image.fromarray(numbers), origin)
+    picture = from_numbers(numbers, origin, info)
+    if not tags.next:
+        return picture
+    note = f"{path.name} has several pages; only the first frame is used."
+    return replace(picture, frames=2, notes=(note, *picture.notes))
