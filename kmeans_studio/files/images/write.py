@@ -1,0 +1,77 @@
+"""Indexed pictures as PNG, GIF and lossless WebP. Nothing but pixels is ever written."""
+
+import io
+import struct
+from pathlib import Path
+from typing import Literal
+
+import deflate
+import numpy as np
+
+from kmeans_studio.arrays import Bytes
+from kmeans_studio.errors import InputError
+
+Format = Literal["png", "gif", "webp"]
+FORMATS: tuple[Format, ...] = ("png", "gif", "webp")
+_LONGEST_SIDE = {"gif": 65535, "webp": 16383}
+
+
+def format_of(path: Path) -> Format:
+    for known in FORMATS:
+        if path.suffix.lower() == f".{known}":
+            return known
+    raise InputError(f"Can't write {path.name}: end its name with .png, .gif or .webp.")
+
+
+def encode(indices: Bytes, palette: Bytes, kind: Format = "png") -> bytes:
+    """The file for (H, W) indices into a (k, 3 or 4) palette."""
+    if kind == "png":
+        return _png(indices, palette)
+    if max(indices.shape) > _LONGEST_SIDE[kind]:
+        raise InputError(
+            f"A {kind.upper()} holds at most {_LONGEST_SIDE[kind]:,} pixels a side. "
+            "Resize the picture, or save it as PNG."
+        )
+    from PIL import Image
+
+    stream = io.BytesIO()
+    if kind == "webp":
+        Image.fromarray(palette[indices]).save(stream, "WEBP", lossless=True, exact=True)
+        return stream.getvalue()
+    clear = np.flatnonzero(palette[:, 3:] < 128)
+    if len(clear):
+        # GIF has one transparent entry, and nothing between clear and opaque.
+        merged = np.arange(len(palette), dtype=np.uint8)
+        merged[clear] = clear[0]
+        indices = merged[indices]
+    image = Image.fromarray(indices)
+    image.putpalette(palette[:, :3].tobytes())
+    options = {"transparency": int(clear[0])} if len(clear) else {}
+    image.save(stream, "GIF", optimize=False, interlace=False, **options)
+    return stream.getvalue()
+
+
+def _png(indices: Bytes, palette: Bytes) -> bytes:
+    height, width = indices.shape
+    depth = next(bits for bits in (1, 2, 4, 8) if len(palette) <= 1 << bits)
+    per_byte = 8 // depth
+    rows = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
+    for place in range(per_byte):
+        column = indices[:, place::per_byte]
+        rows[:, 1 : 1 + column.shape[1]] |= column << (8 - depth * (place + 1))
+    alphas = palette[:, 3:].tobytes().rstrip(b"\xff")
+    return b"".join(
+        [
+            b"\x89PNG\r\n\x1a\n",
+            _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 3, 0, 0, 0)),
+            _chunk(b"PLTE", palette[:, :3].tobytes()),
+            _chunk(b"tRNS", alphas) if alphas else b"",
+            _chunk(b"IDAT", deflate.zlib_compress(rows, 7)),
+            _chunk(b"IEND", b""),
+        ]
+    )
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    check = deflate.crc32(body, deflate.crc32(name))
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", check)

@@ -1,0 +1,203 @@
+"""A picture's colours as weighted points."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from kmeans_studio import limits
+from kmeans_studio.arrays import Bytes, Floats
+from kmeans_studio.engine.colour import LOOKS, RGB, Space
+from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.palette.points import to_colours, to_points, with_alpha
+from kmeans_studio.engine.palette.tally import Tally, tally
+from kmeans_studio.engine.plan import Plan
+from kmeans_studio.engine.snapshot import Snapshot
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.jobs.photo.settings import Model, Settings
+from kmeans_studio.jobs.photo.swatches import hex_colours, parse_colours
+from kmeans_studio.jobs.problem import Problem
+from kmeans_studio.jobs.recipe import Run
+
+_INVISIBLE_MOVE = 0.25
+_COLUMNS = ("Red", "Green", "Blue", "Alpha")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PhotoProblem(Problem[Picture, Settings]):
+    pixels: Bytes
+    """(H, W, 3 or 4): the picture after resizing, which results are compared with."""
+    tally: Tally
+
+    @property
+    def space(self) -> Space:
+        return RGB if self.settings.textbook else LOOKS
+
+    @property
+    def per_pixel(self) -> bool:
+        """Whether the dataset is the pixels themselves, rather than the tally."""
+        return self.settings.textbook and len(self.columns) == 3
+
+    def to_original(self, centers: Floats) -> Floats:
+        return np.clip(centers, 0, 255) if self.per_pixel else to_colours(self.space, centers)
+
+    def from_original(self, centers: Floats) -> Floats:
+        return centers if self.per_pixel else to_points(self.space, centers)
+
+    def sizes(self, snapshot: Snapshot) -> Floats:
+        if self.per_pixel:
+            return snapshot.sizes
+        counts = np.bincount(snapshot.label(), self.tally.counts, len(snapshot.centers))
+        return counts.astype(np.float64)
+
+    def model(self, snapshot: Snapshot) -> Model:
+        return Model(hex_colours(self.palette(snapshot)))
+
+    def palette(self, snapshot: Snapshot) -> Bytes:
+        """(k, 3 or 4): the centres as whole colours."""
+        palette = np.rint(self.to_original(snapshot.centers)).astype(np.uint8)
+        if len(self.columns) == 4:
+            if not self.settings.palette:
+                palette[self._must_be_opaque(snapshot, palette), 3] = 255
+            palette[palette[:, 3] == 0] = self._clear[0] if len(self._clear) else 0
+        return palette
+
+    def plan(self, run: Run) -> Plan:
+        if self.settings.palette:
+            return self._fixed(_distinct(parse_colours(self.settings.palette), self._required))
+        k = len(run.placed) or run.k
+        if not 1 <= k <= limits.MAX_PALETTE:
+            raise InputError(
+                f"A palette holds 1 to {limits.MAX_PALETTE} colours, not {k}. Choose another K."
+            )
+        plan = replace(super().plan(run), order_by=self._brightness)
+        pins = self._required
+        if len(pins) > k:
+            raise InputError(
+                f"K is {k}, but {len(pins)} colours must be kept"
+                f"{', transparency among them' if len(self._clear) else ''}. "
+                "Raise K, or keep fewer."
+            )
+        if not run.placed and len(self.tally.counts) <= k:
+            whole = _distinct(np.rint(self.tally.colours).astype(np.uint8), pins)
+            if len(whole) <= k:
+                order = np.argsort(self._points(whole) @ self._brightness, kind="stable")
+                return replace(self._fixed(whole[order]), max_iter=run.max_iter, pinned=None)
+        return replace(
+            plan,
+            pinned=self._points(pins) if len(pins) else None,
+            tolerance=0.0 if self.settings.textbook else _INVISIBLE_MOVE,
+        )
+
+    def _fixed(self, colours: Bytes) -> Plan:
+        if len(colours) > limits.MAX_PALETTE:
+            raise InputError(
+                f"A palette holds at most {limits.MAX_PALETTE} colours, kept ones and transparency "
+                f"included, and this has {len(colours)}. Remove some."
+            )
+        return Plan(len(colours), self._points(colours), max_iter=0)
+
+    def _points(self, colours: Bytes) -> Floats:
+        return self.from_original(colours[:, : len(self.columns)].astype(np.float64))
+
+    @property
+    def _brightness(self) -> Floats:
+        along = [0.299, 0.587, 0.114, 0.0] if self.settings.textbook else [1.0, 0.0, 0.0, 0.0]
+        return np.array(along[: len(self.columns)])
+
+    @cached_property
+    def _clear(self) -> Bytes:
+        """(0 or 1, 4): the picture's transparent colour."""
+        return np.rint(self.tally.colours[self.tally.colours[:, 3] == 0]).astype(np.uint8)
+
+    @cached_property
+    def _required(self) -> Bytes:
+        return _distinct(self._clear, parse_colours(self.settings.keep))
+
+    def _must_be_opaque(self, snapshot: Snapshot, palette: Bytes) -> list[int]:
+        """Entries that stand mostly for opaque pixels, and at least one if there are any such."""
+        opaque = self.tally.counts * (self.tally.colours[:, 3] == 255)
+        if not opaque.any():
+            return []
+        kept = (palette[:, None] == self._required).all(2).any(1) & (palette[:, 3] < 255)
+        free = (palette[:, 3] > 0) & ~kept
+        served = np.bincount(snapshot.label(), opaque, len(palette))
+        chosen = free & (served > 0.25 * self.sizes(snapshot))
+        if not chosen.any() and free.any():
+            return [int(np.argmax(free * palette[:, 3]))]
+        return list(np.flatnonzero(chosen))
+
+
+def _distinct(first: Bytes, more: Bytes) -> Bytes:
+    """`first`, then those of `more` that are new. All transparent colours count as one."""
+    seen = {row.tobytes() if row[3] else b"" for row in first}
+    extra = {row.tobytes() if row[3] else b"": row for row in more}
+    return np.vstack([first, *(row for key, row in extra.items() if key not in seen)])
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    key: tuple[object, ...]
+    pixels: Bytes
+    tally: Tally
+    dataset: Dataset
+
+
+_latest: WeakKeyDictionary[Picture, _Prepared] = WeakKeyDictionary()
+
+
+def prepare(source: Picture, settings: Settings) -> PhotoProblem:
+    """Instant, and with the same dataset, where only dithering or the colours given have changed."""
+    _check(settings)
+    given = parse_colours(settings.keep + settings.palette)
+    channels = 4 if (given[:, 3] < 255).any() else source.pixels.shape[2]
+    key = (settings.max_side, settings.textbook, channels)
+    ready = _latest.get(source)
+    if ready is None or ready.key != key:
+        pixels = shrink(source.pixels, settings.max_side)
+        counted = tally(pixels)
+        if settings.textbook and channels == 3:
+            dataset = Dataset(pixels.reshape(-1, 3))
+        else:
+            dataset = weighted_points(counted, channels, textbook=settings.textbook)
+        ready = _latest[source] = _Prepared(key, pixels, counted, dataset)
+    return PhotoProblem(
+        source=source,
+        settings=settings,
+        dataset=ready.dataset,
+        columns=_COLUMNS[:channels],
+        notes=source.notes,
+        pixels=ready.pixels,
+        tally=ready.tally,
+    )
+
+
+def weighted_points(counted: Tally, channels: int, *, textbook: bool) -> Dataset:
+    points = to_points(RGB if textbook else LOOKS, with_alpha(counted.colours)[:, :channels])
+    return Dataset(points, counted.counts if textbook else counted.weights)
+
+
+def shrink(pixels: Bytes, max_side: int | None) -> Bytes:
+    """The picture with no side longer than `max_side`. It is never enlarged."""
+    height, width = pixels.shape[:2]
+    if max_side is None or max(height, width) <= max_side:
+        return pixels
+    from PIL import Image
+
+    scale = max_side / max(height, width)
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    # Pillow weights colour by alpha as it resamples, so hidden colours never reach an edge.
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))
+
+
+def _check(settings: Settings) -> None:
+    if not 0 <= settings.strength <= 1:
+        raise InputError(f"Dithering runs from 0 to 1, so {settings.strength} can't be used.")
+    if not 0 <= settings.thrift <= 1000:
+        raise InputError(f"Thrift runs from 0 to 1000, so {settings.thrift} can't be used.")
+    if settings.max_side is not None and settings.max_side < 1:
+        raise InputError("The longest side must be at least 1 pixel.")
