@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kmeans_studio.api.clustering import fit, iterate
+    from kmeans_studio.api.pictures import quantize
 
-__all__ = ["fit", "iterate"]
+__all__ = ["fit", "iterate", "quantize"]
 
 _HOMES = {"fit": "clustering", "iterate": "clustering", "quantize": "pictures"}
 

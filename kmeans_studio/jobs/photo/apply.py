@@ -32,7 +32,9 @@ def apply(
 ) -> tuple[dict[str, object], list[str], list[str]]:
     """Like `compress`, it writes beside the input when no output is named."""
     name = f"{path.stem}-k{len(model.palette)}.png"
-    target = path.with_name(name) if output is None else output / name if output.is_dir() else output
+    target = (
+        path.with_name(name) if output is None else output / name if output.is_dir() else output
+    )
     check_target(target, [path], replace=force)
     picture = read_picture(path)
     result = apply_to(model, settings, picture)

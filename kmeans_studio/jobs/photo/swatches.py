@@ -15,7 +15,9 @@ def parse_colours(texts: Iterable[str]) -> Bytes:
 
 def hex_colours(colours: Bytes) -> tuple[str, ...]:
     """(n, 3 or 4) as #rrggbb, or as #rrggbbaa where not opaque."""
-    return tuple("#" + (row[:3].tobytes() + row[3:].tobytes().strip(b"\xff")).hex() for row in colours)
+    return tuple(
+        "#" + (row[:3].tobytes() + row[3:].tobytes().strip(b"\xff")).hex() for row in colours
+    )
 
 
 def _parse(text: str) -> list[int]:
