@@ -84,7 +84,7 @@ def from_image(image: Image.Image, origin: Origin, orientation: int = 1) -> Pict
         else:
             block = convert(strip if strip.mode == mode else strip.convert(mode))
             if alpha:
-                block = np.dstack([block, strip.getchannel("A")])
+                block = np.dstack([block, np.asarray(strip.getchannel("A"))])
         # Moving whole pixels is several times faster than moving their bytes, when turning.
         whole = f"V{shape[2]}"
         stored[rows].view(whole)[...] = block.view(whole)

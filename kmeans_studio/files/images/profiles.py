@@ -109,4 +109,5 @@ def _cones(primaries: Sequence[float]) -> Floats:
 
 def _relight(light: Array, mix: Array, encode: Bytes, image: Image.Image) -> Bytes:
     linear = light.take(np.asarray(image.convert("RGB"))) @ mix.T
-    return encode.take((linear.clip(0, 1) * _LIGHT_STEPS + 0.5).astype(np.uint16))
+    coded: Bytes = encode.take((linear.clip(0, 1) * _LIGHT_STEPS + 0.5).astype(np.uint16))
+    return coded
