@@ -1,0 +1,129 @@
+"""A scan as loaded: true values on a grid."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from kmeans_studio.arrays import Array, Bools, Floats
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.files.scans.geometry import Geometry
+from kmeans_studio.limits import MAX_PIXELS
+
+Where = tuple[int | slice, ...]
+"""An index into the (slices, rows, columns) grid."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """One of the series in a DICOM folder."""
+
+    summary: str
+    """Made of numbers and codes only, so it is safe in a log."""
+    description: str
+    """The scanner's free text, for the screen alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    origin: Origin
+    stored: Array
+    """(slices, rows, columns, channels), before the rescale: 16 bits stay 16 bits."""
+    slope: float = 1.0
+    """Always positive."""
+    intercept: float = 0.0
+    valid: Bools | None = None
+    """False at padding and transparent pixels. Values that are not finite need no mark."""
+    colour: bool = False
+    """Whether the channels are red, green and blue."""
+    inverted: bool = False
+    """Whether low values are shown white (MONOCHROME1)."""
+    geometry: Geometry = field(default_factory=Geometry)
+    format: Literal["picture", "stack", "nifti", "dicom"] = "picture"
+    mosaic: int = 0
+    """Tiles along each side, if the file held its slices as one tiled picture."""
+    series: int = 1
+    all_series: tuple[Series, ...] = ()
+    volume: int = 1
+    volumes: int = 1
+    members: tuple[Path, ...] = ()
+    """The DICOM files found in a folder."""
+    names_patient: bool = False
+    """Whether the file's or folder's name repeats the patient's name or number."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of_array(cls, values: Array, origin: Origin) -> Self:
+        """From grey (rows, columns) or (slices, rows, columns) values."""
+        if values.ndim not in (2, 3) or not values.size or values.dtype.kind not in "buif":
+            raise InputError("a scan needs a 2D or 3D array of real numbers.")
+        check_size(values.shape)
+        kind = np.dtype(np.uint8) if values.dtype == bool else values.dtype.newbyteorder("=")
+        stored = np.ascontiguousarray(values, kind).reshape(-1, *values.shape[-2:], 1)
+        return cls(origin, stored, format="stack" if values.ndim == 3 else "picture")
+
+    @classmethod
+    def of_picture(cls, picture: Picture) -> Self:
+        pixels = picture.pixels
+        values = np.atleast_3d(pixels[..., :3] if picture.values is None else picture.values)
+        stored = np.ascontiguousarray(values[None, ..., : 1 if picture.grey else 3])
+        valid = pixels[None, ..., 3] > 0 if pixels.shape[2] == 4 else None
+        colour = stored.shape[3] == 3
+        return cls(picture.origin, stored, valid=valid, colour=colour, notes=picture.notes)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        slices, rows, columns = self.stored.shape[:3]
+        return slices, rows, columns
+
+    @property
+    def flat(self) -> bool:
+        return 1 in self.shape
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.origin.paths + self.members
+
+    def values(self, where: Where) -> Floats:
+        """(..., channels) true values."""
+        return self.rescale(self.stored[where])
+
+    def rescale(self, stored: Array) -> Floats:
+        values = stored.astype(np.float64, order="C")
+        if (self.slope, self.intercept) != (1, 0):
+            values *= self.slope
+            values += self.intercept
+        return values
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > MAX_PIXELS:
+        raise InputError(
+            f"it has {math.prod(shape):,} voxels, and the limit is {MAX_PIXELS:,}. "
+            "Crop or downsample it first."
+        )
+
+
+def check_choice(what: str, number: int, count: int) -> None:
+    if not 1 <= number <= count:
+        raise InputError(f"there is no {what} {number}, as it holds {count}. Choose another.")
+
+
+def volume_note(volume: int, volumes: int) -> tuple[str, ...]:
+    return (f"This is volume {volume} of {volumes}.",) if volumes > 1 else ()
+
+
+def drop_equal_channels(stored: Array) -> Array:
+    """Grey that was stored as RGB becomes one channel."""
+    if stored.shape[3] == 3 and all((plane == plane[..., :1]).all() for plane in stored):
+        return np.ascontiguousarray(stored[..., :1])
+    return stored
+
+
+def describe_shape(shape: tuple[int, ...]) -> str:
+    """Columns × rows, and × slices if there are several."""
+    return " × ".join(map(str, shape[::-1] if shape[0] > 1 else shape[:0:-1]))
