@@ -1,0 +1,1 @@
+"""Scores a range of K, recommends one, and says whether there are clusters at all."""

@@ -1,0 +1,99 @@
+"""Measures the valleys of density between clusters.
+
+A skewed or heavy-tailed cloud has a fine silhouette once its tail is cut off, but it only ever
+thins out towards that tail. From one real cluster to the next, points thin out and thicken again.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from kmeans_studio.arrays import Bools, Floats, Ints
+
+# Windows along the line from one centre, at 0, to another, at 1.
+_PEAK_REACH = np.array([1 / 4, 1 / 8, 1 / 16, 1 / 32])
+_PEAKS = np.array([0, 1])[:, None, None] + _PEAK_REACH[:, None] * (-1, 1)
+_VALLEYS = np.array(
+    [(0.1, 0.9), (0.25, 0.75), (0.35, 0.65), (0.15, 0.45), (0.55, 0.85), (0.27, 0.5), (0.5, 0.73)]
+)
+_TUBE_HOLDS = 0.8
+"""Points are counted in a tube around the line, wide enough for this share of each cluster."""
+_NEIGHBOURS = 3
+
+
+def real_clusters(labels: Ints) -> Ints:
+    """The clusters that are more than a few outliers, largest first."""
+    sizes = np.bincount(labels)
+    order = np.argsort(-sizes, kind="stable")
+    real: Ints = order[sizes[order] >= np.clip(len(labels) // 15, 3, 10)]
+    return real
+
+
+class Terrain:
+    """The density of (n, d) points, as seen along lines between their clusters."""
+
+    def __init__(self, points: Floats, random: Generator) -> None:
+        self._points = points - points.mean(0)
+        self._steps = np.column_stack([_rounding_steps(column) for column in points.T])
+        self._nudges = random.uniform(-0.5, 0.5, points.shape) if self._steps.any() else None
+
+    def depths(self, labels: Ints) -> Floats:
+        """For each real cluster but the largest, its shallowest valley towards a larger one.
+
+        Depths are in standard errors: with no valley there, chance rarely gives more than 3.
+        """
+        members = [labels == cluster for cluster in real_clusters(labels)]
+        centers = np.array([self._points[inside].mean(0) for inside in members])
+        depths = []
+        for rank in range(1, len(members)):
+            offsets, lines = self._points - centers[rank], centers[:rank] - centers[rank]
+            depth = np.inf
+            for other in np.argsort((lines**2).sum(1))[:_NEIGHBOURS]:
+                if depth > 0:
+                    spread = self._unrounded(offsets, lines[other])
+                    depth = min(depth, _depth(spread, lines[other], members[rank], members[other]))
+            depths.append(depth)
+        return np.array(depths)
+
+    def _unrounded(self, offsets: Floats, line: Floats) -> Floats:
+        """Spread ties over their rounding step: the gap from one whole number to the next is no
+        valley. A column that hardly differs along the line is spared, lest it blur the others."""
+        if self._nudges is None:
+            return offsets
+        return offsets + self._nudges * np.minimum(self._steps, 4 * np.abs(line))
+
+
+def _rounding_steps(column: Floats) -> Floats:
+    """How far each value is from the next distinct one, or 0 where it is not repeated."""
+    values, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+    if len(values) == 1:
+        return np.zeros(len(column))
+    gaps = np.pad(np.diff(values), 1, mode="edge")
+    steps: Floats = (np.minimum(gaps[:-1], gaps[1:]) * (counts > 1))[which]
+    return steps
+
+
+def _depth(offsets: Floats, line: Floats, own: Bools, other: Bools) -> float:
+    length = line @ line
+    along = offsets @ line / length
+    across = np.einsum("ij,ij->i", offsets, offsets) / length - along**2
+    radius = 0.0
+    for side, inwards in ((own, 1), (other, -1)):
+        widths = across[side]
+        # Each point pulls its centre its way, which in many dimensions digs a valley by itself.
+        along[side] += inwards * widths / (len(widths) - 1)
+        radius = max(radius, np.sort(widths)[int(_TUBE_HOLDS * len(widths))])
+    tube = np.sort(along[across <= radius + 1e-9])
+    peaks = np.diff(np.searchsorted(tube, _PEAKS))
+    valleys = np.diff(np.searchsorted(tube, _VALLEYS)).T
+    contrast = _contrast(peaks, np.diff(_PEAKS), valleys, np.diff(_VALLEYS).T)
+    # The best window at each end; then the weaker end; then the deepest valley.
+    return float(contrast.max(1).min(0).max())
+
+
+def _contrast(peak: Ints, peak_width: Floats, valley: Ints, valley_width: Floats) -> Floats:
+    """By how many standard errors a peak's count is denser than a valley's (a G-test)."""
+    even = np.maximum(peak + valley, 1) / (peak_width + valley_width)
+    ratio = peak * np.log(np.maximum(peak, 1) / (even * peak_width))
+    ratio += valley * np.log(np.maximum(valley, 1) / (even * valley_width))
+    contrast: Floats = np.sqrt(2 * np.abs(ratio)) * (peak * valley_width > valley * peak_width)
+    return contrast

@@ -1,0 +1,110 @@
+"""Fits a table at each K of a range, and recommends one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from kmeans_studio import progress
+from kmeans_studio.arrays import Floats
+from kmeans_studio.engine.snapshot import Snapshot
+from kmeans_studio.errors import InputError
+from kmeans_studio.jobs.recipe import Run
+from kmeans_studio.limits import MAX_SWEEP_K
+
+if TYPE_CHECKING:
+    from kmeans_studio.jobs.problem import Problem
+
+DEFAULT_MAX_K = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    fits: tuple[Snapshot, ...]
+    """The finished fit at each K, from 2 up."""
+    single_cost: float
+    """The cost at K = 1, where the elbow starts."""
+    silhouettes: Floats
+    references: Floats
+    """The silhouettes of like data with no clusters."""
+    sampled: int
+    """On how many rows the silhouettes were measured; 0 for all."""
+    k: int
+    """The recommendation."""
+    structure: bool
+    """False when the data has no convincing clusters."""
+
+    @property
+    def ks(self) -> range:
+        return range(2, len(self.fits) + 2)
+
+    @property
+    def costs(self) -> list[float]:
+        """From K = 1."""
+        return [self.single_cost, *(fit.inertia for fit in self.fits)]
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.fits[self.k - 2]
+
+    @property
+    def verdict(self) -> str:
+        score, reference = self.silhouettes[self.k - 2], self.references[self.k - 2]
+        if not self.structure:
+            return (
+                f"No convincing clusters for K up to {self.ks[-1]}: the rows look like one cloud. "
+                f"You can still split it into segments; K = {self.k} does that best."
+            )
+        verdict = (
+            f"K = {self.k} is recommended: its silhouette is {score:.2f}, "
+            f"where data with no clusters gives {reference:.2f}."
+        )
+        if self.k == self.ks[-1] and self.snapshot.inertia > 1e-12 * self.single_cost:
+            verdict += " It is the largest K tried, so try a wider range."
+        return verdict
+
+
+def adopt(run: Run, k: int) -> Run:
+    """The run that a sweep scores for `k`."""
+    return Run(k, seed=run.seed, max_iter=run.max_iter)
+
+
+def sweep_k(problem: Problem[Any, Any], run: Run, max_k: int | None = None) -> Sweep:
+    from kmeans_studio.engine.choose_k.choice import SAMPLE_ROWS, choose
+
+    points = problem.dataset.points
+    max_k = DEFAULT_MAX_K if max_k is None else max_k
+    if not 2 <= max_k <= MAX_SWEEP_K:
+        raise InputError(f"The largest K to try must be from 2 to {MAX_SWEEP_K}.")
+    if len(points) < 3:
+        raise InputError("Choosing K needs at least 3 rows. Set K yourself, or add rows.")
+    max_k = min(max_k, len(points) - 1)
+    fits = []
+    for k in range(1, max_k + 1):
+        progress.report(f"Trying K = {k} of {max_k}", (k - 1) / (max_k + 1))
+        fit = _fit(problem, adopt(run, k))
+        if len(fit.centers) < k:
+            break
+        fits.append(fit)
+    single, *fits = fits
+    if not fits:
+        raise InputError("Every row is the same, so there is no K to choose. Use other columns.")
+    progress.report("Comparing with data that has no clusters", max_k / (max_k + 1))
+    choice = choose(points, [fit.centers for fit in fits])
+    return Sweep(
+        fits=tuple(fits),
+        single_cost=single.inertia,
+        silhouettes=choice.silhouettes,
+        references=choice.references,
+        sampled=SAMPLE_ROWS if len(points) > SAMPLE_ROWS else 0,
+        k=choice.index + 2,
+        structure=choice.structure,
+    )
+
+
+def _fit(problem: Problem[Any, Any], run: Run) -> Snapshot:
+    from kmeans_studio.engine.run import snapshots
+
+    for snapshot in snapshots(problem.dataset, problem.plan(run)):  # noqa: B007
+        progress.report()
+    return snapshot
