@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from kmeans_studio.arrays import Floats
+from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
@@ -61,6 +61,11 @@ class Problem(ABC, Generic[SourceT, SettingsT]):
     def sizes(self, snapshot: Snapshot) -> Floats:
         """(k,) rows or pixels in each cluster."""
         return snapshot.sizes
+
+    def members(self, snapshot: Snapshot) -> Ints:
+        """Labels (-1: left out) of the same rows or pixels whatever the settings, or of a fixed
+        sample of them. Comparing these is how a name follows its cluster through a refit."""
+        return snapshot.label()
 
     def plan(self, run: Run) -> Plan:
         """The engine's orders. A mode extends them with its tolerance, pins and numbering."""

@@ -1,0 +1,1 @@
+"""What the window shows and how it changes, with no widgets."""

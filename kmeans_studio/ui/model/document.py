@@ -1,0 +1,327 @@
+"""The work on screen. Widgets read it, ask it for edits, and are told what changed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Flag, auto
+from functools import partial
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoStack
+
+from kmeans_studio.arrays import Floats
+from kmeans_studio.engine.snapshot import Snapshot
+from kmeans_studio.jobs.marks import Marks
+from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.presentation import Presentation
+from kmeans_studio.jobs.problem import Problem, Source
+from kmeans_studio.jobs.recipe import Recipe, Run
+from kmeans_studio.ui.model.commands import Edit, Place
+from kmeans_studio.ui.model.player import Goal, Player
+from kmeans_studio.ui.model.state import Leg, State
+from kmeans_studio.ui.model.worker import Workers
+
+T = TypeVar("T")
+_FRAME_MS = 16
+
+
+class Change(Flag):
+    OPENED = auto()
+    """Other work is on screen, or none: forget zoom, selection and anything cached."""
+    SOURCE = auto()
+    RECIPE = auto()
+    PROBLEM = auto()
+    SNAPSHOT = auto()
+    LOOKS = auto()
+    """Clusters' names or colours."""
+    ACTIVITY = auto()
+    """A run began, paused or ended."""
+    THEME = auto()
+    ALL = OPENED | SOURCE | RECIPE | PROBLEM | SNAPSHOT | LOOKS | ACTIVITY | THEME
+
+
+class Document(QObject):
+    changed = Signal(object)
+    """A `Change`, at most once a frame."""
+    told = Signal(str)
+    """Emit this to show a passing message."""
+    refused = Signal(str)
+    """Emit this to show an error."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.workers = Workers(self)
+        self.player = Player(self.workers.engine, self)
+        self.history = QUndoStack(self, undoLimit=100)
+        self.state: State | None = None
+        self.problem: Problem[Any, Any] | None = None
+        """None while it is being prepared, and where `trouble` says why it can't be."""
+        self.trouble = ""
+        self._carried: tuple[Marks, Marks] | None = None
+        self._changes = Change(0)
+        self._frame = QTimer(self, singleShot=True, interval=_FRAME_MS)
+        self._frame.timeout.connect(self._flush)
+        self.player.moved.connect(self._on_moved)
+        self.player.failed.connect(self._on_trouble)
+        self._announced: Snapshot | None = None
+        for worker in self.workers.all:
+            worker.refused.connect(self.refused)
+
+    # Reading
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self.player.snapshot
+
+    @property
+    def result(self) -> Snapshot | None:
+        """The snapshot on screen, unless it is half a step or a run is passing through it."""
+        snapshot = self.snapshot
+        return snapshot if snapshot and snapshot.phase.whole and not self.player.pending else None
+
+    @property
+    def marks(self) -> Marks | None:
+        """The user's names and colours, as they fall on the snapshot on screen."""
+        if self.state is None or self.problem is None or self.snapshot is None:
+            return None
+        given = self.state.marks
+        if given and self._carried and self._carried[0] is given:
+            given = given if given.snapshot is self.snapshot else self._carried[1]
+        if given and given.snapshot is self.snapshot:
+            return given
+        return Marks.blank(self.problem, self.snapshot)
+
+    @property
+    def presentation(self) -> Presentation:
+        """A name and colour for each cluster of the snapshot on screen."""
+        marks = self.marks
+        return marks.presentation() if marks else Presentation.plain(0)
+
+    @property
+    def settled(self) -> bool:
+        """Whether all work has ended and been shown."""
+        return not (self.workers.busy or self.player.pending or self._changes)
+
+    def source_as(self, kind: type[T]) -> T | None:
+        return self.state.source if self.state and isinstance(self.state.source, kind) else None
+
+    def problem_as(self, kind: type[T]) -> T | None:
+        return self.problem if isinstance(self.problem, kind) else None
+
+    def settings_as(self, kind: type[T]) -> T:
+        """The defaults, while another mode is showing."""
+        settings = self.state.recipe.settings if self.state else None
+        return settings if isinstance(settings, kind) else kind()
+
+    def centers(self) -> tuple[list[list[float]], list[int]]:
+        """The centres on screen, or about to be, in the source's units; and their ids."""
+        if self.problem and (snapshot := self.snapshot):
+            return self.problem.to_original(snapshot.centers).tolist(), snapshot.ids.tolist()
+        placed = [list(center) for center in self.state.run.placed] if self.state else []
+        return placed, list(self.state.leg.ids if self.state and self.state.leg else range(len(placed)))
+
+    # Editing
+
+    def open(
+        self, state: State | None, goal: Goal | int = Goal.WAIT, problem: Problem[Any, Any] | None = None
+    ) -> None:
+        """Show other work, or none. Give its `problem` if that is prepared already."""
+        self.history.clear()
+        self._forget_problem()
+        self.state, self.problem, self._carried = state, problem, None
+        self._restart(goal)
+        self.announce(Change.ALL)
+        self._flush()
+
+    def edit(
+        self,
+        verb: str,
+        *,
+        run: Run | None = None,
+        settings: object = None,
+        source: Source | None = None,
+        goal: Goal | None = None,
+        merge: bool = False,
+    ) -> None:
+        """An undoable change, named by `verb` ("Change K"). `merge` joins repeats, as of a slider.
+
+        With no `goal`, a finished result is recomputed at once, except that plain Lloyd on points
+        goes back to its start, to be watched.
+        """
+        if (state := self.state) is None:
+            return
+        recipe = Recipe(run or state.recipe.run, settings or state.recipe.settings)
+        edited = replace(state, source=source or state.source, recipe=recipe, leg=None)
+        if goal or not edited.same_run(state):
+            self.commit(verb, edited, goal or self._goal_after_edit(edited), merge=merge)
+
+    def place(
+        self,
+        verb: str,
+        centers: Sequence[Sequence[float]] | Floats,
+        ids: Sequence[int] | None = None,
+        *,
+        improve: bool = False,
+        merge: bool = False,
+    ) -> None:
+        """Carry on from the moment on screen with these centres, given in the source's units.
+
+        Centres beyond those in `ids` (by default, the ones on screen) are new.
+        """
+        if (state := self.state) is None:
+            return
+        placed = tuple(tuple(map(float, center)) for center in centers)
+        if len(placed) > state.mode.max_k:
+            self.refused.emit(f"K can be at most {state.mode.max_k:,}. Remove a centroid first.")
+            return
+        if not placed:
+            run = replace(state.recipe.run, k=state.mode.default_recipe().run.k, placed=())
+            self.edit(verb, run=run, goal=Goal.WAIT)
+            return
+        kept = list(self.centers()[1] if ids is None else ids)[: len(placed)]
+        kept += sorted(set(range(len(placed))) - set(kept))[: len(placed) - len(kept)]
+        run = replace(state.run, k=len(placed), placed=placed, restarts=1, improve=improve)
+        past = self._past()
+        if past and not (past[-1].iteration or improve):
+            past = ()
+        recipe = state.recipe if past or improve else replace(state.recipe, run=run)
+        edited = replace(state, recipe=recipe, leg=Leg(run, past, tuple(kept)))
+        rush = Goal.PLAY if state.mode is Mode.POINTS else Goal.END
+        self.commit(verb, edited, rush if improve else Goal.START, merge=merge)
+
+    def mark(self, index: int, **changes: str) -> None:
+        """Give a cluster a `name` or a `colour` (#rrggbb)."""
+        if self.state and (marks := self.marks):
+            edited = marks.edited(index, **changes)
+            if edited.each != marks.each:
+                verb = "Rename cluster" if "name" in changes else "Recolour cluster"
+                self.commit(verb, replace(self.state, marks=edited), self.whereabouts())
+
+    def reset(self) -> None:
+        """Back to the start of the run."""
+        if (state := self.state) is None:
+            return
+        if state.leg and state.leg.run != state.recipe.run:
+            self.commit("Reset", replace(state, leg=None), Goal.START)
+        else:
+            self._restart(Goal.START)
+
+    def commit(self, verb: str, state: State, goal: Goal | int, *, merge: bool = False) -> None:
+        if self.state:
+            before = (self.state, self.whereabouts())
+            self.history.push(Edit(verb, before, (state, goal), self._enter, merge=merge))
+
+    def whereabouts(self) -> Goal | int:
+        """The goal that would bring a replay to the moment on screen."""
+        player = self.player
+        if player.finished or player.running:
+            return Goal.END
+        return player.position if player.goal is Goal.WAIT and player.snapshot else player.goal
+
+    def cancel(self) -> None:
+        """Stop the run, or the preparing of it."""
+        if self.problem:
+            self.player.pause()
+        elif self.state:
+            self.workers.engine.cancel()
+            self._on_trouble("Cancelled. Press Reset to start again.")
+
+    def announce(self, change: Change) -> None:
+        self._changes |= change
+        if not self._frame.isActive():
+            self._frame.start()
+
+    def _past(self) -> tuple[Snapshot, ...]:
+        if self.snapshot is None:
+            return self.state.leg.past if self.state and self.state.leg else ()
+        earlier = self.player.timeline[: self.player.position]
+        return (*earlier, replace(self.snapshot, stop=None))
+
+    def _goal_after_edit(self, state: State) -> Goal:
+        was = self.whereabouts()
+        watched = state.mode is Mode.POINTS and not state.searches
+        if (was is Goal.END and not watched) or (state.searches and state.mode is not Mode.POINTS):
+            return Goal.END
+        unseeded = not state.run.placed and (was is Goal.WAIT or state.searches)
+        return Goal.WAIT if unseeded else Goal.START
+
+    def _enter(self, place: Place) -> None:
+        state, goal = place
+        previous, self.state = self.state, state
+        self.announce(Change.RECIPE | Change.LOOKS)
+        if previous is None or not state.same_problem(previous):
+            self._forget_problem()
+            if previous is None or state.source is not previous.source:
+                self.announce(Change.SOURCE)
+            if previous is None or state.mode is not previous.mode:
+                self.announce(Change.ALL)
+        elif state.same_run(previous) and state.marks is not previous.marks:
+            return
+        self._restart(goal)
+
+    def _forget_problem(self) -> None:
+        self.problem = None
+        for worker in (self.workers.engine, self.workers.views, self.workers.analysis):
+            worker.cancel("problem" if worker is self.workers.engine else None)
+        self.announce(Change.PROBLEM)
+
+    def _restart(self, goal: Goal | int) -> None:
+        state, self.trouble = self.state, ""
+        self.announce(Change.SNAPSHOT)
+        if state and self.problem:
+            past = state.leg.past if state.leg else ()
+            self.player.load(state.snapshots(self.problem), goal, past, search=state.searches)
+            return
+        self.player.load(None, goal)
+        if state:
+            work = partial(state.mode.prepare, state.source, state.recipe.settings)
+            self.workers.engine.submit(
+                work, self._on_prepared, key="problem", failed=self._on_trouble, doing="Preparing"
+            )
+
+    def _on_prepared(self, problem: Problem[Any, Any]) -> None:
+        if self.state:
+            if problem.source is not self.state.source:
+                self.announce(Change.SOURCE)
+            self.state, self.problem = self.state.fitted_to(problem), problem
+            self.announce(Change.PROBLEM | Change.RECIPE)
+            self._restart(self.player.goal)
+
+    def _on_trouble(self, message: str) -> None:
+        self.player.load(None, Goal.WAIT)
+        self.trouble = message
+        self.announce(Change.PROBLEM | Change.SNAPSHOT)
+
+    def _on_moved(self) -> None:
+        self.announce(Change.ACTIVITY)
+
+    def _flush(self) -> None:
+        changes = self._changes
+        if self.snapshot is not self._announced:
+            changes |= Change.SNAPSHOT
+        # Between an edit and its first result, views keep their picture instead of flickering.
+        held = Change(0)
+        if Change.OPENED not in changes and self.state and not self.trouble:
+            if self.problem is None:
+                held = Change.PROBLEM | Change.SNAPSHOT | Change.LOOKS
+            elif self.snapshot is None and self.player.pending:
+                held = Change.SNAPSHOT | Change.LOOKS
+        self._changes = changes & held
+        if Change.SNAPSHOT not in held:
+            self._announced = self.snapshot
+        self._carry_marks()
+        self.changed.emit(changes & ~held)
+
+    def _carry_marks(self) -> None:
+        given, snapshot = self.state and self.state.marks, self.result
+        if not (given and snapshot and self.problem) or given.snapshot is snapshot:
+            return
+        if self._carried and self._carried[0] is given and self._carried[1].snapshot is snapshot:
+            return
+
+        def adopt(carried: Marks) -> None:
+            self._carried = (given, carried)
+            self.announce(Change.LOOKS)
+
+        work = partial(given.carried_to, self.problem, snapshot)
+        self.workers.views.submit(work, adopt, key="marks")

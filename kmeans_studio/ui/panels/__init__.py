@@ -1,0 +1,1 @@
+"""Controls that every mode shares."""

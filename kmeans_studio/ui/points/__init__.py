@@ -1,0 +1,1 @@
+"""Points: the scatter and its gestures."""

@@ -1,0 +1,81 @@
+"""What a mode gives the window: a central view, side panels, exports and a figure."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from kmeans_studio.files.svg import Figure
+from kmeans_studio.ui.model.document import Change, Document
+
+
+@dataclass(frozen=True)
+class Export:
+    title: str
+    """For the menu: "Labelled table"."""
+    name: str
+    """The file name to suggest."""
+    filters: tuple[str, ...]
+    """Such as "CSV (*.csv)". The writer tells the format by the chosen path's extension."""
+    write: Callable[[Path], str | None]
+    """Runs on the export worker, so it must have captured its data. It may return a remark."""
+
+
+class Panel(QWidget):
+    """A page of the side bar. It scrolls when it does not fit, and refreshes only while shown."""
+
+    title = ""
+    icon = ""
+    """A qtawesome name from the `mdi6` set, without the prefix."""
+    preferred_width = 340
+    tall = False
+    """Whether it takes the cost curve's room too."""
+
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.document = document
+
+    def refresh(self, change: Change) -> None:
+        """Show the document as it is now. `change` gathers all since the last call."""
+
+    def clear(self) -> None:
+        """The work is closed: let go of its data, and cancel own jobs."""
+
+    def wanted(self) -> bool:
+        """Whether the side bar offers this panel for the work on screen."""
+        return True
+
+
+class Workspace(QWidget):
+    """A mode's central view: `ui/<mode>/workspace.py` has one. It is built once and reused."""
+
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.document = document
+        self.panels: list[Panel] = []
+        """The side bar lists them in order, then Centres and Restarts."""
+        self.commands: list[QAction] = []
+        """They join the Tools menu and the shortcut sheet, and work only while this is shown."""
+
+    def refresh(self, change: Change) -> None:
+        """Called only while this mode is on screen. The problem and snapshot may be None."""
+
+    def clear(self) -> None:
+        """Other work is about to be shown: let go of this work's data, and cancel own jobs."""
+
+    def first_panel(self) -> Panel | None:
+        """The panel to show for newly opened work. None is Centres."""
+        return self.panels[0] if self.panels else None
+
+    def exports(self) -> list[Export]:
+        """Asked afresh each time, when `document.result` is set. Export (Ctrl+E) is the first."""
+        return []
+
+    def figure(self) -> Callable[[], Figure] | None:
+        """Captures the view, and returns what draws it as a titled figure on the export worker."""
+        return None
+
+    def copy(self) -> None:
+        """Edit > Copy, when no table or field has the focus."""
