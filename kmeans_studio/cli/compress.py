@@ -1,0 +1,224 @@
+"""kmeans-studio compress."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmeans_studio.cli import console, options
+from kmeans_studio.errors import InputError
+from kmeans_studio.limits import MAX_PALETTE
+
+if TYPE_CHECKING:
+    from kmeans_studio.files.images.write import Format
+    from kmeans_studio.jobs.photo.batch import Done, Order
+    from kmeans_studio.jobs.photo.settings import Dither
+    from kmeans_studio.jobs.photo.targets import Target
+
+
+@dataclass(frozen=True)
+class _Flags:
+    images: tuple[Path, ...]
+    k: int | None
+    output: str | None
+    kind: Format | None
+    dither: float | None
+    pattern: Dither
+    thrift: float
+    keep: tuple[str, ...]
+    max_size: int | None
+    max_side: int | None
+    palette: Path | None
+    export_palette: Path | None
+    shared_palette: bool
+    textbook: bool
+    init: str | None
+    max_iter: int | None
+    restarts: int
+    seed: int
+    save: Path | None
+    force: bool
+    as_json: bool
+
+
+def _size(text: str) -> int:
+    from kmeans_studio.jobs.photo.sizes import parse_size
+
+    return parse_size(text)
+
+
+def _colour(text: str) -> str:
+    from kmeans_studio.jobs.photo.swatches import hex_colours, parse_colours
+
+    return hex_colours(parse_colours([text]))[0]
+
+
+@click.command()
+@click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=options.PATH)
+@click.option("-k", type=click.IntRange(1, MAX_PALETTE), metavar="N", help="Colours (default 16).")
+@click.option(
+    "-o", "--output", metavar="FILE|FOLDER", help="Default: NAME-k16.png beside each input."
+)
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["png", "gif", "webp"], case_sensitive=False),
+    help="For outputs that -o does not name (default png).",
+)
+@click.option("--dither", type=click.FloatRange(0, 1), metavar="0..1", help="Dithering strength.")
+@click.option(
+    "--pattern",
+    type=click.Choice(["diffusion", "ordered", "none"], case_sensitive=False),
+    default="diffusion",
+    help="Kind of dithering (default diffusion).",
+)
+@click.option(
+    "--thrift",
+    type=click.FloatRange(0, 1000),
+    default=1.0,
+    metavar="X",
+    help="How much looks are traded for bytes (default 1; 0 is none).",
+)
+@click.option(
+    "--keep", type=_colour, multiple=True, metavar="'#e60078'", help="Keep this colour exactly."
+)
+@click.option(
+    "--max-size",
+    type=_size,
+    metavar="500KB",
+    help="The best-looking result that fits; -k is then the most colours.",
+)
+@click.option(
+    "--max-side", type=click.IntRange(1), metavar="PIXELS", help="Shrink larger pictures first."
+)
+@click.option("--palette", type=options.PATH, metavar="FILE", help="Use a .gpl file or hex list.")
+@click.option(
+    "--export-palette", type=options.PATH, metavar="FILE", help="Write a .gpl file or hex list."
+)
+@click.option("--shared-palette", is_flag=True, help="One palette for all the pictures.")
+@click.option("--textbook", is_flag=True, help="RGB, a random start, 10 iterations, no dithering.")
+@options.init
+@options.max_iter
+@options.restarts
+@options.seed
+@options.save
+@options.force
+@options.as_json
+def compress(**given: Any) -> None:
+    """Cut pictures, or folders of them, to a palette of K colours."""
+    flags = _Flags(**given)
+    _refuse_conflicts(flags)
+    with console.attempt():
+        targets = _targets(flags)
+        _run(targets, _order(flags), flags)
+
+
+def _refuse_conflicts(flags: _Flags) -> None:
+    if flags.palette and (flags.k or flags.init):
+        raise click.UsageError("--palette fixes the colours, so leave out -k and --init.")
+    if flags.textbook and (flags.dither or flags.pattern == "ordered"):
+        raise click.UsageError("--textbook never dithers, so leave out --dither and --pattern.")
+
+
+def _targets(flags: _Flags) -> list[Target]:
+    from kmeans_studio.files.images import SUFFIXES
+    from kmeans_studio.jobs.photo.targets import Target, find_pictures, name_targets
+
+    output = Path(flags.output) if flags.output else None
+    pictures = find_pictures(flags.images, output)
+    if flags.export_palette and len(pictures) > 1 and not (flags.shared_palette or flags.palette):
+        raise click.UsageError("--export-palette takes one picture, or --shared-palette.")
+    if output is None or output.is_dir() or str(flags.output).endswith(("/", os.sep)):
+        return name_targets(pictures, output)
+    if len(pictures) == 1 and output.suffix:
+        return [Target(pictures[0], output.parent, name=output.name)]
+    if output.exists() or output.suffix.lower() in SUFFIXES:
+        raise click.BadParameter(f"{output} is a file's name. Name a folder.", param_hint="-o")
+    return name_targets(pictures, output)
+
+
+def _kind(target: Target, flags: _Flags) -> Format:
+    from kmeans_studio.files.images.write import format_of
+
+    if not target.name:
+        return flags.kind or "png"
+    try:
+        kind = format_of(Path(target.name))
+    except InputError as error:
+        raise click.BadParameter(str(error), param_hint="-o") from None
+    if flags.kind not in (None, kind):
+        raise click.UsageError(f"--format is {flags.kind}, but -o names a {kind} file.")
+    return kind
+
+
+def _order(flags: _Flags) -> Order:
+    from kmeans_studio.files.palette import read_palette
+    from kmeans_studio.jobs.photo.batch import Order
+    from kmeans_studio.jobs.photo.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
+
+    base = TEXTBOOK_RUN if flags.textbook else DEFAULT_RUN
+    run = options.build_run(base, flags.k, flags.init, flags.max_iter, flags.restarts, flags.seed)
+    settings = Settings(
+        dither=flags.pattern,
+        thrift=flags.thrift,
+        keep=flags.keep,
+        palette=read_palette(flags.palette) if flags.palette else (),
+        max_side=flags.max_side,
+        textbook=flags.textbook,
+    )
+    return Order(
+        run,
+        settings if flags.dither is None else replace(settings, strength=flags.dither),
+        max_bytes=flags.max_size,
+        most_colours=flags.k or MAX_PALETTE,
+        shared=flags.shared_palette,
+        force=flags.force,
+        spared=(flags.palette,) if flags.palette else (),
+    )
+
+
+def _run(targets: list[Target], order: Order, flags: _Flags) -> None:
+    from kmeans_studio.files.atomic import check_target
+    from kmeans_studio.jobs.photo.batch import Failed, compress_all
+    from kmeans_studio.jobs.photo.sizes import total_text
+
+    order = replace(order, kind=_kind(targets[0], flags))
+    inputs = [*(target.source for target in targets), *order.spared]
+    for extra in filter(None, (flags.save, flags.export_palette)):
+        check_target(extra, inputs, replace=flags.force)
+    sizes: list[tuple[int, int]] = []
+    with closing(compress_all(targets, order)) as outcomes:
+        for outcome in outcomes:
+            if isinstance(outcome, Failed):
+                console.fail(outcome.message)
+                continue
+            console.note(*outcome.notes())
+            # PSNR takes a pass over the pixels, which the plain line has no use for.
+            fields = outcome.fields() if flags.as_json else {}
+            console.result(fields, [outcome.line()], as_json=flags.as_json)
+            if not sizes:
+                with console.attempt():
+                    _write_extras(outcome, flags, several=len(targets) > 1)
+            sizes.append((outcome.size, outcome.source_size))
+    if len(targets) > 1:
+        console.note(total_text(sizes, len(targets)))
+
+
+def _write_extras(done: Done, flags: _Flags, *, several: bool) -> None:
+    from kmeans_studio.files.palette import write_palette
+
+    if flags.export_palette:
+        write_palette(flags.export_palette, done.fit.result.hex_palette, [done.output])
+    if flags.save:
+        from kmeans_studio.jobs.presentation import Presentation
+        from kmeans_studio.jobs.work import save_work
+
+        plain = Presentation.plain(len(done.fit.snapshot.centers))
+        save_work(flags.save, done.fit.problem, done.fit.run, done.fit.snapshot, plain)
+        if several:
+            console.note(f"{flags.save} holds the work on {done.source.name}, the first picture.")

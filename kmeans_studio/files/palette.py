@@ -1,0 +1,110 @@
+"""Palettes as GIMP .gpl files and hex lists. Colours are #rrggbb, or #rrggbbaa if not opaque."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.atomic import write_bytes
+from kmeans_studio.files.reading import reading
+from kmeans_studio.limits import MAX_PALETTE
+
+SUFFIXES = (".gpl", ".hex", ".txt", ".pal")
+
+_MAX_BYTES = 1_000_000
+_MARKED = re.compile(r"(?:#|\b0x)([0-9a-f]{8}|[0-9a-f]{6}|[0-9a-f]{3})\b")
+_BARE = re.compile(r"[0-9a-f]{8}|[0-9a-f]{6}")
+_NUMBERS = re.compile(r"(?:rgb\()?\s*(\d+)[\s,]+(\d+)[\s,]+(\d+)\b(?:[\s,]+(\d+)\b)?")
+_COMMENT = re.compile(r";|//|#(?![0-9a-f]{3,8}\b)")
+
+
+def read_palette(path: Path) -> tuple[str, ...]:
+    """The file's distinct colours, in its order."""
+    import charset_normalizer
+
+    with reading(path, "a palette"):
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError("it is too large to be a palette. Choose a .gpl file or a hex list.")
+        text = charset_normalizer.from_bytes(
+            path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
+        ).best()
+        lines = [line.strip() for line in str(text or "").lower().splitlines()]
+        gimp = lines[:1] in (["gimp palette"], ["jasc-pal"])
+        found = _numbered_rows(lines) if gimp else _hex_list(lines)
+        colours = tuple(
+            dict.fromkeys(f"#{each[:6]}{each[6:] * (each[6:] != 'ff')}" for each in found)
+        )
+        if not colours:
+            raise InputError("it holds no colours. Choose a .gpl file, or a list such as #e60078.")
+        if len(colours) > MAX_PALETTE:
+            raise InputError(
+                f"it has {len(colours):,} colours, and the limit is {MAX_PALETTE}. Remove some."
+            )
+        return colours
+
+
+def write_palette(target: Path, colours: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+    """As a GIMP palette if `target` ends in .gpl, and otherwise one hex colour a line."""
+    lines = list(colours)
+    if target.suffix.lower() == ".gpl":
+        # GIMP has no alpha in palettes, and takes the rest of a line as the colour's name.
+        rows = ["{:3} {:3} {:3}\t{}".format(*bytes.fromhex(each[1:7]), each) for each in colours]
+        lines = ["GIMP Palette", f"Name: {' '.join(target.stem.split())}", "Columns: 8", "#", *rows]
+    write_bytes(target, "\n".join([*lines, ""]).encode(errors="replace"), inputs)
+
+
+def _numbered_rows(lines: list[str]) -> list[str]:
+    with_alpha = "channels: rgba" in lines  # Aseprite's extension
+    colours = []
+    for number, line in enumerate(lines[1:], 2):
+        if row := _NUMBERS.match(line):
+            colour = _from_numbers(row.groups("255")[: 4 if with_alpha else 3], number)
+            named = re.search(f"#({colour}[0-9a-f]{{2}})$", line)
+            colours.append(named[1] if named else colour)
+        elif line and not re.match(r"#|\w+:|\d+$", line):
+            raise _no_colour(number)
+    return colours
+
+
+def _hex_list(lines: list[str]) -> list[str]:
+    rows = [(n, line) for n, line in enumerate(lines, 1) if re.search(r"\w", line)]
+    rows = [(number, line) for number, line in rows if not _COMMENT.match(line)]
+    colours: list[str] = []
+    for number, line in rows:
+        found = _colours_in(line, number)
+        is_heading = number == rows[0][0] and not re.search(r"#|\d{3}", line)
+        if not found and not is_heading:
+            raise _no_colour(number)
+        colours += found
+    # Paint.NET and programmers' constants put alpha first; CSS, which writes a #, puts it last.
+    alpha_first = not any("#" in line for _, line in rows) and (
+        any("paint.net" in line for line in lines) or all(each[:2] == "ff" for each in colours)
+    )
+    return [each[2:] + each[:2] if alpha_first and len(each) == 8 else each for each in colours]
+
+
+def _colours_in(line: str, number: int) -> list[str]:
+    words = re.findall(r"\w+", line)
+    if all(_BARE.fullmatch(word) for word in words):
+        return words
+    if marked := _MARKED.findall(line):
+        if len(marked) < len(re.findall(r"#\w", line)):
+            raise _no_colour(number)
+        return ["".join(digit * 2 for digit in each) if len(each) == 3 else each for each in marked]
+    if _BARE.fullmatch(words[0]):
+        if any(re.fullmatch(r"[0-9a-f]{5,}", word) for word in words[1:] if not word.isalpha()):
+            raise _no_colour(number)
+        return words[:1]
+    if _NUMBERS.match(line):
+        return [_from_numbers(row.groups()[:3], number) for row in _NUMBERS.finditer(line)]
+    return words[-1:] if _BARE.fullmatch(words[-1]) else []
+
+
+def _from_numbers(cells: Sequence[str], number: int) -> str:
+    if any(int(cell) > 255 for cell in cells):
+        raise InputError(f"line {number} has a number above 255. Colours run from 0 to 255.")
+    return bytes(map(int, cells)).hex()
+
+
+def _no_colour(number: int) -> InputError:
+    return InputError(f"line {number} is not a colour. Write it as #e60078, or as 230 0 120.")
