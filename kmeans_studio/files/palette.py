@@ -15,7 +15,7 @@ _MAX_BYTES = 1_000_000
 _MARKED = re.compile(r"(?:#|\b0x)([0-9a-f]{8}|[0-9a-f]{6}|[0-9a-f]{3})\b")
 _BARE = re.compile(r"[0-9a-f]{8}|[0-9a-f]{6}")
 _NUMBERS = re.compile(r"(?:rgb\()?\s*(\d+)[\s,]+(\d+)[\s,]+(\d+)\b(?:[\s,]+(\d+)\b)?")
-_COMMENT = re.compile(r";|//|#(?![0-9a-f]{3,8}\b)")
+_COMMENT = re.compile(r";|//|#(?![0-9a-f]{3,8}\b|\w*\d)")
 
 
 def read_palette(path: Path) -> tuple[str, ...]:
@@ -85,12 +85,12 @@ def _hex_list(lines: list[str]) -> list[str]:
 
 def _colours_in(line: str, number: int) -> list[str]:
     words = re.findall(r"\w+", line)
-    if all(_BARE.fullmatch(word) for word in words):
-        return words
     if marked := _MARKED.findall(line):
         if len(marked) < len(re.findall(r"#\w", line)):
             raise _no_colour(number)
         return ["".join(digit * 2 for digit in each) if len(each) == 3 else each for each in marked]
+    if all(_BARE.fullmatch(word) for word in words):
+        return words
     if _BARE.fullmatch(words[0]):
         if any(re.fullmatch(r"[0-9a-f]{5,}", word) for word in words[1:] if not word.isalpha()):
             raise _no_colour(number)

@@ -1,6 +1,7 @@
 """Opens a picture as a colour-managed viewer shows it, whatever its name says that it is."""
 
 import io
+import struct
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -59,10 +60,26 @@ def read_picture(path: Path) -> Picture:
 def _formats(file: io.BufferedReader) -> tuple[str, ...]:
     if file.peek(8)[4:8] != b"ftyp":
         return _FORMATS
+    _check_whole(file)
     import pi_heif
 
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     return ("AVIF", "HEIF")
+
+
+def _check_whole(file: io.BufferedReader) -> None:
+    """libheif paints the tiles that a cut file lacks black, so measure its boxes first."""
+    at, end = 0, file.seek(0, io.SEEK_END)
+    while at + 16 <= end:
+        file.seek(at)
+        short, kind, long = struct.unpack(">I4sQ", file.read(16))
+        length = long if short == 1 else short
+        if length < 8:
+            break
+        at += length
+        if at > end and kind in (b"meta", b"mdat"):
+            raise EOFError("the file is truncated")
+    file.seek(0)
 
 
 def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:

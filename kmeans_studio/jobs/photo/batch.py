@@ -15,10 +15,10 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.images.read import read_picture
-from kmeans_studio.files.images.write import Format
+from kmeans_studio.files.images.write import Format, format_of
 from kmeans_studio.jobs.photo.fit import Fit, fit_size
 from kmeans_studio.jobs.photo.problem import prepare
-from kmeans_studio.jobs.photo.result import compress
+from kmeans_studio.jobs.photo.result import Quantized, compress
 from kmeans_studio.jobs.photo.settings import Settings
 from kmeans_studio.jobs.photo.shared import shared_palette
 from kmeans_studio.jobs.photo.sizes import change_text, growth_note, size_text
@@ -84,9 +84,17 @@ class Done:
 
     def notes(self) -> list[str]:
         growth = growth_note(self.size, self.source_size)
-        notes = (*self.fit.problem.notes, *self.fit.snapshot.notes, growth)
+        lost = format_note(self.fit.result, format_of(self.output))
+        notes = (*self.fit.problem.notes, *self.fit.snapshot.notes, lost, growth)
         name = self.source.name
         return [note if name in note else f"{name}: {note}" for note in notes if note]
+
+
+def format_note(result: Quantized, kind: Format) -> str:
+    """What the format can't hold of the result, if anything."""
+    if kind != "gif" or not (result.palette[:, 3:] % 255).any():
+        return ""
+    return "GIF has no partial transparency, so soft edges become hard. PNG and WebP keep them."
 
 
 def compress_all(targets: Sequence[Target], order: Order) -> Generator[Done | Failed, None, None]:

@@ -1,0 +1,174 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import kmeans_studio as ks
+from kmeans_studio.files.images.read import read_picture
+from kmeans_studio.files.palette import read_palette
+from kmeans_studio.jobs.samples.pictures import balloons
+
+PIXELS = balloons(96)
+
+
+def put(path, pixels=PIXELS, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def rgb(path):
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB"))
+
+
+def colours(path):
+    return {"#" + row.tobytes().hex() for row in np.unique(rgb(path).reshape(-1, 3), axis=0)}
+
+
+def reports(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@pytest.fixture
+def photo(tmp_path):
+    return put(tmp_path / "dusk.png")
+
+
+@pytest.mark.parametrize("textbook", [False, True])
+def test_writes_beside_the_input_what_python_gives(cli, photo, textbook):
+    (report,) = reports(cli("compress", photo, "--json", *["--textbook"] * textbook))
+    output = photo.with_name("dusk-k16.png")
+    expected = ks.quantize(PIXELS, 16, textbook=textbook)
+    assert np.array_equal(rgb(output), expected.palette[expected.indices])
+    assert report["output"] == str(output)
+    assert (report["bytes"], report["source_bytes"]) == (
+        output.stat().st_size,
+        photo.stat().st_size,
+    )
+    assert set(report["palette"]) == colours(output)
+    error = ((rgb(output) - PIXELS.astype(float)) ** 2).mean()
+    assert report["psnr"] == pytest.approx(10 * np.log10(255**2 / error), abs=0.01)
+
+
+def test_replaces_only_with_force_and_never_an_input(cli, photo):
+    before, output = photo.read_bytes(), photo.with_name("dusk-k16.png")
+    output.write_text("mine")
+    refused = cli("compress", photo)
+    assert (refused.exit_code, output.read_text()) == (1, "mine")
+    assert "--force" in refused.stderr
+    assert cli("compress", photo, "--force").exit_code == 0
+    assert cli("compress", photo, "-o", photo, "--force").exit_code == 1
+    assert photo.read_bytes() == before
+
+
+def test_a_batch_survives_bad_files_and_equal_names(cli, tmp_path):
+    put(tmp_path / "in/a.png")
+    put(tmp_path / "in/A.JPG", PIXELS[:50])
+    put(tmp_path / "in/deeper/a.png", PIXELS[:20])
+    (tmp_path / "in/0 bad.png").write_text("no picture")
+    (tmp_path / "in/._a.png").write_text("left by macOS")
+    (tmp_path / "in/notes.txt").write_text("no picture either")
+    result = cli("compress", tmp_path / "in", "-o", tmp_path / "out", "--json")
+    assert (result.exit_code, result.stderr.count("Error")) == (1, 1)
+    assert "0 bad.png" in result.stderr
+    assert "3 of 4 done" in result.stderr
+    assert sorted(len(rgb(path)) for path in (tmp_path / "out").iterdir()) == [20, 50, 96]
+
+
+def test_a_folder_can_be_done_again(cli, photo):
+    for _ in range(2):
+        assert cli("compress", photo.parent, "--force").exit_code == 0
+    assert sorted(path.name for path in photo.parent.iterdir()) == ["dusk-k16.png", "dusk.png"]
+
+
+def test_an_empty_folder_says_so(cli, tmp_path):
+    result = cli("compress", tmp_path)
+    assert result.exit_code == 1
+    assert "no pictures" in result.stderr
+
+
+def test_shared_palette_is_exported_and_reused(cli, photo, tmp_path):
+    other, gpl = put(tmp_path / "other.png", 255 - PIXELS), tmp_path / "both.gpl"
+    words = ("-k", 8, "--shared-palette", "--export-palette", gpl, "--json")
+    first, second = reports(cli("compress", photo, other, *words))
+    assert first["palette"] == second["palette"] == list(read_palette(gpl))
+    cli("compress", other, "--palette", gpl, "-o", tmp_path / "again.png")
+    assert np.array_equal(rgb(tmp_path / "again.png"), rgb(second["output"]))
+
+
+def test_keep_and_resize(cli, photo, tmp_path):
+    marked = PIXELS.copy()
+    marked[:12, :12] = (230, 0, 120)
+    output = tmp_path / "new/small.png"
+    words = ("-k", 4, "--keep", "#E60078", "--max-side", 72, "-o", output)
+    cli("compress", put(tmp_path / "marked.png", marked), *words)
+    assert rgb(output).shape == (48, 72, 3)
+    assert rgb(output)[2, 2].tolist() == [230, 0, 120]
+
+
+@pytest.mark.parametrize("kind", ["gif", "webp"])
+def test_other_formats_hold_the_same_pixels(cli, photo, kind):
+    cli("compress", photo)
+    cli("compress", photo, "--format", kind)
+    with Image.open(photo.with_name(f"dusk-k16.{kind}")) as image:
+        assert image.format == kind.upper()
+        assert np.array_equal(image.convert("RGB"), rgb(photo.with_name("dusk-k16.png")))
+
+
+def test_max_size(cli, photo):
+    (report,) = reports(cli("compress", photo, "--max-size", "2,5 kB", "--json"))
+    assert 1800 < report["bytes"] <= 2500
+    hopeless = cli("compress", photo, "--max-size", "50", "-o", photo.with_name("tiny.png"))
+    assert hopeless.exit_code == 1
+    assert not photo.with_name("tiny.png").exists()
+
+
+def test_given_centres(cli, photo):
+    words = ("--textbook", "--init", "250,250,250;9,9,9", "--max-iter", 0, "--json")
+    assert reports(cli("compress", photo, *words))[0]["palette"] == ["#fafafa", "#090909"]
+
+
+def test_growth_is_said_and_metadata_left_behind(cli, tmp_path):
+    exif = Image.Exif()
+    exif[0x010F] = "Secret camera"
+    source = put(tmp_path / "a.jpg", exif=exif, quality=10)
+    assert "larger than the source" in cli("compress", source, "-k", 256).stderr
+    assert b"Secret" not in (tmp_path / "a-k256.png").read_bytes()
+
+
+def test_saved_work_applies_to_another_picture(cli, photo, tmp_path):
+    (report,) = reports(cli("compress", photo, "-k", 5, "--save", tmp_path / "w.kmeans", "--json"))
+    other = put(tmp_path / "other.png", PIXELS[::-1])
+    assert cli("apply", tmp_path / "w.kmeans", other, "-o", tmp_path / "o.png").exit_code == 0
+    assert colours(tmp_path / "o.png") == set(report["palette"])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-k", 257],
+        ["--dither", 2],
+        ["--keep", "pinkish"],
+        ["--max-size", "small"],
+        ["-o", "out.jpg"],
+        ["--textbook", "--dither", 1],
+        ["second.png", "-o", "out.png"],
+    ],
+)
+def test_wrong_usage(cli, photo, words):
+    assert cli("compress", photo, *words).exit_code == 2
+
+
+def test_every_real_picture(cli, data, tmp_path):
+    sources = [path for path in (data / "images").rglob("*") if path.is_file()]
+    result = cli("compress", data / "images", "-o", tmp_path, "-k", 64, "--json")
+    assert result.exit_code == 0, result.stderr
+    assert len(reports(result)) == len(list(tmp_path.iterdir())) == len(sources)
+    for report in reports(result):
+        with Image.open(report["output"]) as image:
+            assert image.mode == "P"
+        assert report["psnr"] is None or report["psnr"] > 20, report["input"]
+    turned = read_picture(tmp_path / "Landscape_6-k64.png")
+    assert turned.pixels.shape[:2] == (1200, 1800)
