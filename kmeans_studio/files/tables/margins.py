@@ -1,0 +1,129 @@
+"""Rows among the data that are not data: empty ones, repeated headers, totals and notes."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from kmeans_studio.arrays import Bools, Floats
+from kmeans_studio.files.tables.cells import Cells, chunks
+from kmeans_studio.files.tables.layout import Row, is_filled
+from kmeans_studio.files.tables.spelling import is_missing_number
+
+_SUMMARY = re.compile(
+    r"\W*((grand|sub|overall)[- ]?)?(totals?|totaal|totale|totalt|sum|summe|suma|somme|gesamt\w*"
+    r"|insgesamt|zwischensumme|razem|итого|всего|合计|总计|合計|總計|합계|총계|계|average|avg|mean"
+    r"|median|mittelwert|durchschnitt|moyenne|min|max|minimum|maximum|count|std|stdev)"
+    r"( (général|general|geral|result|all))?\W*(\(.*\))?",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"\b(sub-?)?total\b|summe|ergebnis|小计|小計|소계", re.IGNORECASE)
+_TAIL = 60
+
+
+def find_data(
+    grid: Cells, first: int, header: Sequence[Row], numbers: dict[int, Floats], label: int | None
+) -> tuple[Bools, list[str]]:
+    """Which records are data, and sentences on the rest.
+
+    `numbers` holds the numeric columns by place; `label` is the place of the first text column.
+    """
+    data = np.arange(grid.height) >= first
+    counts = np.zeros(grid.height, np.int32)
+    for column in numbers.values():
+        counts += ~np.isnan(column)
+    bare = np.flatnonzero(data & (counts == 0))
+    headers = {tuple(row) for row in header}
+    for part in chunks(len(bare), grid.width):
+        rows = grid.rows(bare[part])
+        data[bare[part]] = [any(map(is_filled, row)) and row not in headers for row in rows]
+    if not numbers:
+        return data, []
+    notes, totals = _trim_foot(grid, data, counts, numbers)
+    totals += _trim_subtotals(grid, data, numbers, label)
+    found = ((totals, "of totals"), (notes, "of notes below the data"))
+    return data, [
+        f"Left out {count} {'row' if count == 1 else 'rows'} {what}."
+        for count, what in found
+        if count
+    ]
+
+
+def _trim_foot(
+    grid: Cells, data: Bools, counts: np.ndarray, numbers: dict[int, Floats]
+) -> tuple[int, int]:
+    records = np.flatnonzero(data)
+    usual = grid.rows(records[:_TAIL])
+    fill = np.median([sum(map(is_filled, row)) for row in usual] or [0])
+    labels = {_label(row) for row in usual[: len(usual) // 2]}
+    notes = totals = 0
+    tail = records[1:][-_TAIL:][::-1]
+    for record, row in zip(tail, grid.rows(tail), strict=True):
+        filled = sum(map(is_filled, row))
+        words = any(
+            np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in numbers.items()
+        )
+        sparse = filled <= fill / 2
+        apart = not data[record - 1]
+        data[record] = False
+        if counts[record] and _SUMMARY.fullmatch(_label(row)) and _label(row) not in labels:
+            totals += 1
+        elif counts[record] and _adds_up(row, record, data, numbers):
+            totals += 1
+        elif (not counts[record] and (sparse or words)) or (
+            (sparse and (words or apart) and filled > counts[record]) or _label(row).endswith(":")
+        ):
+            notes += 1
+        else:
+            data[record] = True
+            break
+    return notes, totals
+
+
+def _label(row: Row) -> str:
+    return next((text.strip() for text in row if is_filled(text)), "")
+
+
+def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -> bool:
+    """Whether the record holds the sums of `others`, too often for it to be chance."""
+    count = int(others.sum())
+    hits = misses = 0
+    for column in numbers.values():
+        if misses > 8 + hits:
+            return False
+        value = column[record]
+        if not np.isnan(value) and value != 0:
+            parts = column[others]
+            if np.count_nonzero(np.nan_to_num(parts)) > 1 and np.isclose(
+                np.nansum(parts), value, 1e-3, 0
+            ):
+                hits += 1
+            else:
+                misses += 1
+    if _TOTAL.search(" ".join(row)) or _SUMMARY.fullmatch(_label(row)):
+        return hits > 0
+    return hits > misses and count >= (3 if hits > 1 else 8)
+
+
+def _trim_subtotals(grid: Cells, data: Bools, numbers: dict[int, Floats], label: int | None) -> int:
+    """A total in the first row, and totals of groups. A firm called Total does not add up."""
+    records = np.flatnonzero(data)
+    if not len(records):
+        return 0
+    suspects = [int(records[0])]
+    # Reports with subtotals are written for people, so they are short.
+    if label is not None and len(records) <= 50_000:
+        [texts] = grid.text(records[1:], [label])
+        suspects += [
+            int(at) for at, text in zip(records[1:], texts, strict=True) if _TOTAL.search(text)
+        ]
+    suspects = suspects[:1000]
+    start = found = 0
+    for record, row in zip(suspects, grid.rows(np.array(suspects)), strict=True):
+        others = data.copy()
+        others[record] = False
+        if record != records[0]:
+            others[:start] = others[record:] = False
+        if _adds_up(row, record, others, numbers):
+            data[record], start, found = False, record, found + 1
+    return found

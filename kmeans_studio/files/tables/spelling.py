@@ -1,0 +1,83 @@
+"""What a single cell means: a number however it is written, a date, or nothing."""
+
+import math
+import re
+from functools import lru_cache
+
+from kmeans_studio.files.tables.options import Decimal
+
+_BLANK = re.compile(
+    r"[-–—.…?,;*/_\s]*|n/?a|n\.a\.?|nan|null|<na>|\\n|\(blank\)|#n/a|#[a-z/0]+[!?]", re.IGNORECASE
+)
+# Among text these may be real values: "None" is a fine answer to "Allergies".
+_NO_NUMBER = re.compile(
+    r"none|nil|missing|unknown|not available|no data|tb[dac]|n[./]?d\.?|k\.? ?a\.?|x|:|#nv|#+"
+    r"|[-+]?inf(inity)?|[$€£]\s*-|-\s*[$€£]",
+    re.IGNORECASE,
+)
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_TIME = r"\d{1,2}([:.]\d\d[:.]|:)\d\d([.,]\d+)?\s*([ap]m)?\s*(z|utc|[-+]\d\d(:?\d\d)?)?"
+_DAY = (
+    rf"\d{{4}}[-/]\d\d?|\d\d?/\d{{4}}|\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[- ]?q[1-4]"
+    rf"|\d{{1,4}}[-. ]+{_MONTH}([-, ]+\d{{2,4}})?|{_MONTH}[- ]+\d{{1,4}}(,? \d{{4}})?"
+)
+_DATE = re.compile(rf"({_DAY})([t, ]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_UNIT = (
+    r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf￥￡%％‰]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK"
+    r"|DKK|PLN|CZK|HUF|BRL|MXN|RUB|KRW|ZAR|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?|元|円|원)"
+)
+
+
+def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    gap = rf"[{group}'’ \u00a0\u202f\u2009]"
+    whole = rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
+    return re.compile(
+        rf"(?P<before>'?(?:{_UNIT}\s*)?[-+−–(]?\s*(?:{_UNIT}\s*)?)"
+        rf"(?=[{decimal}]?\d)(?P<whole>{whole})?(?:[{decimal}](?P<part>\d*))?"
+        rf"(?P<power>[eE][-+]?\d+)?(?P<after>\s*{_UNIT}?[-)]?(?:\s*{_UNIT})?)"
+    )
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_NOT_DIGIT = re.compile(r"\D")
+_MINUS = re.compile(r"[-−–(]")
+
+
+def is_blank(text: str) -> bool:
+    """Empty, or a mark that means missing in any column."""
+    return _BLANK.fullmatch(text.strip()) is not None
+
+
+def is_missing_number(text: str) -> bool:
+    return is_blank(text) or _NO_NUMBER.fullmatch(text.strip()) is not None
+
+
+def is_date(text: str) -> bool:
+    """A date, a time of day, or both."""
+    return _DATE.fullmatch(text.strip()) is not None
+
+
+def number_with(text: str, decimal: Decimal) -> float | None:
+    """The value of `text` if it is a number with this decimal mark. 15% is 15, and (3) is -3."""
+    match = _NUMBER[decimal].fullmatch(text.strip())
+    if match is None:
+        return None
+    before, whole, part, power, after = match.groups("")
+    if ("(" in before) != (")" in after):
+        return None
+    value = float(f"{_NOT_DIGIT.sub('', whole)}.{part}{power}")
+    if not math.isfinite(value):
+        return None
+    return -value if _MINUS.search(before + after) else value
+
+
+@lru_cache(maxsize=1 << 14)
+def number(text: str, decimal: Decimal = ".") -> float | None:
+    """`decimal` only settles what could be read both ways, such as 1,234."""
+    value = number_with(text, decimal)
+    return number_with(text, "," if decimal == "." else ".") if value is None else value
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as `value`."""
+    return repr(value).removesuffix(".0")

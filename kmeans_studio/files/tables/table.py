@@ -1,0 +1,124 @@
+"""A table as loaded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmeans_studio.arrays import Floats, Ints
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.files.tables.cells import Cells, NumberCells, chunks
+from kmeans_studio.files.tables.options import Reading, Understood
+from kmeans_studio.files.tables.spelling import is_blank, number_text
+from kmeans_studio.limits import MAX_ROWS
+
+Kind = Literal["number", "date", "text"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    """Unique in its table."""
+    place: int
+    """Its position in the file, where empty columns count too."""
+    kind: Kind
+    numbers: Floats | None = None
+    """(rows,) for a column of numbers, NaN where missing."""
+    sample: tuple[str, ...] = ()
+    """Some of its cells that are not blank, from all over the table."""
+    stand_ins: tuple[float, ...] = ()
+    """Numbers that were taken to mean missing."""
+    plain: bool = False
+    """Whether every cell is empty or a bare number, which needs no quoting in an export."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of data. Titles, headers, totals and notes stay in `grid`, for the export."""
+
+    origin: Origin
+    columns: tuple[Column, ...]
+    grid: Cells
+    records: Ints
+    """(rows,) each row's position in `grid`."""
+    understood: Understood
+    reading: Reading = field(default_factory=Reading)
+    notes: tuple[str, ...] = ()
+    pasted: str | None = None
+    """The text of pasted cells, from which they can be read again."""
+    _categories: dict[int, tuple[Ints, tuple[str, ...]]] = field(default_factory=dict, repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def row_count(self) -> int:
+        return len(self.records)
+
+    def cells(self, rows: ArrayLike, columns: Sequence[int] | None = None) -> list[tuple[str, ...]]:
+        """The text of `rows`, as the file has it. A call takes milliseconds: ask by the page."""
+        chosen = self.columns if columns is None else [self.columns[index] for index in columns]
+        records = self.records[np.asarray(rows, np.intp)]
+        return list(zip(*self.grid.text(records, [c.place for c in chosen]), strict=True))
+
+    def categories(self, index: int) -> tuple[Ints, tuple[str, ...]]:
+        """A column's (rows,) codes, -1 where missing, and the sorted values that they stand for."""
+        if index not in self._categories:
+            column = self.columns[index]
+            numbers = column.numbers
+            found = self._text_categories(column) if numbers is None else _categories(numbers)
+            self._categories[index] = found
+        return self._categories[index]
+
+    def _text_categories(self, column: Column) -> tuple[Ints, tuple[str, ...]]:
+        seen: dict[str, int] = {}
+        codes = np.empty(self.row_count, np.int32)
+        for part in chunks(self.row_count):
+            [texts] = self.grid.text(self.records[part], [column.place])
+            codes[part] = [seen.setdefault(text.strip(), len(seen)) for text in texts]
+        marks = self.reading.missing
+        levels = [text for text in seen if not is_blank(text) and text not in marks]
+        # Sorting holds the GIL, and nobody reads through a list this long.
+        if len(levels) <= 50_000:
+            levels.sort()
+        ranks = {level: rank for rank, level in enumerate(levels)}
+        return np.array([ranks.get(text, -1) for text in seen], np.int32)[codes], tuple(levels)
+
+
+def _categories(numbers: Floats) -> tuple[Ints, tuple[str, ...]]:
+    known = ~np.isnan(numbers)
+    values = np.unique(numbers[known])
+    codes = np.where(known, np.searchsorted(values, numbers), -1)
+    return codes, tuple(number_text(value) for value in values.tolist())
+
+
+def check_row_count(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"it has more than {MAX_ROWS:,} rows. Split it, or take a sample.")
+
+
+def table_from_array(
+    points: ArrayLike, origin: Origin, names: Sequence[str] | None = None
+) -> Table:
+    """(n, d) or (n,) numbers, used as given. Columns are x and y, or x1, x2, x3 and so on."""
+    array = np.asarray(points)
+    array = array[:, None] if array.ndim == 1 else array
+    if array.ndim != 2:
+        shape = " x ".join(map(str, array.shape)) or "a single number"
+        raise InputError(f"its array is {shape}, not rows by columns. Save it in two dimensions.")
+    rows, width = array.shape
+    check_row_count(rows)
+    if names is None:
+        names = ("x", "y") if width == 2 else [f"x{place + 1}" for place in range(width)]
+    numbers = np.array(array.T, np.float64, order="C")
+    finite = np.isfinite(numbers)
+    numbers[~finite] = np.nan
+    columns = tuple(
+        Column(name, place, "number", numbers[place], plain=bool(finite[place].all()))
+        for place, name in enumerate(names)
+    )
+    return Table(origin, columns, NumberCells(array), np.arange(rows), Understood("array"))

@@ -1,0 +1,129 @@
+"""Delimited text, from a file or the clipboard."""
+
+import codecs
+import csv
+import io
+import locale
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import IO
+
+from kmeans_studio import progress
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.tables.cells import Cells, TextCells
+from kmeans_studio.files.tables.options import SEPARATORS, Reading, Understood
+from kmeans_studio.files.tables.table import check_row_count
+from kmeans_studio.limits import MAX_ROWS
+
+Opener = Callable[[], IO[bytes]]
+
+_BLOCK = 1 << 20
+_ENCODINGS = (
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1251",
+    "cp949",
+    "gb18030",
+    "cp932",
+    "big5",
+)
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*"|["\']')
+_MARGIN = 1000
+"""Lines of titles and notes that may come on top of the most rows."""
+
+
+def survey(opener: Opener, reading: Reading) -> tuple[Understood, int]:
+    """How the text is encoded and separated, and about how many lines it has."""
+    sample, lines = _scan(opener)
+    encoding = reading.encoding or _encoding(sample)
+    with _decoded(opener, encoding) as stream:
+        head = stream.readlines(1 << 16)
+        head += islice(stream, max(0, 12 - len(head)))
+    preamble = "\ufeff" if head and head[0].startswith("\ufeff") else ""
+    head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
+    if any("\0" in line.strip("\0\r\n") for line in head):
+        raise InputError("it is not text. If it is a table, save it as CSV or xlsx.")
+    separator = reading.separator
+    if head and (declared := _DECLARED.fullmatch(head[0])):
+        preamble += head.pop(0)
+        separator = separator or declared[1]
+    newline = head[0][len(head[0].rstrip("\r\n")) :] if head else ""
+    separator = separator or _separator("".join(head))
+    found = Understood("text", (), None, encoding, separator, newline or "\n", preamble)
+    return found, lines
+
+
+def _scan(opener: Opener) -> tuple[bytes, int]:
+    """The bytes that show the encoding, which may come late; and the number of lines."""
+    sample, lines = b"", 0
+    with opener() as stream:
+        while block := stream.read(_BLOCK):
+            progress.report("Reading")
+            lines += block.count(b"\n") or block.count(b"\r")
+            if b"\0" in block[:64]:
+                sample = sample or block[: 1 << 16]
+                lines -= block.count(b"\n") - block.count(b"\n\0")
+            elif len(sample) < 1 << 12 and not block.isascii():
+                whole = (block + stream.readline(_BLOCK)).splitlines(keepends=True)
+                sample += b"".join(islice((line for line in whole if not line.isascii()), 500))
+            if lines > MAX_ROWS + _MARGIN:
+                check_row_count(lines)
+    return sample, lines
+
+
+def _encoding(sample: bytes) -> str:
+    if not sample:
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(sample, cp_isolation=[*_ENCODINGS, locale.getencoding()], threshold=1).best()
+    if match is None:
+        raise InputError("it is not text in a known encoding. Save it as CSV in UTF-8.")
+    # Naming the byte order keeps the mark in the text, so that an export can repeat it.
+    order = ("-be" if sample.startswith((b"\xfe\xff", b"\0\0\xfe")) else "-le") * (
+        match.encoding in ("utf_16", "utf_32")
+    )
+    return codecs.lookup(match.encoding + order).name
+
+
+def _separator(head: str) -> str:
+    """Asked of the lines in the middle, clear of titles and notes, with quoted text blanked."""
+    lines = [line.strip(" ") for line in _QUOTED.sub("q", head).splitlines()]
+    lines = [re.sub(" +", " ", line) for line in lines if re.search(r"\d", line)] or lines
+    middle = lines[len(lines) // 3 : len(lines) - len(lines) // 3][:60]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ",", " "]
+    try:
+        return sniffer.sniff("\n".join(middle), "".join(SEPARATORS.values())).delimiter
+    except csv.Error:
+        return ","
+
+
+def _decoded(opener: Opener, encoding: str) -> IO[str]:
+    try:
+        return io.TextIOWrapper(opener(), encoding, newline="")
+    except LookupError:
+        raise InputError(f"“{encoding}” is no known encoding. Try utf-8 or cp1252.") from None
+
+
+def records(opener: Opener, found: Understood, lines: int) -> Iterator[list[str]]:
+    csv.field_size_limit(1 << 24)
+    with _decoded(opener, found.encoding) as stream:
+        stream.read(len(found.preamble))
+        spaced = found.separator == " "
+        source = (line.replace("\t", " ").strip() for line in stream) if spaced else stream
+        reader = csv.reader(source, delimiter=found.separator, skipinitialspace=spaced)
+        for index, row in enumerate(reader):
+            if index % 256 == 0:
+                progress.report("Reading", min(1, index / max(lines, 1)))
+            yield row
+
+
+def text_cells(opener: Opener, found: Understood, lines: int) -> Cells:
+    return TextCells(records(opener, found, lines))

@@ -1,0 +1,248 @@
+"""What each column is, and so whether it starts ticked."""
+
+import re
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from enum import StrEnum
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from kmeans_studio import progress
+from kmeans_studio.arrays import Floats
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.tables.table import Column, Table
+from kmeans_studio.jobs.table.settings import Settings
+
+MAX_LEVELS = 100
+
+
+class Role(StrEnum):
+    """Each value is the reason shown beside the column."""
+
+    MEASURE = "number"
+    IDENTIFIER = "identifier"
+    DATE = "date or time"
+    TEXT = "text"
+    CATEGORY = "category"
+    CODE = "category code"
+    CONSTANT = "constant"
+    EMPTY = "mostly empty"
+    GAPPY = "many gaps"
+    CLUSTER = "earlier cluster"
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    name: str
+    role: Role
+    ticked: bool
+    usable: bool
+    """Whether it can be ticked at all."""
+    one_hot: bool
+    """Whether ticking it makes a coordinate of each of its values."""
+    missing: int = 0
+    """Missing cells, for a column of numbers."""
+    skewed: bool = False
+    """Whether a log transform is worth offering."""
+
+    @property
+    def reason(self) -> str:
+        """Why it does not start ticked; empty if it does."""
+        return "" if self.role is Role.MEASURE else self.role.value
+
+
+# Names are matched as lower-case words: "CustomerID" and "customer_id" are both "customer id".
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=[A-Z])|[\W_]+")
+_CLUSTER = re.compile(r"cluster( name| id| label)?( \d+)?")
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|uuid|guid|key|index|idx|no|nr|number|zip|zipcode|postcode|plz|phone|sku|ean|isbn"
+    r"|ssn|fips)( \d+)?|id .*|unnamed 0|row|rownames|serial|(zip|postal|post) code"
+    r"|(cust|customer|user|client|order|product|item|store|member|patient|row|emp)id"
+    r"|.*(nummer|编号|序号|番号|번호|코드)"
+)
+_CATEGORY = re.compile(
+    r"(.* )?(code|type|class|category|group|region|channel|segment|status|gender|sex|label|target"
+    r"|species|state|country|district|zone|branch|department|store|cultivar|variety|origin)"
+)
+_AMOUNT = re.compile(
+    r"\b(n|num|number of|no of|count|total|qty|quantity|amount|score|rating|children|kids|rooms"
+    r"|bedrooms|bathrooms|visits|orders|age|years|days|price|income|sales|q\d+)\b"
+)
+_DATE = re.compile(r"(.* )?(year|yr|jahr|date|datum|month|time|timestamp|period|created|at)")
+_DATE_RANGES = ((1800, 2100), (190001, 210012), (19000101, 21001231), (5e8, 4e9), (5e11, 4e12))
+_SAMPLE = 20_000
+
+_known: WeakKeyDictionary[Table, tuple[ColumnRole, ...]] = WeakKeyDictionary()
+
+
+def column_roles(table: Table, settings: Settings) -> tuple[ColumnRole, ...]:
+    """One for each column. It never fails, and is instant after the first call for a table."""
+    if table not in _known:
+        _known[table] = _automatic(table)
+    roles = _known[table]
+    if settings.columns is None:
+        return roles
+    ticked = {find_column(table, name) for name in settings.columns}
+    return tuple(replace(role, ticked=at in ticked) for at, role in enumerate(roles))
+
+
+def is_standardised(table: Table, settings: Settings) -> bool:
+    return table.understood.format != "array" if settings.scale is None else settings.scale
+
+
+def find_column(table: Table, name: str) -> int | None:
+    """By its exact name, or else by the only name that differs just in case and spacing."""
+    names = table.names
+    if name in names:
+        return names.index(name)
+    close = [at for at, other in enumerate(names) if _loose(other) == _loose(name)]
+    return close[0] if len(close) == 1 else None
+
+
+def require_columns(table: Table, names: tuple[str, ...]) -> list[int]:
+    found = [find_column(table, name) for name in names]
+    if absent := [name for name, at in zip(names, found, strict=True) if at is None]:
+        near = get_close_matches(absent[0], table.names, 1)
+        listed = ", ".join(table.names[:30]) + ", …" * (len(table.names) > 30)
+        raise InputError(
+            f"{table.origin.name} has no column {', '.join(f'“{name}”' for name in absent)}. "
+            + (f"Is it “{near[0]}”? " if near else "")
+            + f"Its columns are: {listed}."
+        )
+    return [at for at in found if at is not None]
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def _automatic(table: Table) -> tuple[ColumnRole, ...]:
+    roles = [_describe(table, column) for column in table.columns]
+    if not any(role.ticked for role in roles):
+        # A table of nothing but small codes, such as answers of yes or no, has them as its data.
+        for spare in (Role.CODE, Role.EMPTY, Role.CONSTANT):
+            chosen = [
+                r.role is spare and r.usable and c.kind == "number"
+                for r, c in zip(roles, table.columns, strict=True)
+            ]
+            if any(chosen):
+                roles = [
+                    replace(role, role=Role.MEASURE, ticked=True, one_hot=False) if pick else role
+                    for role, pick in zip(roles, chosen, strict=True)
+                ]
+                break
+    return tuple(_spare_rows(table, roles))
+
+
+def _spare_rows(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
+    """Untick the columns with most gaps for as long as together they would cost most rows."""
+    complete, kept = np.ones(table.row_count, bool), 0
+    for at in sorted(range(len(roles)), key=lambda at: roles[at].missing):
+        numbers = table.columns[at].numbers
+        if not roles[at].ticked or numbers is None:
+            continue
+        if roles[at].missing:
+            both = complete & ~np.isnan(numbers)
+            if kept >= 2 and 2 * both.sum() < table.row_count:
+                roles[at] = replace(roles[at], role=Role.GAPPY, ticked=False)
+                continue
+            complete = both
+        kept += 1
+    return roles
+
+
+def _describe(table: Table, column: Column) -> ColumnRole:
+    progress.report()
+    words = " ".join(_WORD_BREAK.sub(" ", column.name).lower().split())
+    if column.numbers is None:
+        role, few = _text_role(column, words)
+        return ColumnRole(column.name, role, False, few, True)
+    gaps = np.isnan(column.numbers)
+    missing = int(gaps.sum())
+    known = column.numbers[~gaps] if missing else column.numbers
+    if table.understood.format == "array" and 2 * missing <= table.row_count:
+        role = Role.MEASURE
+    else:
+        role = _number_role(table, column, known, words)
+    one_hot = role in (Role.CODE, Role.CLUSTER)
+    usable = len(known) > 0 or role is Role.MEASURE
+    skewed = not one_hot and _is_skewed(known[:: len(known) // _SAMPLE + 1])
+    return ColumnRole(column.name, role, role is Role.MEASURE, usable, one_hot, missing, skewed)
+
+
+def _text_role(column: Column, words: str) -> tuple[Role, bool]:
+    distinct, count = len({text.strip() for text in column.sample}), len(column.sample)
+    few = 0 < distinct <= MAX_LEVELS and (distinct < count or count < 10)
+    if _CLUSTER.fullmatch(words):
+        return Role.CLUSTER, few
+    if column.kind == "date":
+        return Role.DATE, few
+    if _IDENTIFIER.fullmatch(words):
+        return Role.IDENTIFIER, few
+    if distinct == 1 and count > 1:
+        return Role.CONSTANT, few
+    return Role.CATEGORY if few and 2 * distinct <= count else Role.TEXT, few
+
+
+def _number_role(table: Table, column: Column, known: Floats, words: str) -> Role:
+    if _CLUSTER.fullmatch(words):
+        return Role.CLUSTER
+    if 2 * len(known) < table.row_count:
+        return Role.EMPTY
+    low, high = known.min(), known.max()
+    if low == high:
+        return Role.CONSTANT
+    sample = known[:: len(known) // _SAMPLE + 1]
+    if low < 0 or (sample % 1).any():
+        return Role.MEASURE
+    if _DATE.fullmatch(words) and any(start <= low and high <= end for start, end in _DATE_RANGES):
+        return Role.DATE
+    if _is_identifier(table, column, known, words):
+        return Role.IDENTIFIER
+    distinct = len(np.unique(sample))
+    if _CATEGORY.fullmatch(words) and not _AMOUNT.search(words):
+        if distinct <= 30 and 2 * distinct <= len(known):
+            return Role.CODE
+        if words.endswith("code"):
+            return Role.IDENTIFIER
+    # Four values or more are as likely a rating or a count, which are measurements.
+    if high <= 3 and distinct <= 3 and len(known) >= 10 and not _AMOUNT.search(words):
+        return Role.CODE
+    return Role.MEASURE
+
+
+def _is_identifier(table: Table, column: Column, known: Floats, words: str) -> bool:
+    amount = _AMOUNT.search(words) is not None
+    if column.name == "#" or words.endswith(" id") or (_IDENTIFIER.fullmatch(words) and not amount):
+        # A price index or a number of things repeats or wanders; a row's index or number does not.
+        if not re.search(r"\b(index|number|key)$|^no$", words):
+            return True
+        return bool((np.diff(known) == 1).mean() > 0.5 or _all_differ(known, words))
+    padded = sum(re.fullmatch(r"0\d+", text) is not None for text in column.sample)
+    if padded and len({len(text) for text in column.sample}) == 1 and len(column.sample[0]) > 2:
+        return True
+    first = column is table.columns[0] and len(table.columns) > 2
+    if amount or len(known) < (5 if first else 20) or len(table.columns) == 1:
+        return False
+    counts_rows = known.max() - known.min() == len(known) - 1 and len(np.unique(known)) == len(
+        known
+    )
+    nameless = (
+        first and re.fullmatch(r"column 1", words) is not None and table.understood.header_rows > 0
+    )
+    return bool(counts_rows or (nameless and _all_differ(known, words)))
+
+
+def _all_differ(known: Floats, words: str) -> bool:
+    if words.endswith(" index"):
+        return False
+    return len(np.unique(known)) == len(known) or known.min() >= 1000
+
+
+def _is_skewed(sample: Floats) -> bool:
+    if len(sample) < 8 or sample.min() < 0 or sample.max() == sample.min():
+        return False
+    gaps = sample / sample.max()
+    gaps -= gaps.mean()
+    return bool((gaps**3).mean() > 1.5 * gaps.std() ** 3)
