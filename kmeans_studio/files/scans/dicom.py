@@ -32,7 +32,8 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
     members = _members(paths)
     groups = _series(members)
     sizes = [sum(len(header.slices) for header in group) for group in groups]
-    series = series or sizes.index(max(sizes)) + 1
+    largest = sizes.index(max(sizes)) + 1
+    series = series or largest
     check_choice("series", series, len(groups))
     headers = groups[series - 1]
     volumes = dicom_stack.stack([one for header in headers for one in header.slices])
@@ -62,6 +63,7 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         format="dicom",
         mosaic=slices[0].mosaic if len({one.path for one in slices}) == 1 else 0,
         series=series,
+        default_series=largest,
         all_series=tuple(map(_describe, groups, sizes)),
         volume=volume,
         volumes=len(volumes),

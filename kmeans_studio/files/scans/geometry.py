@@ -34,14 +34,6 @@ class Geometry:
         lengths: Floats = np.linalg.norm(self.affine[:3, :3], axis=0)[::-1]
         return lengths
 
-    def voxel_size(self, *, flat: bool) -> tuple[float, str] | None:
-        """A pixel's area or a voxel's volume, with its unit. Right for tilted stacks too."""
-        if self.measured < (2 if flat else 3):
-            return None
-        across, down, through = self.affine[:3, :3].T
-        face = np.cross(across, down)
-        return (float(np.linalg.norm(face)), "mm²") if flat else (abs(float(face @ through)), "mm³")
-
     def directions(self) -> list[tuple[int, bool]]:
         """For each array axis, the nearest of the axes R, A, S, and whether it runs against it."""
         cosines = self.affine[:3, 2::-1] / self.spacing

@@ -98,7 +98,9 @@ def _geometry(header: Nifti1Header) -> Geometry:
 
 
 def write_nifti(path: Path, voxels: Array, geometry: Geometry, *, labels: bool) -> None:
-    """(slices, rows, columns) values, zipped if the name ends in .gz."""
+    """(slices, rows, columns) values or byte colours, zipped if the name ends in .gz."""
+    if voxels.ndim == 4:
+        voxels = voxels.view([(channel, "u1") for channel in "RGB"])[..., 0]
     header = _header(voxels.shape[::-1], geometry)
     header.set_data_dtype(voxels.dtype)
     header.set_data_offset(header.single_vox_offset)

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.reading import reading
-from kmeans_studio.files.scans.recognise import is_dicom, is_nifti
-from kmeans_studio.files.scans.scan import Scan
+from kmeans_studio.files.scans.recognise import is_dicom, is_nifti, is_scan, is_tiff
+from kmeans_studio.files.scans.scan import Scan, check_choice
+
+_stacks: WeakKeyDictionary[Picture, Scan] = WeakKeyDictionary()
 
 
 def read_scan(paths: Sequence[Path], series: int | None = None, volume: int = 1) -> Scan:
@@ -29,3 +33,36 @@ def read_scan(paths: Sequence[Path], series: int | None = None, volume: int = 1)
         from kmeans_studio.files.scans.nifti import read_nifti
 
         return read_nifti(paths[0], volume)
+
+
+def read_scan_or_picture(path: Path, series: int | None = None, volume: int = 1) -> Scan | Picture:
+    if is_scan(path) or path.is_dir():
+        return read_scan([path], series, volume)
+    from kmeans_studio.files.images.read import read_picture
+
+    return read_picture(path)
+
+
+def as_scan(source: Scan | Picture, series: int | None = None, volume: int = 1) -> Scan:
+    """The chosen series and volume of a source, which is read again only if it holds another."""
+    if isinstance(source, Scan):
+        if (series or source.default_series, volume) == (source.series, source.volume):
+            return source
+        if source.format in ("nifti", "dicom"):
+            return read_scan(source.origin.paths, series, volume)
+    elif _is_tiff_file(source):
+        from kmeans_studio.files.scans.tiff import read_tiff
+
+        # Every change of a setting comes here, and a stack takes seconds to read.
+        if source not in _stacks or _stacks[source].volume != volume:
+            _stacks[source] = read_tiff(source, volume)
+        return _stacks[source]
+    check_choice("volume", volume, 1)
+    return source if isinstance(source, Scan) else Scan.of_picture(source)
+
+
+def _is_tiff_file(picture: Picture) -> bool:
+    if picture in _stacks:
+        return True
+    # A picture that is on screen stays usable when its file has gone.
+    return any(path.is_file() and is_tiff(path) for path in picture.origin.paths)

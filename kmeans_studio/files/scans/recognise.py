@@ -12,6 +12,7 @@ from kmeans_studio import progress
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 SUFFIXES = NIFTI_SUFFIXES + DICOM_SUFFIXES
+TIFF_SUFFIXES = (".tif", ".tiff")
 
 _FILES_TRIED = 300
 
@@ -37,6 +38,11 @@ def is_dicom(path: Path) -> bool:
 def is_nifti(path: Path) -> bool:
     with open_unzipped(path) as stream:
         return nifti_version(stream.read(348)) is not None
+
+
+def is_tiff(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def nifti_version(head: bytes) -> int | None:

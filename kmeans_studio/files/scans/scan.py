@@ -47,6 +47,7 @@ class Scan:
     mosaic: int = 0
     """Tiles along each side, if the file held its slices as one tiled picture."""
     series: int = 1
+    default_series: int = 1
     all_series: tuple[Series, ...] = ()
     volume: int = 1
     volumes: int = 1
@@ -87,6 +88,16 @@ class Scan:
     @property
     def files(self) -> tuple[Path, ...]:
         return self.origin.paths + self.members
+
+    def voxel_size(self) -> tuple[float, str] | None:
+        """A pixel's area in one slice, or else a voxel's volume, with its unit. Shear counts."""
+        edges = self.geometry.affine[:3, 2::-1].T
+        if self.geometry.measured < (2 if self.shape[0] == 1 else 3):
+            return None
+        if self.flat:
+            face = np.cross(*np.delete(edges, self.shape.index(1), axis=0))
+            return float(np.linalg.norm(face)), "mm²"
+        return abs(float(np.linalg.det(edges))), "mm³"
 
     def values(self, where: Where) -> Floats:
         """(..., channels) true values."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from kmeans_studio.jobs.recipe import Centers, Run
 
-ColourSpace = Literal["rgb", "oklab"]
+ColourSpace = Literal["rgb", "lab", "oklab"]
 
 DEFAULT_RUN = Run(k=4)
 

@@ -1,0 +1,155 @@
+"""TIFF stacks in and out, with the spacing and axes that ImageJ and OME files give."""
+
+import logging
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from kmeans_studio import progress
+from kmeans_studio.arrays import Array
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.reading import reading
+from kmeans_studio.files.scans.geometry import Geometry
+from kmeans_studio.files.scans.scan import (
+    Scan,
+    check_choice,
+    check_size,
+    drop_equal_channels,
+    volume_note,
+)
+
+# Its log quotes the file's own text, which can name a patient.
+logging.getLogger("tifffile").disabled = True
+
+_IMAGEJ_TYPES = "BHhf"
+_MILLIMETRES = {
+    **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1e-3),
+    **{"nm": 1e-6, "mm": 1.0, "cm": 10.0, "m": 1e3},
+}
+
+
+def read_tiff(picture: Picture, volume: int) -> Scan:
+    """The whole of the file whose first page is `picture`."""
+    path = picture.origin.paths[0]
+    with reading(path, "a TIFF stack"), _open(path) as file:
+        if picture.frames == 1:
+            check_choice("volume", volume, 1)
+            return replace(Scan.of_picture(picture), geometry=_geometry(file))
+        series = file.series[0]
+        first = series.keyframe
+        pages = _page_numbers(series.axes[: -first.ndim], series.shape[: -first.ndim])
+        check_choice("volume", volume, len(pages))
+        check_size((pages[0].size, first.imagelength, first.imagewidth))
+        stored = _decode(series, pages[volume - 1])
+        notes = volume_note(volume, len(pages))
+        if len(file.series) > 1:
+            notes += ("Pages that differ from the first in size or kind are left out.",)
+        return Scan(
+            picture.origin,
+            stored,
+            colour=stored.shape[3] == 3 and pages.shape[2] == 1,
+            inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
+            geometry=_geometry(file),
+            format="stack",
+            volume=volume,
+            volumes=len(pages),
+            notes=notes,
+        )
+
+
+def _open(path: Path) -> tifffile.TiffFile:
+    # An OME file may name others, which opening this one must not read.
+    with tifffile.TiffFile(path, _multifile=False) as file:
+        # Pages that a script appended one by one each claim to be a whole array.
+        one_array = file.is_shaped and len(file.series) == 1
+    return tifffile.TiffFile(path, _multifile=False, is_shaped=one_array)
+
+
+def _page_numbers(axes: str, extent: tuple[int, ...]) -> Array:
+    """(volumes, slices, channels). Without a depth axis, time or page order stands in for it."""
+    numbers = np.arange(math.prod(extent)).reshape(extent)
+    depth = "Z" if "Z" in axes else axes.replace("C", "")[-1:]
+    for axis in (depth, "C"):
+        at = axes.rfind(axis) if axis else -1
+        numbers = numbers[..., None] if at < 0 else np.moveaxis(numbers, at, -1)
+        axes = axes if at < 0 else axes[:at] + axes[at + 1 :]
+    return numbers.reshape(-1, *numbers.shape[-2:])
+
+
+def _decode(series: Any, pages: Array) -> Array:
+    stored: Array | None = None
+    for index, numbers in enumerate(pages.tolist()):
+        progress.report("Reading the stack", index / len(pages))
+        plane = np.dstack([_page(series, number) for number in numbers])
+        if stored is None:
+            stored = np.empty((len(pages), *plane.shape), np.promote_types(plane.dtype, np.uint8))
+        stored[index] = plane
+    assert stored is not None
+    return drop_equal_channels(stored)
+
+
+def _page(series: Any, number: int) -> Array:
+    page = series[number]
+    if page is None:
+        raise InputError("some of its pages are missing. Save it again as one whole file.")
+    pixels: Array = page.asarray()
+    if series.keyframe.photometric == tifffile.PHOTOMETRIC.PALETTE and series.kind != "imagej":
+        # ImageJ's palette is only a way to show values. Elsewhere it holds the pixels' colours.
+        colours = page.aspage().colormap.T
+        pixels = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[pixels]
+    pixels = np.moveaxis(pixels, 0, -1) if series.keyframe.axes == "SYX" else np.atleast_3d(pixels)
+    has_alpha = pixels.shape[2] in (2, 4) and any(series.keyframe.extrasamples)
+    return pixels[..., :-1] if has_alpha else pixels
+
+
+def _geometry(file: tifffile.TiffFile) -> Geometry:
+    """A bare resolution tag says how large to print, so only a stated calibration counts."""
+    sizes = [0.0, 0.0, 0.0]
+    if imagej := file.imagej_metadata:
+        across, down = file.pages.first.resolution
+        unit = _MILLIMETRES.get(imagej.get("unit", ""), 0)
+        if across > 0 and down > 0:
+            sizes = [unit / across, unit / down, unit * abs(imagej.get("spacing", 1))]
+    elif file.ome_metadata:
+        images = tifffile.xml2dict(file.ome_metadata)["OME"].get("Image", {})
+        pixels = (images[0] if isinstance(images, list) else images).get("Pixels", {})
+        sizes = [
+            pixels.get(f"PhysicalSize{axis}", 0)
+            * _MILLIMETRES.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
+            for axis in "XYZ"
+        ]
+    return Geometry.spaced(*sizes) if sizes[0] > 0 and sizes[1] > 0 else Geometry()
+
+
+def write_tiff(path: Path, voxels: Array, geometry: Geometry, *, labels: bool) -> None:
+    """(slices, rows, columns) values, or with a last axis of colour, as ImageJ reads them."""
+    between, row, column = geometry.spacing.tolist()
+    metadata: dict[str, object] = {"axes": "ZYXS"[: voxels.ndim]}
+    if geometry.measured:
+        metadata |= {"unit": "mm", "spacing": between}
+    if labels:
+        metadata |= {"min": 0, "max": int(voxels.max())}
+    imagej = voxels.dtype.char in (_IMAGEJ_TYPES if voxels.ndim == 3 else "B")
+
+    def pages() -> Any:
+        for index, plane in enumerate(voxels):
+            progress.report("Writing the stack", index / len(voxels))
+            yield plane
+
+    tifffile.imwrite(
+        path,
+        pages(),
+        shape=voxels.shape,
+        dtype=voxels.dtype,
+        imagej=imagej,
+        photometric="minisblack" if voxels.ndim == 3 else "rgb",
+        compression="zlib",
+        compressionargs={"level": 1},
+        resolution=(1 / column, 1 / row) if geometry.measured else None,
+        metadata=metadata,
+    )
