@@ -4,25 +4,89 @@ numba's own `parallel=True` aborts when two threads call it, so kernels release 
 """
 
 import os
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cache
 from typing import ParamSpec, TypeVar, cast
 
 import numba
 
+from kmeans_studio.progress import report
+
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_pool = ThreadPoolExecutor(os.cpu_count(), "kernel")
 
 
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compile with numba. Keep callees in the caller's file: the cache misses edits elsewhere."""
-    return cast("Callable[P, T]", numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled.enable_caching()
+    return cast("Callable[P, T]", compiled)
+
+
+def subroutine(function: Callable[P, T], reorder: bool = False) -> Callable[P, T]:
+    """Compile a function that only kernels call and that allocates nothing.
+
+    It counts no references, which would cost more than a short body. `reorder` lets its sums
+    be taken in any order, so that they vectorise.
+    """
+    compiled = numba.njit(
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        forceinline=True,
+        _nrt=False,
+        fastmath={"reassoc", "contract"} if reorder else False,
+    )(function)
+    return cast("Callable[P, T]", compiled)
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process id, as a forked child inherits a pool but not its threads."""
+    return ThreadPoolExecutor(os.cpu_count(), "kernel")
 
 
 def map_chunks(work: Callable[[int, int], T], count: int, chunk: int) -> list[T]:
-    """`work(start, stop)` over fixed chunks, in order, so results ignore the number of cores."""
+    """`work(start, stop)` over fixed chunks, in order, so results ignore the number of cores.
+
+    The caller takes chunks too, and can be cancelled between them.
+    """
     if count <= chunk:
         return [work(0, count)]
-    return list(_pool.map(lambda at: work(at, min(at + chunk, count)), range(0, count, chunk)))
+    starts = range(0, count, chunk)
+    waiting = deque(starts)
+    results: dict[int, T] = {}
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    start = waiting.popleft()
+                except IndexError:
+                    return
+                results[start] = work(start, min(start + chunk, count))
+                report()
+        finally:
+            waiting.clear()
+
+    pool = _pool(os.getpid())
+    helpers = [pool.submit(drain) for _ in range(min(cores(), len(starts)) - 1)]
+    try:
+        drain()
+    finally:
+        helpers = [helper for helper in helpers if not helper.cancel()]
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return [results[start] for start in starts]

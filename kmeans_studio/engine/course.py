@@ -1,0 +1,228 @@
+"""The course of one run: its starts, Lloyd's descent, the search and restarts."""
+
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kmeans_studio.arrays import Floats
+from kmeans_studio.engine import seeding
+from kmeans_studio.engine.dataset import Dataset, frozen
+from kmeans_studio.engine.distinct import MAX_VALUES
+from kmeans_studio.engine.exact import optimum
+from kmeans_studio.engine.lloyd import Centers, Lloyd
+from kmeans_studio.engine.plan import Plan, Start
+from kmeans_studio.engine.sampling import stand_in
+from kmeans_studio.engine.search import breathe_in, breathe_out
+from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
+
+Leg = Generator[Snapshot, None, Lloyd]
+"""Part of a run. It yields all but its last state, which it returns."""
+
+_SEEDERS = {"random": seeding.random_points, "uniform": seeding.uniform}
+_MAX_BREATHS = 40
+_PATIENCE = 3
+"""Breaths in a row that may fail before the search ends."""
+_WORTHWHILE = 0.02
+"""The least gain that counts, as a share of an average cluster's cost."""
+
+
+class Course:
+    """Snapshots are made only if `watched`, and making them never affects the answer."""
+
+    def __init__(self, dataset: Dataset, plan: Plan, watched: bool) -> None:
+        self.dataset, self.plan, self.watched = dataset, plan, watched
+        self.rng = np.random.default_rng(plan.seed)
+        self.iteration = 0
+        self.best: Snapshot | None = None
+        self.notes: list[str] = []
+        self.polished_from: Centers
+        d = dataset.points.shape[1]
+        self.pins = np.empty((0, d)) if plan.pinned is None else plan.pinned * dataset.zoom
+        self.direction = np.empty(0) if plan.order_by is None else plan.order_by
+        self.solvable = d == 1 and plan.pinned is None
+
+    def follow(self) -> Iterator[Snapshot]:
+        plan = self.plan
+        searching = isinstance(plan.start, str) and plan.start == "best"
+        attempts = []
+        winner = yield from self._attempt(plan.start)
+        if plan.restarts > 1:
+            latest = winner
+            for _ in range(0 if searching and self.solvable else plan.restarts - 1):
+                attempts.append(self._record(latest))
+                yield from self._show(latest, finished=True)
+                latest = yield from self._attempt(
+                    plan.start if isinstance(plan.start, str) else "random"
+                )
+                winner = latest if latest.cost < winner.cost else winner
+            attempts.append(self._record(latest))
+            yield from self._show(latest, finished=True)
+        if plan.improve and plan.max_iter and not searching:
+            yield from self._show(winner, finished=True)
+            winner = yield from self._improve(winner)
+        if (k := len(winner.centers.at)) < plan.k:
+            self.notes.append(
+                f"There are fewer distinct points than K = {plan.k}, "
+                f"so there {'is 1 cluster' if k == 1 else f'are {k} clusters'}."
+            )
+        last = self._snapshot(winner)
+        yield replace(last, stop=winner.stop, attempts=tuple(attempts), notes=tuple(self.notes))
+
+    def _attempt(self, start: Start | Floats) -> Leg:
+        if not isinstance(start, str):
+            return (yield from self._polish(self._given(start * self.dataset.zoom)))
+        if start == "best" and self.solvable:
+            return (yield from self._exact())
+        k = self.plan.k
+        sample = stand_in(self.dataset, k, self.rng) if start == "best" else self.dataset
+        picks = _SEEDERS.get(start, seeding.plus_plus)(sample, self.pins, k, self.rng)
+        if len(picks) < k and sample is not self.dataset:
+            sample = self.dataset
+            picks = seeding.plus_plus(sample, picks, k, self.rng)
+        centers = self._numbered(picks)
+        if start not in _SEEDERS:
+            yield from self._show_picks(centers)
+        centers = centers.take(centers.ids.argsort())
+        if start == "best" and self.plan.max_iter:
+            lloyd = Lloyd(sample, centers)
+            yield from self._show(lloyd)
+            centers = (yield from self._search(lloyd)).centers
+        return (yield from self._polish(centers))
+
+    def _given(self, at: Floats) -> Centers:
+        """The user's centres in their order. Pins join them, or replace those nearest to them."""
+        if len(at) < self.plan.k:
+            at = np.concatenate([at, self.pins])
+        pinned = np.zeros(len(at), bool)
+        for pin in self.pins:
+            nearest = np.where(pinned, np.inf, np.square(at - pin).sum(axis=1)).argmin()
+            at[nearest], pinned[nearest] = pin, True
+        return Centers(at, np.arange(len(at)), pinned, None)
+
+    def _numbered(self, at: Floats) -> Centers:
+        """Chosen centres, the pins first, with their cluster numbers as ids."""
+        slots = np.arange(len(at))
+        centers = Centers(at, slots, slots < len(self.pins), self.direction)
+        return replace(centers, ids=centers.order().argsort())
+
+    def _exact(self, replacing: Centers | None = None) -> Leg:
+        at, binned = optimum(self.dataset, self.plan.k)
+        centers = self._numbered(at)
+        if replacing is not None and len(replacing.at) == len(at):
+            # The lowest centre becomes the lowest of the optimum, and so on.
+            centers = replace(replacing, at=at[replacing.at[:, 0].argsort().argsort()])
+        if binned:
+            note = f"With over {MAX_VALUES:,} distinct values, they were binned and then polished."
+            self.notes.append(note)
+            return (yield from self._polish(centers))
+        # Moving once more leaves each centre the correctly rounded mean that Lloyd would give.
+        lloyd = Lloyd(self.dataset, centers)
+        for _ in lloyd.descend(1):
+            pass
+        lloyd.recount()
+        lloyd.stop, self.polished_from = Stop.OPTIMAL, lloyd.centers
+        return lloyd
+
+    def _improve(self, lloyd: Lloyd) -> Leg:
+        if self.solvable:
+            self.iteration += 1
+            return (yield from self._exact(lloyd.centers))
+        sample = stand_in(self.dataset, self.plan.k, self.rng)
+        found = yield from self._search(Lloyd(sample, lloyd.centers))
+        polished = yield from self._polish(found.centers)
+        return polished if polished.cost < lloyd.cost else lloyd
+
+    def _polish(self, centers: Centers) -> Leg:
+        """Plain Lloyd on all the points."""
+        self.polished_from = centers
+        lloyd = Lloyd(self.dataset, centers)
+        if self.plan.max_iter:
+            yield from self._show(lloyd)
+        yield from self._descend(lloyd, 0.0)
+        if self.plan.max_iter:
+            lloyd.recount()  # So the same centres give the same cost, however they were reached.
+        return lloyd
+
+    def _descend(self, lloyd: Lloyd, gain: float) -> Iterator[Snapshot]:
+        plan = self.plan
+        visible = self.watched and lloyd.dataset is self.dataset
+        for phase in lloyd.descend(plan.max_iter, plan.tolerance * self.dataset.zoom, gain):
+            self.iteration += phase is Phase.MOVE
+            if visible and (plan.detail or phase.whole):
+                yield from self._show(lloyd, phase)
+
+    def _search(self, best: Lloyd) -> Leg:
+        """Breathe in and out, keeping what is cheaper, until several breaths in a row fail."""
+        k = len(best.centers.at)
+        gain = _WORTHWHILE / k
+        yield from self._descend(best, gain)
+        yield from self._show(best, finished=True)
+        depth, failures, tried = min(max(5, k // 10), (k + 1) // 2), 0, np.zeros(k, bool)
+        for _ in range(_MAX_BREATHS if k > max(1, len(self.pins)) else 0):
+            if failures == _PATIENCE or not best.cost or len(best.centers.at) < k:
+                break
+            lloyd = Lloyd(best.dataset, breathe_in(best, depth, tried, self.rng))
+            yield from self._show(lloyd, Phase.ADD)
+            yield from self._descend(lloyd, 2 * gain)
+            yield from self._show(lloyd, sampled=False)
+            lloyd = Lloyd(best.dataset, breathe_out(lloyd, k))
+            yield from self._show(lloyd, Phase.REMOVE)
+            yield from self._descend(lloyd, gain)
+            if lloyd.cost < best.cost * (1 - gain):
+                failures, tried[:] = 0, False
+            else:
+                failures += depth <= 5
+                depth = max(depth // 2, min(depth, 2))
+            best = lloyd if lloyd.cost < best.cost else best
+            yield from self._show(lloyd, finished=best is lloyd, sampled=best is lloyd)
+        return best
+
+    def _show(
+        self,
+        lloyd: Lloyd,
+        phase: Phase = Phase.ASSIGN,
+        finished: bool = False,
+        sampled: bool = True,
+    ) -> Iterable[Snapshot]:
+        """The state's snapshot, if anyone watches. A `finished` one competes to be the best.
+
+        Figures always describe all the points, so a state of the sample costs a pass over them,
+        and is shown only if `sampled`.
+        """
+        if not self.watched or not (sampled or lloyd.dataset is self.dataset):
+            return ()
+        if lloyd.dataset is not self.dataset:
+            lloyd = Lloyd(self.dataset, lloyd.centers)
+        snapshot = self._snapshot(lloyd, phase)
+        if finished and (self.best is None or snapshot.inertia < self.best.inertia):
+            self.best = snapshot
+        return (snapshot if self.best is None else replace(snapshot, best=self.best),)
+
+    def _show_picks(self, centers: Centers) -> Iterator[Snapshot]:
+        for count in range(len(centers.at) if self.watched and self.plan.detail else 0):
+            shown = centers.take(centers.ids[: count + 1].argsort())
+            at, sizes = frozen(shown.at / self.dataset.zoom), frozen(np.zeros(count + 1))
+            yield Snapshot(
+                self.dataset, self.iteration, Phase.SEED, at, shown.ids, sizes, 0.0, best=self.best
+            )
+
+    def _snapshot(self, lloyd: Lloyd, phase: Phase = Phase.ASSIGN) -> Snapshot:
+        order, zoom = lloyd.centers.order(), self.dataset.zoom
+        return Snapshot(
+            self.dataset,
+            self.iteration,
+            phase,
+            frozen(lloyd.centers.at[order] / zoom),
+            frozen(lloyd.centers.ids[order]),
+            frozen(lloyd.sizes[order]),
+            lloyd.cost / zoom / zoom,
+            0.0 if phase is Phase.MOVE else lloyd.changed,
+            lloyd.relocated,
+        )
+
+    def _record(self, lloyd: Lloyd) -> Attempt:
+        start, end = self.polished_from, self._snapshot(lloyd)
+        return Attempt(
+            frozen(start.at[start.order()] / self.dataset.zoom), end.centers, end.inertia
+        )

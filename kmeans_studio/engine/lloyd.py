@@ -1,0 +1,203 @@
+"""The one Lloyd loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kmeans_studio.arrays import Array, Bools, Floats, Ints
+from kmeans_studio.engine import lanes, totals
+from kmeans_studio.engine.assign import assign, empty_panel, lay_out
+from kmeans_studio.engine.dataset import NO_MOVES, NO_SHIFTS, Dataset
+from kmeans_studio.engine.parallel import map_chunks
+from kmeans_studio.engine.snapshot import Phase, Stop
+from kmeans_studio.progress import report
+
+_CANCELLATION = 1024
+"""Once the running cost has fallen by this factor, too few of its digits are left: recount."""
+
+
+@dataclass(frozen=True, eq=False)
+class Centers:
+    """Centres in the engine's units, with what follows each of them through a run."""
+
+    at: Floats
+    ids: Ints
+    pinned: Bools
+    direction: Floats | None
+    """What numbers them, before their columns do. None keeps the order that they have."""
+
+    def take(self, which: Array) -> Centers:
+        return replace(self, at=self.at[which], ids=self.ids[which], pinned=self.pinned[which])
+
+    def order(self) -> Ints:
+        order = np.arange(len(self.at))
+        if self.direction is not None:
+            totals.renumber(self.at, self.direction, order)
+        return order
+
+
+class Lloyd:
+    """Labels and totals for centres that it moves. It starts with every point assigned."""
+
+    def __init__(self, dataset: Dataset, centers: Centers) -> None:
+        self.dataset = dataset
+        self.labels = np.empty(len(dataset.points), np.uint16)
+        self._margins = np.empty_like(self.labels)
+        self._origin, self._scale = dataset.frame
+        self._origin64 = self._origin.astype(np.float64)
+        self.changed = 0.0
+        self.relocated: tuple[int, ...] = ()
+        self.stop: Stop | None = None
+        self._adopt(replace(centers, at=centers.at.copy()))
+        self._lay_out()
+        self._sweep(NO_SHIFTS)
+
+    @property
+    def sizes(self) -> Floats:
+        return self._totals[:, totals.WEIGHT]
+
+    @property
+    def costs(self) -> Floats:
+        return self._totals[:, totals.COST]
+
+    def descend(self, max_iter: int, tolerance: float = 0.0, gain: float = 0.0) -> Iterator[Phase]:
+        """Iterate until `stop` is set, pausing after each half-step but the last assignment.
+
+        It has settled once no centre moves past `tolerance`, or an iteration saves less than
+        the share `gain` of the cost.
+        """
+        self.stop = None if max_iter else Stop.LIMIT
+        for iteration in range(1, max_iter + 1):
+            report()
+            before = self.cost
+            longest = self._move()
+            yield Phase.MOVE
+            self._lay_out()
+            self._sweep(self._shifts)
+            if not self.changed:
+                self.stop = Stop.CONVERGED
+            elif not self._empty and (
+                (tolerance and longest <= tolerance)
+                or (gain and before - self.cost < gain * before)
+            ):
+                self.stop = Stop.SETTLED
+            elif iteration == max_iter:
+                self.stop = Stop.LIMIT
+            if self.stop:
+                return
+            yield Phase.ASSIGN
+
+    def recount(self) -> None:
+        """Total the clusters afresh from the labels."""
+        self._sweep(None)
+
+    def errors(self) -> Floats:
+        return self.dataset.zoomed_errors(self.centers.at, self.labels)
+
+    def margins(self) -> Floats:
+        """(n,) how much further each point's second centre is than its first, within 1%."""
+        self._assign(0, len(self.labels), NO_SHIFTS, NO_MOVES)
+        margins: Floats = lanes.widened(self._margins).astype(np.float64) / self._scale
+        return margins
+
+    def _adopt(self, centers: Centers) -> None:
+        k, d = centers.at.shape
+        self.centers = centers
+        self._order = np.arange(k)
+        self._panel, self._columns = empty_panel(k, d), np.empty((d, k))
+        self._shifts = np.empty(k, np.float32)
+        self._chunk = self.dataset.chunk(k)
+
+    def _lay_out(self) -> None:
+        centers = self.centers
+        if centers.direction is not None:
+            totals.renumber(centers.at, centers.direction, self._order)
+        lay_out(centers.at, self._origin64, self._scale, self._panel, self._columns)
+
+    def _assign(self, start: int, stop: int, shifts: Array, moved: Array) -> int:
+        return assign(
+            self.dataset.zoomed[start:stop],
+            self._origin,
+            self._scale,
+            self._panel,
+            self._columns,
+            self._order,
+            shifts,
+            self.labels[start:stop],
+            self._margins[start:stop],
+            moved,
+        )
+
+    def _sweep(self, shifts: Array | None) -> None:
+        """Assign the points, unless `shifts` is None, and bring the totals up to date."""
+        dataset, centers = self.dataset, self.centers
+        afresh = shifts is None or not len(shifts)
+
+        def sweep(start: int, stop: int) -> Floats:
+            moved = NO_MOVES if afresh else np.empty(stop - start, np.int64)
+            count = 0 if shifts is None else self._assign(start, stop, shifts, moved)
+            rows, weights = dataset.zoomed[start:stop], dataset.masses[start:stop]
+            labels = self.labels[start:stop]
+            return totals.tally(rows, weights, centers.at, labels, moved, -1 if afresh else count)
+
+        parts = map_chunks(sweep, len(self.labels), self._chunk)
+        if afresh:
+            self._totals = np.zeros(parts[0].shape)
+        else:
+            self.changed = 0.0
+        for part in parts:
+            cost, arrived, self._empty = totals.merge(self._totals, part, centers.pinned)
+            self.changed += arrived
+        if afresh:
+            self.cost = self._counted_cost = cost
+        else:
+            self._accept(cost)
+
+    def _accept(self, cost: float) -> None:
+        self.cost = cost
+        if not cost * _CANCELLATION >= self._counted_cost:
+            self.recount()
+
+    def _move(self) -> float:
+        self.relocated = self._refill() if self._empty else ()
+        centers = self.centers
+        cost, longest = totals.move(
+            centers.at, self._totals, centers.pinned, self._scale, self._shifts
+        )
+        self._accept(cost)
+        return longest
+
+    def _refill(self) -> tuple[int, ...]:
+        """Give each empty cluster a worst-served point, or drop it if no cluster can spare one."""
+        points, weights, pinned = self.dataset.zoomed, self.dataset.weights, self.centers.pinned
+        members = self._totals[:, totals.MEMBERS].copy()
+        empty = list(np.flatnonzero((members == 0) & ~pinned))
+        errors = self.errors()
+        if weights is not None:
+            errors[weights == 0] = 0
+        filled = []
+        while empty and errors.any():
+            few = min(2 * len(empty), len(errors))
+            worst = np.flatnonzero((errors >= np.partition(errors, -few)[-few]) & (errors > 0))
+            while empty and len(worst):
+                point = worst[errors[worst].argmax()]
+                # Copies go together, so that a repeated row acts as a weight does.
+                alike = (points[worst] == points[point]).all(axis=1)
+                copies, worst, donor = worst[alike], worst[~alike], self.labels[point]
+                errors[copies] = 0
+                if members[donor] > len(copies) or pinned[donor]:
+                    members[donor] -= len(copies)
+                    filled.append(empty.pop(0))
+                    self.labels[copies] = filled[-1]
+        relocated = tuple(self.centers.ids[filled].tolist())
+        if empty:
+            kept = np.ones(len(members), bool)
+            kept[empty] = False
+            self.labels = (kept.cumsum() - 1).clip(0).astype(np.uint16)[self.labels]
+            self._adopt(self.centers.take(kept))
+        self._margins[:] = 0
+        self.recount()
+        return relocated
