@@ -1,14 +1,21 @@
 """Opens the window, or runs a command."""
 
 import sys
+from pathlib import Path
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
     from kmeans_studio.cli.main import COMMANDS, studio
 
-    if arguments and (arguments[0] in COMMANDS or arguments[0].startswith("-")):
+    arguments = sys.argv[1:]
+    files = [Path(word) for word in arguments]
+    # A bare word that names no file is likelier a mistyped command than a missing file.
+    opens = not files or files[0].exists() or bool(files[0].suffix) or len(files[0].parts) > 1
+    if not opens or any(word.startswith("-") for word in arguments) or (files and arguments[0] in COMMANDS):
         studio(prog_name="kmeans-studio")
+    from kmeans_studio.ui.app import run
+
+    sys.exit(run(files))
 
 
 if __name__ == "__main__":

@@ -15,12 +15,15 @@ class Origin:
     """The files or folders that were opened, absolute."""
     size: int = 0
     """Bytes on disk; 0 for a folder or what has no file."""
+    modified: int = 0
+    """The latest change to `paths` when they were opened, in nanoseconds."""
 
     @classmethod
     def of(cls, *paths: Path) -> Self:
         paths = tuple(path.absolute() for path in paths)
         size = sum(path.stat().st_size for path in paths if not path.is_dir())
-        return cls(" + ".join(path.name for path in paths), "file", paths, size)
+        name = paths[0].name + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+        return cls(name, "file", paths, size, max(path.stat().st_mtime_ns for path in paths))
 
     @property
     def stem(self) -> str:

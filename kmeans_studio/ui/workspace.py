@@ -77,5 +77,13 @@ class Workspace(QWidget):
         """Captures the view, and returns what draws it as a titled figure on the export worker."""
         return None
 
+    def intercept(self, paths: list[Path]) -> bool:
+        """Take dropped files that add to this work (a palette), instead of replacing it."""
+        return False
+
+    def take_many(self, paths: list[Path]) -> None:
+        """Several files or a folder were opened, and the first readable one is now on screen."""
+        self.document.told.emit("One file opens at a time here, so this is the first of them.")
+
     def copy(self) -> None:
         """Edit > Copy, when no table or field has the focus."""

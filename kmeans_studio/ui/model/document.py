@@ -189,6 +189,12 @@ class Document(QObject):
         rush = Goal.PLAY if state.mode is Mode.POINTS else Goal.END
         self.commit(verb, edited, rush if improve else Goal.START, merge=merge)
 
+    def remove(self, indices: set[int]) -> None:
+        """Carry on without these of the centres on screen."""
+        centers, ids = self.centers()
+        kept = [at for at in range(len(ids)) if at not in indices]
+        self.place("Remove centroid", [centers[at] for at in kept], [ids[at] for at in kept])
+
     def mark(self, index: int, **changes: str) -> None:
         """Give a cluster a `name` or a `colour` (#rrggbb)."""
         if self.state and (marks := self.marks):

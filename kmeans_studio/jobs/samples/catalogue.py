@@ -1,0 +1,79 @@
+"""The samples and lessons that the empty window offers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kmeans_studio.arrays import Floats
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.files.tables.table import Table, table_from_array
+from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.photo import settings as photo
+from kmeans_studio.jobs.problem import Source
+from kmeans_studio.jobs.recipe import Recipe, Run
+from kmeans_studio.jobs.samples.pictures import balloons, phantom
+from kmeans_studio.jobs.samples.points import PRESETS
+
+PICTURES = {"Balloons": balloons, "Brain phantom": phantom}
+CANVAS = "Empty canvas"
+PRESETS_BY_TITLE = {preset.title: preset for preset in PRESETS.values()}
+SAMPLES = (*PRESETS_BY_TITLE, *PICTURES, CANVAS)
+
+
+def drawn_points(points: Floats, name: str) -> Table:
+    """Points that have no file, and so are saved inside the work."""
+    return table_from_array(points, Origin(name))
+
+
+def sample_source(name: str) -> Source:
+    if name in PICTURES:
+        from kmeans_studio.files.images.pixels import picture_from_array
+
+        return picture_from_array(PICTURES[name](), Origin(name))
+    return drawn_points(np.empty((0, 2)) if name == CANVAS else PRESETS_BY_TITLE[name].points(), name)
+
+
+def sample_recipe(name: str) -> Recipe[Any] | None:
+    """Points start at random, since the search would hide what each set teaches."""
+    if name in PICTURES:
+        return None
+    return _with_run(Mode.POINTS, Run(3 if name == CANVAS else PRESETS_BY_TITLE[name].k, "random"))
+
+
+def _with_run(mode: Mode, run: Run) -> Recipe[Any]:
+    return Recipe(run, mode.default_recipe().settings)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    summary: str
+    sample: str
+    mode: Mode
+    recipe: Recipe[Any]
+
+
+LESSONS = (
+    Lesson(
+        "Watch k-means converge",
+        "Three blobs, from (3,3), (6,2) and (8,5)",
+        PRESETS["blobs"].title,
+        Mode.POINTS,
+        _with_run(Mode.POINTS, Run(3, "random", placed=((3, 3), (6, 2), (8, 5)))),
+    ),
+    Lesson(
+        "Compress a picture",
+        "16 colours, the textbook way",
+        "Balloons",
+        Mode.COMPRESS,
+        Recipe(photo.TEXTBOOK_RUN, photo.Settings(textbook=True)),
+    ),
+    Lesson(
+        "Segment a brain scan",
+        "K = 4, from a random start",
+        "Brain phantom",
+        Mode.SEGMENT,
+        _with_run(Mode.SEGMENT, Run(4, "random")),
+    ),
+)

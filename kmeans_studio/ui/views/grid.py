@@ -1,0 +1,44 @@
+"""A table view whose cells can be copied into a spreadsheet."""
+
+import csv
+import io
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QTableView, QWidget
+
+from kmeans_studio.files.tables.formulas import defuse
+
+
+class Grid(QTableView):
+    def __init__(self, name: str, parent: QWidget | None = None) -> None:
+        super().__init__(parent, accessibleName=name)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setResizeContentsPrecision(20)
+
+    def copy(self) -> None:
+        """The selected cells or, with at most one selected, the whole table under its header."""
+        model, chosen = self.model(), self.selectedIndexes()
+        rows = sorted({index.row() for index in chosen})
+        columns = sorted({index.column() for index in chosen})
+        if len(chosen) <= 1:
+            rows, columns = list(range(model.rowCount())), list(range(model.columnCount()))
+        lines = [[model.index(at, across).data() for across in columns] for at in rows]
+        if len(rows) == model.rowCount():
+            lines.insert(0, [model.headerData(at, Qt.Orientation.Horizontal) for at in columns])
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        writer.writerows([defuse(str(cell or "")) for cell in line] for line in lines)
+        QApplication.clipboard().setText(text.getvalue())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)
