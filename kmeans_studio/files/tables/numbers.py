@@ -11,6 +11,7 @@ from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.options import Decimal
 from kmeans_studio.files.tables.spelling import is_missing_number, number, number_text, number_with
+from kmeans_studio.files.tables.write import is_formula
 
 _NINES = re.compile(r"-?99+(\.9+)?|-9")
 _ROUND = re.compile(r"-([1-9]00+|888+|777+|32768|32767)")
@@ -72,11 +73,12 @@ class Parsed:
 
 
 def parse_column(
-    grid: Cells, place: int, first: int, decimal: Decimal, missing: tuple[str, ...]
+    grid: Cells, place: int, numbers: Floats, first: int, decimal: Decimal, missing: tuple[str, ...]
 ) -> Parsed:
-    """Read the records from `first` on."""
-    numbers, odd = grid.bare_numbers(place, decimal)
-    records = first + np.flatnonzero(odd[first:])
+    """Finish a column's bare `numbers`, in place, from the record `first` on."""
+    numbers[:first] = np.nan
+    odd = np.isinf(numbers)
+    records = np.flatnonzero(odd)
     marks, strays = Counter[str](), Counter[str]()
     for part in chunks(len(records), 10):
         [texts] = grid.text(records[part], [place])
@@ -90,7 +92,7 @@ def parse_column(
             numbers[hits] = np.nan
             marks[mark] += int(hits.sum())
     del marks[""]
-    return Parsed(numbers, marks, strays, decimal == "." and not len(records))
+    return Parsed(numbers, marks, strays, not strays and not any(map(is_formula, marks)))
 
 
 def find_stand_ins(columns: Sequence[Floats]) -> list[tuple[float, ...]]:

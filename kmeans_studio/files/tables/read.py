@@ -5,7 +5,7 @@ import io
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import cast
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.arrays import StoredArray, read_array
@@ -13,25 +13,38 @@ from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading as guarded
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import Reading, Understood
 from kmeans_studio.files.tables.table import Table, table_from_array
-from kmeans_studio.files.tables.text import survey, text_cells
+from kmeans_studio.files.tables.text import Opener, read_text
 from kmeans_studio.files.tables.understand import understand
 
 AUTOMATIC = Reading()
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(path: Path, reading: Reading = AUTOMATIC) -> Table:
     with guarded(path, "a table"):
         if path.suffix.lower() in ARRAY_SUFFIXES:
             return table_from_stored(read_array(path, reading.sheet), reading)
-        opener = partial(_open, path)
-        found, lines = survey(opener, reading)
-        return understand(text_cells(opener, found, lines), Origin.of(path), reading, found)
+        origin = Origin.of(path)
+        if path.is_dir():
+            raise InputError("it is a folder. Choose a file in it.")
+        # By content: reporting tools often give a CSV file the name of a spreadsheet.
+        with path.open("rb") as stream:
+            magic = stream.read(4)
+        if magic == b"PAR1":
+            from kmeans_studio.files.tables.parquet import read_parquet
 
+            grid, names = read_parquet(path)
+            return understand(grid, origin, reading, Understood("parquet"), names)
+        if magic in _WORKBOOKS:
+            from kmeans_studio.files.tables.sheets import read_sheet
 
-def _open(path: Path) -> IO[bytes]:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
+            grid, found = read_sheet(path, reading.sheet)
+        else:
+            opener = gzip.open if magic.startswith(b"\x1f\x8b") else open
+            grid, found = read_text(cast("Opener", partial(opener, path, "rb")), reading)
+        return understand(grid, origin, reading, found)
 
 
 def table_from_stored(stored: StoredArray, reading: Reading = AUTOMATIC) -> Table:
@@ -45,8 +58,7 @@ def table_from_text(text: str, reading: Reading = AUTOMATIC) -> Table:
     """Cells pasted from a spreadsheet, or any delimited text."""
     opener = partial(io.BytesIO, text.encode(errors="replace"))
     try:
-        found, lines = survey(opener, replace(reading, encoding="utf-8"))
-        grid = text_cells(opener, found, lines)
+        grid, found = read_text(opener, replace(reading, encoding="utf-8"))
         table = understand(grid, Origin("Pasted cells", "pasted"), reading, found)
     except InputError as error:
         raise InputError(f"Can't use the pasted text: {error}") from error

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.files.tables.cells import Cells, NumberCells, chunks
-from kmeans_studio.files.tables.options import Reading, Understood
+from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
+from kmeans_studio.files.tables.options import Decimal, Reading, Understood
 from kmeans_studio.files.tables.spelling import is_blank, number_text
 from kmeans_studio.limits import MAX_ROWS
 
@@ -31,8 +31,9 @@ class Column:
     """Some of its cells that are not blank, from all over the table."""
     stand_ins: tuple[float, ...] = ()
     """Numbers that were taken to mean missing."""
+    decimal: Decimal = "."
     plain: bool = False
-    """Whether every cell is empty or a bare number, which needs no quoting in an export."""
+    """Whether every cell is a number or blank, so that an export need not look for formulas."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +116,9 @@ def table_from_array(
     if names is None:
         names = ("x", "y") if width == 2 else [f"x{place + 1}" for place in range(width)]
     numbers = np.array(array.T, np.float64, order="C")
-    finite = np.isfinite(numbers)
-    numbers[~finite] = np.nan
-    columns = tuple(
-        Column(name, place, "number", numbers[place], plain=bool(finite[place].all()))
-        for place, name in enumerate(names)
+    numbers[np.isinf(numbers)] = np.nan
+    columns = tuple(Column(name, at, "number", numbers[at]) for at, name in enumerate(names))
+    array = array.view(np.uint8) if array.dtype == bool else array
+    return Table(
+        origin, columns, ColumnCells(list(array.T), rows), np.arange(rows), Understood("array")
     )
-    return Table(origin, columns, NumberCells(array), np.arange(rows), Understood("array"))

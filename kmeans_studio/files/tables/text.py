@@ -6,12 +6,13 @@ import io
 import locale
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import IO
 
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.cells import Cells, TextCells
+from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.options import SEPARATORS, Reading, Understood
 from kmeans_studio.files.tables.table import check_row_count
 from kmeans_studio.limits import MAX_ROWS
@@ -38,7 +39,7 @@ _MARGIN = 1000
 """Lines of titles and notes that may come on top of the most rows."""
 
 
-def survey(opener: Opener, reading: Reading) -> tuple[Understood, int]:
+def _survey(opener: Opener, reading: Reading) -> tuple[Understood, int]:
     """How the text is encoded and separated, and about how many lines it has."""
     sample, lines = _scan(opener)
     encoding = reading.encoding or _encoding(sample)
@@ -105,25 +106,23 @@ def _separator(head: str) -> str:
         return ","
 
 
-def _decoded(opener: Opener, encoding: str) -> IO[str]:
-    try:
-        return io.TextIOWrapper(opener(), encoding, newline="")
-    except LookupError:
-        raise InputError(f"“{encoding}” is no known encoding. Try utf-8 or cp1252.") from None
+@contextmanager
+def _decoded(opener: Opener, encoding: str) -> Iterator[IO[str]]:
+    with opener() as raw:
+        try:
+            stream = io.TextIOWrapper(raw, encoding, newline="")
+        except LookupError:
+            raise InputError(f"“{encoding}” is no known encoding. Try utf-8 or cp1252.") from None
+        try:
+            yield stream
+        except UnicodeError:
+            raise InputError(
+                f"its text is not all in {encoding}. Set the encoding, or save it in UTF-8."
+            ) from None
 
 
-def records(opener: Opener, found: Understood, lines: int) -> Iterator[list[str]]:
-    csv.field_size_limit(1 << 24)
+def read_text(opener: Opener, reading: Reading) -> tuple[LineCells, Understood]:
+    found, lines = _survey(opener, reading)
     with _decoded(opener, found.encoding) as stream:
         stream.read(len(found.preamble))
-        spaced = found.separator == " "
-        source = (line.replace("\t", " ").strip() for line in stream) if spaced else stream
-        reader = csv.reader(source, delimiter=found.separator, skipinitialspace=spaced)
-        for index, row in enumerate(reader):
-            if index % 256 == 0:
-                progress.report("Reading", min(1, index / max(lines, 1)))
-            yield row
-
-
-def text_cells(opener: Opener, found: Understood, lines: int) -> Cells:
-    return TextCells(records(opener, found, lines))
+        return LineCells(stream, found.separator, lines), found

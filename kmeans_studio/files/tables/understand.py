@@ -11,6 +11,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.layout import Row, column_names, find_header, is_filled
+from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.margins import find_data
 from kmeans_studio.files.tables.numbers import (
     Evidence,
@@ -20,6 +21,7 @@ from kmeans_studio.files.tables.numbers import (
     parse_column,
 )
 from kmeans_studio.files.tables.options import Decimal, Reading, Understood
+from kmeans_studio.files.tables.ragged import align_row_names, check_overflow
 from kmeans_studio.files.tables.spelling import (
     is_blank,
     is_date,
@@ -38,17 +40,13 @@ def understand(
     """`found` is what the format's reader knows. `names` are given where the format has them."""
     skip, depth = (0, 0) if names else find_header(grid, reading)
     first = min(skip + depth, grid.height)
+    if depth == 1 and isinstance(grid, LineCells) and skip < grid.height:
+        align_row_names(grid, skip)
     header = [names] if names else grid.rows(np.arange(min(skip, first), first))
     samples = _samples(grid, first)
     numeric = [place for place, texts in enumerate(samples) if _may_be_numbers(texts, reading)]
     decimals, doubts = _decimal_marks({p: samples[p] for p in numeric}, reading, found)
-    parsed: dict[int, Parsed] = {}
-    for done, place in enumerate(numeric):
-        progress.report("Reading numbers", done / len(numeric))
-        column = parse_column(grid, place, first, decimals[place], reading.missing)
-        count = int(np.isfinite(column.numbers[first:]).sum())
-        if count > column.strays.total() or not column.strays:
-            parsed[place] = column
+    parsed = _parse(grid, first, decimals, reading)
     label = next((p for p, texts in enumerate(samples) if p not in parsed and texts), None)
     counted = {p: c.numbers for p, c in parsed.items() if not np.isnan(c.numbers[first:]).all()}
     data, notes = (
@@ -60,6 +58,8 @@ def understand(
     if not len(records):
         raise InputError("it has no rows of data. Check that it is the right file or sheet.")
     check_row_count(len(records))
+    if depth and isinstance(grid, LineCells):
+        check_overflow(grid, skip + int(grid.lengths[skip:first].argmax()), data, counted)
     strays = {place: _strays(grid, place, c, data, first) for place, c in parsed.items()}
     places = [
         place
@@ -72,7 +72,15 @@ def understand(
         numbers = parsed[place].numbers[records] if place in parsed else None
         if numbers is not None and mostly_numbers(int(np.isfinite(numbers).sum()), strays[place]):
             columns.append(
-                Column(name, place, "number", numbers, sample, plain=parsed[place].plain)
+                Column(
+                    name,
+                    place,
+                    "number",
+                    numbers,
+                    sample,
+                    decimal=decimals[place],
+                    plain=parsed[place].plain,
+                )
             )
             notes += _column_notes(name, strays[place], doubts.get(place), decimals[place])
         else:
@@ -90,6 +98,21 @@ def understand(
         missing=tuple(mark for mark, _ in marks.most_common(8) if is_filled(mark)),
     )
     return Table(origin, tuple(columns), grid, records, found, reading, tuple(notes))
+
+
+def _parse(
+    grid: Cells, first: int, decimals: dict[int, Decimal], reading: Reading
+) -> dict[int, Parsed]:
+    """The columns that turn out to hold more numbers than words, by place."""
+    parsed = {}
+    for decimal in set(decimals.values()):
+        places = [place for place, mark in decimals.items() if mark == decimal]
+        for place, bare in zip(places, grid.bare_numbers(places, decimal), strict=True):
+            progress.report()
+            column = parse_column(grid, place, bare, first, decimal, reading.missing)
+            if not column.strays or np.isfinite(bare).sum() > column.strays.total():
+                parsed[place] = column
+    return dict(sorted(parsed.items()))
 
 
 def _samples(grid: Cells, first: int) -> list[list[str]]:

@@ -26,6 +26,11 @@ _TIME_FORMATS = {
 }
 
 
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would evaluate this field of a CSV file."""
+    return _FORMULA.match(text) is not None and number(text) is None
+
+
 class CsvFields:
     """Turns text into fields, and counts those that got an apostrophe."""
 
@@ -35,7 +40,7 @@ class CsvFields:
         self._blank = '""' if separator == " " else ""
 
     def __call__(self, text: str) -> str:
-        if _FORMULA.match(text) and number(text) is None:
+        if is_formula(text):
             self.guarded += 1
             text = "'" + text
         if self._needs_quotes(text):
@@ -92,11 +97,14 @@ def write_workbook(
                 progress.report()
             for across, cell in enumerate(row):
                 if _write_cell(page, down, across, cell, times):
-                    raise InputError(
-                        f"Can't write {target.name}: a sheet holds {SHEET_ROWS:,} rows, "
-                        f"{SHEET_COLUMNS:,} columns and {SHEET_CELL:,} characters in a cell. "
-                        "Export as CSV instead."
-                    )
+                    raise too_large(target)
+
+
+def too_large(target: Path) -> InputError:
+    return InputError(
+        f"Can't write {target.name}: a sheet holds {SHEET_ROWS:,} rows, {SHEET_COLUMNS:,} columns "
+        f"and {SHEET_CELL:,} characters in a cell. Export as CSV instead."
+    )
 
 
 def _write_cell(page: Any, down: int, across: int, cell: Any, times: dict[Any, object]) -> object:

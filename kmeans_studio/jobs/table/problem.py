@@ -65,10 +65,13 @@ class TableProblem(Problem[Table, Settings]):
         centers = self.to_original(snapshot.centers).tolist()
         return Model(self.features, tuple(map(tuple, centers)))
 
+    def members(self, snapshot: Snapshot) -> Ints:
+        return self.row_labels(snapshot)
+
     def row_labels(self, snapshot: Snapshot) -> Ints:
         """(table rows,) each row's cluster from 0, or -1 where it was left out."""
         labels = np.full(self.source.row_count, -1, np.int32)
-        labels[self.rows] = snapshot.labels
+        labels[self.rows] = snapshot.label()
         return labels
 
 

@@ -1,0 +1,191 @@
+"""The `cluster` command."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmeans_studio.cli import console, options
+from kmeans_studio.files.tables.options import SEPARATORS, Reading
+from kmeans_studio.limits import MAX_K
+
+if TYPE_CHECKING:
+    from kmeans_studio.files.tables.table import Table
+    from kmeans_studio.jobs.table.problem import TableProblem
+
+
+def _k(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:
+    if text is None or text.lower() == "auto":
+        return text and "auto"
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_K:
+        raise click.BadParameter(f"give a whole number from 1 to {MAX_K:,}, or auto.")
+    return int(text)
+
+
+def _separator(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text is None:
+        return None
+    separator = {**SEPARATORS, "\\t": "\t"}.get(text.lower(), text)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise click.BadParameter(f"give one character, or one of {', '.join(SEPARATORS)}.")
+    return separator
+
+
+@click.command()
+@click.argument("path", metavar="TABLE", type=options.PATH)
+@click.option("-k", metavar="N|auto", callback=_k, help="How many clusters (3), or auto to choose.")
+@click.option(
+    "--max-k", type=click.IntRange(2, MAX_K), metavar="N", help="Largest K that auto tries (12)."
+)
+@click.option("--columns", multiple=True, metavar="A,B", help="Columns to use (the measurements).")
+@click.option("--scale/--no-scale", default=None, help="Standardise (yes, but not .mat and .npy).")
+@click.option("--log", multiple=True, metavar="A,B", help="Columns to take the logarithm of.")
+@click.option("--fill-median", is_flag=True, help="Fill missing values instead of skipping rows.")
+@options.init
+@options.max_iter
+@options.restarts
+@options.seed
+@click.option(
+    "-o", "--output", type=options.PATH, metavar="FILE", help="Labelled .csv, .tsv or .xlsx."
+)
+@click.option("--profiles", type=options.PATH, metavar="FILE", help="Profiles as .csv or .xlsx.")
+@click.option("--report", type=options.PATH, metavar="FILE.html", help="A self-contained report.")
+@options.save
+@options.force
+@options.as_json
+@click.option("--sheet", "--variable", metavar="NAME", help="A workbook's sheet or .mat variable.")
+@click.option(
+    "--skip-rows", type=click.IntRange(0), metavar="N", help="Title rows above the header."
+)
+@click.option("--header-rows", type=click.IntRange(0), metavar="N", help="Rows of column names.")
+@click.option("--separator", metavar="CHAR", callback=_separator, help="A character, tab or space.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gb18030.")
+@click.option("--missing", multiple=True, metavar="MARK", help="Means missing; can be repeated.")
+@click.option(
+    "--stand-ins/--no-stand-ins", default=True, help="Take a far, repeated -999 as missing (yes)."
+)
+def cluster(
+    path: Path,
+    k: int | str | None,
+    max_k: int | None,
+    columns: tuple[str, ...],
+    scale: bool | None,
+    log: tuple[str, ...],
+    fill_median: bool,
+    init: str | None,
+    max_iter: int | None,
+    restarts: int,
+    seed: int,
+    output: Path | None,
+    profiles: Path | None,
+    report: Path | None,
+    save: Path | None,
+    force: bool,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Cluster the rows of a CSV, spreadsheet, Parquet, .mat or .npy file.
+
+    How the file is laid out is found by itself; the options from --sheet on overrule that.
+    """
+    from kmeans_studio.engine.run import solve
+    from kmeans_studio.files.tables.read import read_table
+    from kmeans_studio.jobs.presentation import Presentation
+    from kmeans_studio.jobs.table.export import export_labelled
+    from kmeans_studio.jobs.table.problem import prepare
+    from kmeans_studio.jobs.table.settings import DEFAULT_RUN, Settings
+    from kmeans_studio.jobs.table.summary import Summary
+
+    if k == "auto" and (init not in (None, "best") or restarts > 1):
+        raise click.UsageError("-k auto chooses its own starts. Leave out --init and --restarts.")
+    if max_k and k != "auto":
+        raise click.UsageError("--max-k goes with -k auto.")
+    count = k if isinstance(k, int) else None
+    run = options.build_run(DEFAULT_RUN, count, init, max_iter, restarts, seed)
+    with console.attempt():
+        _check_targets(path, [output, profiles], [report, save], force)
+        table = read_table(path, Reading(**reading))
+        chosen, logged = _names(columns, table) or None, _names(log, table)
+        problem = prepare(table, Settings(table.reading, chosen, scale, logged, fill_median))
+        console.note(*_sheet_notes(table), *problem.notes, *_column_notes(problem))
+        sweep, extra = None, {}
+        if k == "auto":
+            from kmeans_studio.jobs.table.sweep import adopt, sweep_k
+
+            sweep = sweep_k(problem, run, max_k)
+            snapshot, run, extra = (
+                sweep.snapshot,
+                adopt(run, sweep.k),
+                {"structure": sweep.structure},
+            )
+            console.note(sweep.verdict)
+        else:
+            snapshot = solve(problem.dataset, problem.plan(run))
+        console.note(*snapshot.notes)
+        presentation = Presentation.plain(len(snapshot.centers))
+        if output:
+            console.note(*export_labelled(output, problem, snapshot, presentation))
+        if profiles:
+            from kmeans_studio.jobs.table.profile_export import export_profiles
+
+            export_profiles(profiles, problem, snapshot, presentation)
+        if report:
+            from kmeans_studio.jobs.table.report import write_report
+
+            write_report(report, problem, run, snapshot, presentation, sweep)
+        if save:
+            from kmeans_studio.jobs.work import save_work
+
+            save_work(save, problem, run, snapshot, presentation)
+        summary = Summary.of(problem, snapshot)
+        console.result(summary.fields() | extra, summary.lines(presentation), as_json=as_json)
+
+
+def _check_targets(
+    path: Path, tables: list[Path | None], others: list[Path | None], force: bool
+) -> None:
+    """Before the work, which may be long."""
+    from kmeans_studio.files.atomic import check_target
+    from kmeans_studio.files.tables.write import is_workbook
+
+    targets = [target for target in (*tables, *others) if target]
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise click.UsageError("Two outputs have the same name. Give each its own.")
+    for target in targets:
+        check_target(target, [path], replace=force)
+        if target in tables:
+            is_workbook(target)
+
+
+def _names(lists: tuple[str, ...], table: "Table") -> tuple[str, ...]:
+    """Split at commas, but for those inside a column's name or inside quotes."""
+    names: list[str] = []
+    for text in lists:
+        parts = next(csv.reader([text.replace("\n", " ")]), [])
+        while parts:
+            whole = (
+                n for n in range(len(parts), 1, -1) if ",".join(parts[:n]).strip() in table.names
+            )
+            count = next(whole, 1)
+            names.append(",".join(parts[:count]).strip())
+            del parts[:count]
+    return tuple(filter(None, names))
+
+
+def _sheet_notes(table: "Table") -> list[str]:
+    found = table.understood
+    if len(found.sheets) < 2 or table.reading.sheet:
+        return []
+    return [f"Read “{found.sheet}”. --sheet chooses from: {', '.join(found.sheets)}."]
+
+
+def _column_notes(problem: "TableProblem") -> list[str]:
+    unused = [f"{role.name} ({role.reason})" for role in problem.roles if not role.ticked]
+    listed = ", ".join(unused[:10]) + f" and {len(unused) - 10} more" * (len(unused) > 10)
+    notes = [f"Not used: {listed}."] if unused and problem.settings.columns is None else []
+    return (
+        notes
+        + ["The columns are standardised; centres are in original units."] * problem.standardised
+    )

@@ -1,0 +1,170 @@
+"""Writes a table back as it was, titles and notes included, with columns added on the right."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kmeans_studio.arrays import Ints
+from kmeans_studio.files.atomic import writing
+from kmeans_studio.files.tables.cells import chunks
+from kmeans_studio.files.tables.lines import LineCells
+from kmeans_studio.files.tables.options import Understood
+from kmeans_studio.files.tables.spelling import number_with
+from kmeans_studio.files.tables.table import Column, Table
+from kmeans_studio.files.tables.write import (
+    SHEET_ROWS,
+    CsvFields,
+    guard_notes,
+    is_formula,
+    is_workbook,
+    too_large,
+    write_workbook,
+)
+
+# A sheet would drop a leading zero or plus, a sixteenth digit, a currency or a percent sign.
+_SAFE_NUMBER = re.compile(r"(?!-?0\d)-?[\d.,]+([eE][-+]?\d+)?")
+_LONG_INTEGER = re.compile(r"-?\d{16,}")
+
+
+@dataclass(frozen=True)
+class Added:
+    """The new columns."""
+
+    names: Sequence[str]
+    choices: Sequence[Sequence[str | int]]
+    """The cells that a row can get."""
+    picks: Ints
+    """(rows,) each row's choice, or -1 for blanks."""
+
+
+def write_labelled(target: Path, table: Table, added: Added, inputs: Sequence[Path]) -> list[str]:
+    """As xlsx, or as text in the source's own dialect. Returns sentences for the user."""
+    blanks = [""] * len(added.names)
+    tails = [*added.choices, added.names, blanks]
+    picks = np.full(table.grid.height, -1, np.int32)
+    picks[table.records] = added.picks
+    header: list[str] = []
+    if table.understood.header_rows:
+        picks[table.understood.skip_rows] = -2
+    else:
+        header = [""] * table.grid.width + [*added.names]
+        for column in table.columns:
+            header[column.place] = column.name
+    if not is_workbook(target):
+        return _write_text(target, table, header, tails, picks, inputs)
+    if table.grid.height + bool(header) > SHEET_ROWS:
+        raise too_large(target)
+    sheet = table.understood.sheet if table.understood.format == "sheet" else None
+    write_workbook(target, _sheet_rows(table, header, tails, picks), inputs, sheet)
+    return []
+
+
+def _sheet_rows(
+    table: Table, header: list[str], tails: Sequence[Sequence[object]], picks: Ints
+) -> Iterator[Sequence[object]]:
+    grid, found = table.grid, table.understood
+    if header:
+        yield header
+    numeric = [column for column in table.columns if column.numbers is not None]
+    body = found.skip_rows + found.header_rows
+    for part in chunks(grid.height, grid.width, "Writing"):
+        columns = list(grid.values(np.arange(part.start, part.stop), range(grid.width)))
+        for column in numeric if found.format != "sheet" else ():
+            cells, top = columns[column.place], max(0, body - part.start)
+            columns[column.place] = [*cells[:top], *(_typed(c, column) for c in cells[top:])]
+        for row, pick in zip(zip(*columns, strict=True), picks[part].tolist(), strict=True):
+            yield (*row, *tails[pick])
+
+
+def _typed(cell: object, column: Column) -> object:
+    """A number, where a sheet can hold it as one without loss."""
+    text = str(cell).strip()
+    if _LONG_INTEGER.fullmatch(text):
+        return text
+    if isinstance(cell, str) and _SAFE_NUMBER.fullmatch(text):
+        value = number_with(text, column.decimal)
+        return cell if value is None else value
+    return cell
+
+
+def _dialect(
+    target: Path, table: Table, tails: Sequence[Sequence[object]]
+) -> tuple[Understood, list[str]]:
+    found, suffix = table.understood, target.suffix.lower()
+    if found.format != "text" or table.pasted is not None:
+        # Excel needs the byte order mark to see that text is UTF-8.
+        foreign = not "".join(
+            [*table.names, *(text for c in table.columns for text in c.sample), str(tails)]
+        ).isascii()
+        found = Understood("text", preamble="\ufeff" * foreign)
+    if suffix == ".tsv" or (suffix == ".csv" and found.separator == " "):
+        separator = "\t" if suffix == ".tsv" else ","
+        if separator != found.separator:
+            found = replace(
+                found, separator=separator, preamble="\ufeff" * ("\ufeff" in found.preamble)
+            )
+    try:
+        "".join(str(cell) for tail in tails for cell in tail).encode(found.encoding)
+    except UnicodeEncodeError:
+        note = (
+            f"The names don't fit the source's encoding, {found.encoding}, so the export is UTF-8."
+        )
+        return replace(found, encoding="utf-8", preamble="\ufeff" + found.preamble), [note]
+    return found, []
+
+
+def _write_text(
+    target: Path,
+    table: Table,
+    header: list[str],
+    tails: Sequence[Sequence[object]],
+    picks: Ints,
+    inputs: Sequence[Path],
+) -> list[str]:
+    dialect, notes = _dialect(target, table, tails)
+    separator, field = dialect.separator, CsvFields(dialect.separator)
+    endings, guarded = [], 0
+    uses = np.bincount(picks % len(tails), minlength=len(tails))
+    for tail, count in zip(tails, uses.tolist(), strict=True):
+        once = CsvFields(separator)
+        endings.append("".join(separator + once(str(cell)) for cell in tail) + dialect.newline)
+        guarded += once.guarded * count
+    with (
+        writing(target, inputs) as scratch,
+        scratch.open("w", encoding=dialect.encoding, newline="") as stream,
+    ):
+        stream.write(dialect.preamble)
+        if header:
+            stream.write(separator.join(map(field, header)) + dialect.newline)
+        for part in chunks(table.grid.height, table.grid.width, "Writing"):
+            lines = _lines(table, np.arange(part.start, part.stop), separator, field)
+            pairs = zip(lines, picks[part].tolist(), strict=True)
+            stream.write("".join([line + endings[pick] for line, pick in pairs]))
+    return notes + guard_notes(guarded + field.guarded)
+
+
+def _lines(table: Table, records: Ints, separator: str, field: CsvFields) -> list[str]:
+    grid = table.grid
+    if not isinstance(grid, LineCells) or grid.separator != separator:
+        return [separator.join(map(field, row)) for row in grid.rows(records)]
+    # A line is repeated as it stands, unless it is short or may hold a formula.
+    lines = grid.lines(records)
+    first, last = np.searchsorted(table.records, [records[0], records[-1] + 1])
+    rewrite = np.ones(len(records), bool)
+    rewrite[table.records[first:last] - records[0]] = False
+    rewrite |= grid.lengths[records] < grid.width
+    rewrite[-1] |= records[-1] == grid.height - 1 and lines[-1].count('"') % 2 == 1
+    wordy = [column.place for column in table.columns if not column.plain]
+    for texts in grid.text(records, wordy) if wordy else ():
+        rewrite |= np.fromiter(map(is_formula, texts), bool, len(texts))
+    for at, row in zip(np.flatnonzero(rewrite), grid.rows(records[rewrite]), strict=True):
+        if (
+            len(row) > grid.lengths[records[at]]
+            or any(map(is_formula, row))
+            or lines[at].count('"') % 2
+        ):
+            lines[at] = separator.join(map(field, row))
+    return lines
