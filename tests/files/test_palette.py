@@ -4,7 +4,8 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.palette import read_palette, write_palette
 
 COLOURS = ("#e60078", "#001122", "#ffffff")
-GIMP = "GIMP Palette\nName: Été 2\nColumns: 4\n#\n230   0 120\tPink\n  0  17  34 100 Navy\n255 255 255\n"
+GIMP = "GIMP Palette\nName: Été 2\nColumns: 4\n#\n"
+GIMP += "230   0 120\tPink\n  0  17  34 100 Navy\n255 255 255\n"
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,10 @@ class ImageView(QWidget):
         top = _edge(self.height(), height, self.camera.centre.y())
         return QRectF(left, top, width, height)
 
+    def shown_rect(self) -> QRectF:
+        """The part of the view that the picture covers."""
+        return self.picture_rect().intersected(QRectF(self.rect()))
+
     def pixel_at(self, position: QPointF) -> QPoint | None:
         if self.raster is None:
             return None
@@ -132,7 +136,7 @@ class ImageView(QWidget):
 
     def paint_picture(self, painter: QPainter, raster: Raster, whole: QRectF) -> None:
         """Everything over the checkerboard. Subclasses may show more than one picture."""
-        area = QRectF(self.rect())
+        area = self.shown_rect()
         paint_raster(painter, raster, whole, area)
         if self.overlay:
             paint_raster(painter, self.overlay, whole, area)

@@ -1,0 +1,1 @@
+"""Compress: a picture beside its quantised self."""

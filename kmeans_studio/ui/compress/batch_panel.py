@@ -1,0 +1,160 @@
+"""Many pictures, compressed with the settings on screen."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QProgressBar, QWidget
+
+from kmeans_studio.files.images import SUFFIXES
+from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.photo.batch import Order, compress_all
+from kmeans_studio.jobs.photo.settings import Settings
+from kmeans_studio.jobs.photo.sizes import total_text
+from kmeans_studio.jobs.photo.targets import find_pictures, name_targets
+from kmeans_studio.ui import dialogs
+from kmeans_studio.ui.compress.queue import Entry, Queue
+from kmeans_studio.ui.compress.rendition import Rendition
+from kmeans_studio.ui.model.worker import Job
+from kmeans_studio.ui.views.grid import Grid
+from kmeans_studio.ui.widgets import ElidedLabel, action, button, column, label, row, spin, tool
+from kmeans_studio.ui.workspace import Panel
+
+_FILTERS = (f"Pictures ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
+
+
+def _entries(sources: list[Path], folder: Path | None, order: Order) -> Iterator[tuple[int, Entry]]:
+    with closing(compress_all(name_targets(sources, folder), order)) as outcomes:
+        yield from enumerate(map(Entry.of, outcomes))
+
+
+class BatchPanel(Panel):
+    """It holds only paths, so a batch carries on while other work is opened."""
+
+    title = "Batch"
+    icon = "image-multiple-outline"
+    tall = True
+
+    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+        super().__init__(rendition.document, parent)
+        self._rendition = rendition
+        self._folder: Path | None = None
+        self._job: Job | None = None
+        self.queue = Queue(self)
+        self.table = Grid("Batch", self)
+        self.table.setModel(self.queue)
+        self.table.setSelectionBehavior(Grid.SelectionBehavior.SelectRows)
+        self.table.horizontalHeader().setDefaultSectionSize(82)
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.clicked.connect(self._tell)
+        self.table.activated.connect(self._tell)
+        self._add = action(self, "Add", self._choose_files, icon="plus", hint="Add pictures")
+        self._empty = action(self, "Clear", partial(self._list, []), icon="close")
+        self.shared = QCheckBox("One palette for all")
+        self.fitted = QCheckBox("Fit each in")
+        self.budget = spin("Size to fit each picture in", 1, 1_000_000)
+        self.budget.setSuffix(" KB")
+        self.budget.setValue(200)
+        self.replacing = QCheckBox("Replace earlier results")
+        self._place = ElidedLabel("muted")
+        self.choose = button("Folder…", self._choose_folder, icon="folder-outline")
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setAccessibleName("Batch progress")
+        self.total = label(wrap=True)
+        self.go = button("", self._start_or_stop, primary=True)
+        destination = row(self._place, self.choose)
+        destination.setStretch(0, 1)
+        self.setLayout(
+            column(
+                row(label("Batch", "heading"), None, tool(self._add), tool(self._empty)),
+                *(self.table, self.bar, self.total, self.shared),
+                *(row(self.fitted, None, self.budget), self.replacing, destination, self.go),
+                margin=12,
+                spacing=6,
+            )
+        )
+        self.fitted.toggled.connect(self._show)
+        self._show()
+
+    def take(self, paths: list[Path]) -> None:
+        """Queue files and folders in place of those that were listed."""
+        if self._job:
+            self.document.told.emit("A batch is still running. Drop these again when it has ended.")
+            return
+        work = partial(find_pictures, paths, self._folder)
+        self.document.workers.tasks.submit(work, self._list, key="queue", doing="Listing pictures")
+
+    def _sources(self) -> list[Path]:
+        return [entry.source for entry in self.queue.entries]
+
+    def _list(self, sources: list[Path]) -> None:
+        if not self._job:
+            self.queue.list_afresh(sources)
+            self._show()
+
+    def _choose_files(self) -> None:
+        if paths := dialogs.open_files(self, "Add pictures to the batch", _FILTERS):
+            self.take([*self._sources(), *paths])
+
+    def _choose_folder(self) -> None:
+        self._folder = dialogs.choose_folder(self, "Save the results in") or self._folder
+        self._show()
+
+    def _tell(self, index: QModelIndex) -> None:
+        entry = self.queue.entries[index.row()]
+        if entry.story:
+            (self.document.refused if entry.failed else self.document.told).emit(entry.story)
+
+    def _start_or_stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+        elif state := self.document.state:
+            self.budget.interpretText()
+            order = Order(
+                replace(state.recipe.run, k=state.run.k, placed=()),
+                self.document.settings_as(Settings),
+                self._rendition.kind,
+                1000 * self.budget.value() if self.fitted.isChecked() else None,
+                shared=self.shared.isChecked(),
+                force=self.replacing.isChecked(),
+            )
+            self._list(self._sources())
+            entries = _entries(self._sources(), self._folder, order)
+            self._job = self.document.workers.tasks.stream(
+                entries, self._record, ended=self._on_ended, doing="Compressing"
+            )
+            self._show()
+
+    def _record(self, numbered: tuple[int, Entry]) -> None:
+        self.queue.record(*numbered)
+        self.table.scrollTo(self.queue.index(numbered[0], 0))
+        self._show()
+
+    def _on_ended(self) -> None:
+        self._job = None
+        self._show()
+
+    def _show(self) -> None:
+        entries, idle = self.queue.entries, self._job is None
+        sizes = [entry.sizes for entry in entries if entry.sizes]
+        failures = sum(entry.failed for entry in entries)
+        self.bar.setRange(0, max(1, len(entries)))
+        self.bar.setValue(len(sizes) + failures)
+        if sizes or failures or not idle:
+            failed = f" {failures:,} failed: click a red row for the cause." if failures else ""
+            self.total.setText(f"{total_text(sizes, len(entries))}.{failed}")
+        elif entries:
+            self.total.setText("Each takes the K, options and format on screen.")
+        else:
+            self.total.setText("Drop several pictures or a folder on the window.")
+        self._place.setText(f"In {self._folder}" if self._folder else "Saved beside each picture")
+        self.go.setText(f"Compress {count(len(entries), 'picture')}" if idle else "Stop")
+        self.go.setEnabled(bool(entries))
+        self.budget.setEnabled(idle and self.fitted.isChecked())
+        for control in (self.shared, self.fitted, self.replacing, self.choose):
+            control.setEnabled(idle)
+        self._add.setEnabled(idle)
+        self._empty.setEnabled(idle and bool(entries))

@@ -1,0 +1,89 @@
+"""The strip under the pictures: bits in theory, beside real bytes."""
+
+import math
+
+from PySide6.QtWidgets import QWidget
+
+from kmeans_studio.files.images.write import Format
+from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.photo.batch import format_note
+from kmeans_studio.jobs.photo.sizes import change_text, growth_note, size_text
+from kmeans_studio.ui.compress.rendition import Frame, Measure, Rendition
+from kmeans_studio.ui.widgets import ElidedLabel, Segmented, column, label, restyle, row, tip
+
+FORMAT_NAMES: dict[Format, str] = {"png": "PNG", "gif": "GIF", "webp": "WebP"}
+
+
+class Reading(QWidget):
+    """A figure under its title, with a line of detail."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.value, self.detail = ElidedLabel("heading"), ElidedLabel("muted")
+        self.value.setAccessibleName(title)
+        self.setLayout(column(label(title, "muted"), self.value, self.detail, spacing=1))
+
+    def read(self, value: str = "…", detail: str = "", warning: str = "") -> None:
+        self.value.setText(value)
+        self.detail.setText(detail)
+        if warning:
+            self.detail.setToolTip(tip(warning))
+        if self.detail.property("role") != (role := "warning" if warning else "muted"):
+            restyle(self.detail, "role", role)
+
+
+class Figures(QWidget):
+    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._rendition = rendition
+        self.theory, self.real = Reading("In theory"), Reading("Real file")
+        self.likeness = Reading("Likeness")
+        self.kind = Segmented(FORMAT_NAMES)
+        self.kind.setToolTip("The format that is measured, exported and used for a batch")
+        self.kind.chosen.connect(self._set_kind)
+        layout = row(spacing=14)
+        for reading, share in ((self.theory, 4), (self.real, 5), (self.likeness, 3)):
+            layout.addWidget(reading, share)
+        layout.addWidget(self.kind)
+        self.setLayout(layout)
+        rendition.changed.connect(self._show)
+
+    def _set_kind(self) -> None:
+        rendition = self._rendition
+        rendition.set_kind(self.kind.value)
+        if rendition.frame and (note := format_note(rendition.frame.result, rendition.kind)):
+            rendition.document.told.emit(note)
+
+    def _show(self) -> None:
+        frame, measure = self._rendition.frame, self._rendition.measure
+        if frame:
+            self._show_theory(frame)
+        else:
+            self.theory.read()
+        if frame and measure:
+            self._show_measure(frame, measure)
+        else:
+            self.real.read()
+            self.likeness.read()
+
+    def _show_theory(self, frame: Frame) -> None:
+        height, width, depth = frame.problem.pixels.shape
+        bits = frame.result.bits_per_pixel
+        packed = math.ceil(height * width * bits / 8) + frame.result.palette.size
+        self.theory.read(
+            f"{8 * depth} → {count(bits, 'bit')} per pixel",
+            f"{size_text(height * width * depth)} → {size_text(packed)} unpacked",
+        )
+
+    def _show_measure(self, frame: Frame, measure: Measure) -> None:
+        height, width = frame.result.indices.shape
+        size, before = measure.size, frame.problem.source.origin.size
+        bits = f"{8 * size / (height * width):.2f} bits per pixel"
+        if not before:
+            self.real.read(size_text(size), bits)
+        else:
+            growth, change = growth_note(size, before), change_text(size, before).capitalize()
+            detail = f"{change} than the source" if growth else f"{change}, {bits}"
+            self.real.read(f"{size_text(before)} → {size_text(size)}", detail, growth)
+        likeness = f"{measure.psnr:.1f} dB PSNR" if math.isfinite(measure.psnr) else "Identical"
+        self.likeness.read(likeness, f"{width} × {height} pixels")

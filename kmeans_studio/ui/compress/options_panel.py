@@ -1,0 +1,136 @@
+"""The preset, dithering, resizing, and fitting a size."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
+
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.photo.fit import Fit, fit_size
+from kmeans_studio.jobs.photo.problem import PhotoProblem
+from kmeans_studio.jobs.photo.settings import Dither, Settings
+from kmeans_studio.jobs.photo.sizes import size_text
+from kmeans_studio.ui.compress import edits
+from kmeans_studio.ui.compress.rendition import Rendition
+from kmeans_studio.ui.model.document import Change
+from kmeans_studio.ui.model.player import Goal
+from kmeans_studio.ui.widgets import Segmented, button, column, label, row, spin
+from kmeans_studio.ui.workspace import Panel
+
+_DITHERS: dict[Dither, str] = {"diffusion": "Diffusion", "ordered": "Ordered", "none": "None"}
+_USUAL_SIDE = 1600
+
+
+class OptionsPanel(Panel):
+    title = "Options"
+    icon = "tune-variant"
+
+    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+        super().__init__(rendition.document, parent)
+        self._rendition = rendition
+        self.preset = Segmented({False: "Best looks", True: "Textbook"})
+        self.preset.buttons[False].setToolTip("Colours as the eye tells them apart, and dithering")
+        self.preset.buttons[True].setToolTip("RGB, a random start, 10 iterations, no dithering")
+        self.dither = Segmented(_DITHERS)
+        self.strength = self._slider("Dithering strength", 100)
+        self.thrift = self._slider("Thrift", 400)
+        self.thrift.setToolTip("Further right, dithering gives up more looks for a smaller file")
+        self._strength, self._thrift = label(role="muted"), label(role="muted")
+        for value in (self._strength, self._thrift):
+            value.setMinimumWidth(value.fontMetrics().horizontalAdvance("Strength 100% "))
+        self.resized = QCheckBox("Longest side")
+        self.side = spin("Longest side", 1, 1_000_000, "Shrink the picture before quantising")
+        self.side.setSuffix(" px")
+        self.budget = spin("Size to fit in", 1, 1_000_000, "A KB is 1,000 bytes")
+        self.budget.setSuffix(" KB")
+        self.budget.setValue(200)
+        self.fit = button("Fit", self._fit, icon="arrow-collapse")
+        self.fit.setToolTip("Find the best-looking result that is no larger")
+        self.setLayout(
+            column(
+                row(label("Preset", "heading"), None, self.preset),
+                row(label("Dither", "heading"), None, self.dither),
+                row(self._strength, self.strength),
+                row(self._thrift, self.thrift),
+                label("Size", "heading"),
+                row(self.resized, None, self.side),
+                row(label("Fit in"), None, self.budget, self.fit),
+                None,
+                margin=12,
+                spacing=10,
+            )
+        )
+        self.preset.chosen.connect(lambda: edits.set_textbook(self.document, self.preset.value))
+        self.dither.chosen.connect(self._set_dither)
+        self.strength.valueChanged.connect(self._set_dither)
+        self.thrift.valueChanged.connect(self._set_thrift)
+        self.resized.clicked.connect(self._set_side)
+        self.side.valueChanged.connect(self._set_side)
+
+    def refresh(self, change: Change) -> None:
+        settings = self.document.settings_as(Settings)
+        if Change.OPENED in change and (source := self.document.source_as(Picture)):
+            longest = max(source.pixels.shape[:2])
+            _quietly(self.side, _USUAL_SIDE if longest > _USUAL_SIDE else longest // 2)
+        dither: Dither = "none" if settings.textbook else settings.dither
+        self.preset.select(settings.textbook)
+        self.dither.select(dither)
+        self.dither.setEnabled(not settings.textbook)
+        self.strength.setEnabled(dither != "none")
+        self.thrift.setEnabled(dither == "diffusion")
+        _quietly(self.strength, round(100 * settings.strength))
+        _quietly(self.thrift, round(100 * settings.thrift))
+        self._strength.setText(f"Strength {settings.strength:.0%}")
+        self._thrift.setText(f"Thrift {settings.thrift:.2g}")
+        self.resized.setChecked(settings.max_side is not None)
+        self.side.setEnabled(settings.max_side is not None)
+        _quietly(self.side, settings.max_side or self.side.value())
+        self.fit.setEnabled(self.document.problem is not None)
+
+    def clear(self) -> None:
+        self.document.workers.tasks.cancel("fit")
+
+    @staticmethod
+    def _slider(name: str, most: int) -> QSlider:
+        slider = QSlider(Qt.Orientation.Horizontal)
+        slider.setMaximum(most)
+        slider.setSingleStep(most // 20)
+        slider.setPageStep(most // 5)
+        slider.setAccessibleName(name)
+        return slider
+
+    def _set_dither(self) -> None:
+        chosen = {"dither": self.dither.value, "strength": self.strength.value() / 100}
+        edits.change(self.document, "Change dithering", merge=True, **chosen)
+
+    def _set_thrift(self, hundredths: int) -> None:
+        edits.change(self.document, "Change thrift", merge=True, thrift=hundredths / 100)
+
+    def _set_side(self) -> None:
+        side = self.side.value() if self.resized.isChecked() else None
+        edits.change(self.document, "Resize", merge=True, max_side=side)
+
+    def _fit(self) -> None:
+        state, problem = self.document.state, self.document.problem_as(PhotoProblem)
+        if state is None or problem is None:
+            return
+        self.budget.interpretText()
+        kind, budget = self._rendition.kind, 1000 * self.budget.value()
+
+        def adopt(fit: Fit) -> None:
+            if self.document.state and self.document.state.same_run(state):
+                edit = partial(self.document.edit, f"Fit in {size_text(budget)}", goal=Goal.END)
+                edit(run=fit.run, settings=fit.problem.settings)
+                colours = count(len(fit.result.palette), "colour")
+                size = size_text(len(fit.result.encode(kind)))
+                self.document.told.emit(f"The best that fits has {colours}, and takes {size}.")
+
+        work = partial(fit_size, problem, state.recipe.run, budget, kind)
+        self.document.workers.tasks.submit(work, adopt, key="fit", doing="Fitting the size")
+
+
+def _quietly(control: QSlider | QSpinBox, value: int) -> None:
+    if control.value() != value:
+        with QSignalBlocker(control):
+            control.setValue(value)

@@ -1,0 +1,128 @@
+"""The palette: where each colour is used, and pinning, editing and importing colours."""
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from kmeans_studio.files.palette import SUFFIXES
+from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.photo.settings import Settings
+from kmeans_studio.ui import dialogs
+from kmeans_studio.ui.compress import edits
+from kmeans_studio.ui.compress.rendition import Frame, Rendition
+from kmeans_studio.ui.compress.swatches import Swatches
+from kmeans_studio.ui.widgets import action, button, column, label, row, tool
+from kmeans_studio.ui.workspace import Panel
+
+_FILTERS = (f"Palettes ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
+
+
+class PalettePanel(Panel):
+    title = "Palette"
+    icon = "palette-outline"
+
+    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+        super().__init__(rendition.document, parent)
+        self._rendition = rendition
+        self._listed: tuple[Frame | None, tuple[str, ...]] = (None, ())
+        self._make_actions(parent)
+        self.swatches = Swatches()
+        self.swatches.picked.connect(rendition.choose)
+        self.swatches.activated.connect(self._edit_in_dialog)
+        self.value = QLineEdit()
+        self.value.setAccessibleName("Selected colour")
+        self.value.setPlaceholderText("Click a swatch to see its pixels")
+        self.value.returnPressed.connect(self._edit_typed)
+        self.entry = QLineEdit()
+        self.entry.setAccessibleName("Colour to pin")
+        self.entry.setPlaceholderText("Pin a colour, such as #e60078")
+        self.entry.setToolTip("A pinned colour is in the palette exactly, and counts in K")
+        self.entry.returnPressed.connect(self._pin_typed)
+        self.unpin = button("", lambda: edits.change(self.document, "Unpin all", keep=()))
+        self.release = button(
+            "Palette is fixed: cluster again",
+            lambda: edits.change(self.document, "Release palette", palette=()),
+            icon="lock-open-variant-outline",
+        )
+        self.setLayout(
+            column(
+                row(label("Palette", "heading"), None, tool(self.load)),
+                self.swatches,
+                row(self.value, tool(self.edit, text=False), tool(self.pinned, text=False)),
+                row(self.entry, tool(self.pick)),
+                self.unpin,
+                self.release,
+                margin=12,
+            )
+        )
+        rendition.changed.connect(self._show)
+        rendition.pointed.connect(self._show)
+
+    def _make_actions(self, workspace: QWidget) -> None:
+        self.load = action(workspace, "Import palette…", self._import, icon="tray-arrow-down")
+        self.load.setIconText("Import")
+        self.load.setToolTip("Use the colours of a GIMP .gpl file or a hex list")
+        self.pick = action(
+            workspace,
+            "Pick a colour to pin",
+            icon="eyedropper",
+            keys=("P",),
+            hint="Then click the picture, to pin the colour there",
+            checkable=True,
+        )
+        self.pick.setIconText("Pick")
+        self.edit = action(self, "Edit this colour", self._edit_in_dialog, icon="pencil-outline")
+        self.pinned = action(
+            self, "Pin this colour", self._toggle_pin, icon="pin-outline", checkable=True
+        )
+
+    def _colours(self) -> tuple[str, ...]:
+        return frame.result.hex_palette if (frame := self._rendition.frame) else ()
+
+    def _chosen(self) -> str:
+        index, colours = self._rendition.chosen, self._colours()
+        return colours[index] if index is not None and index < len(colours) else ""
+
+    def _show(self) -> None:
+        frame, settings = self._rendition.frame, self.document.settings_as(Settings)
+        chosen = self._chosen()
+        with QSignalBlocker(self.swatches):
+            if self._listed != (frame, settings.keep):
+                self._listed = (frame, settings.keep)
+                self.swatches.fill(self._colours(), frame.shares if frame else (), settings.keep)
+            self.swatches.select(self._rendition.chosen if chosen else None)
+        if not (self.value.hasFocus() and self.value.isModified()):
+            self.value.setText(chosen)
+        for control in (self.value, self.edit, self.pinned):
+            control.setEnabled(bool(chosen))
+        self.pinned.setChecked(chosen in settings.keep)
+        self.unpin.setText(f"Unpin {count(len(settings.keep), 'colour')}")
+        self.unpin.setVisible(bool(settings.keep))
+        self.release.setVisible(bool(settings.palette))
+
+    def _import(self) -> None:
+        if path := dialogs.open_file(self, "Import a palette", _FILTERS):
+            edits.import_palette(self.document, path)
+
+    def _pin_typed(self) -> None:
+        if colour := edits.typed_colour(self.document, self.entry.text()):
+            self.entry.clear()
+            edits.pin(self.document, colour)
+
+    def _toggle_pin(self) -> None:
+        edits.pin(self.document, self._chosen(), self.pinned.isChecked())
+        self._rendition.choose(None)
+
+    def _edit_typed(self) -> None:
+        self.value.setModified(False)
+        self._replace(edits.typed_colour(self.document, self.value.text()))
+
+    def _edit_in_dialog(self) -> None:
+        if (old := self._chosen()) and (new := dialogs.pick_colour(self, "Edit colour", old[:7])):
+            self._replace(new + old[7:])
+
+    def _replace(self, new: str | None) -> None:
+        old = self._chosen()
+        if old and new and new != old:
+            colours = dict.fromkeys(new if each == old else each for each in self._colours())
+            edits.fix_palette(self.document, "Edit swatch", tuple(colours))
+            self._rendition.choose(None)

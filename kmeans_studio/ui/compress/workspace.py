@@ -1,0 +1,213 @@
+"""The Compress view: a tool strip, the pictures, the colour cloud and the sizes."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
+
+from kmeans_studio.arrays import Bytes
+from kmeans_studio.files import palette
+from kmeans_studio.files.images.write import format_of
+from kmeans_studio.files.svg import Figure
+from kmeans_studio.jobs.photo.batch import format_note
+from kmeans_studio.jobs.photo.figure import side_by_side
+from kmeans_studio.jobs.photo.problem import PhotoProblem
+from kmeans_studio.jobs.photo.sizes import growth_note, size_text
+from kmeans_studio.jobs.photo.swatches import hex_colours
+from kmeans_studio.ui.compress import edits
+from kmeans_studio.ui.compress.batch_panel import BatchPanel
+from kmeans_studio.ui.compress.cloud import CloudView
+from kmeans_studio.ui.compress.figures import FORMAT_NAMES, Figures
+from kmeans_studio.ui.compress.options_panel import OptionsPanel
+from kmeans_studio.ui.compress.palette_panel import PalettePanel
+from kmeans_studio.ui.compress.rendition import Rendition
+from kmeans_studio.ui.compress.stage import Comparison, Stage
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.model.state import State
+from kmeans_studio.ui.views.image import ZOOM_STEP
+from kmeans_studio.ui.views.image_paint import to_qimage
+from kmeans_studio.ui.widgets import Segmented, action, column, row, tool
+from kmeans_studio.ui.workspace import Export, Workspace
+
+_COMPARISONS: dict[Comparison, str] = {
+    "pair": "Side by side",
+    "wipe": "Wipe",
+    "errors": "Error map",
+}
+
+
+class CompressWorkspace(Workspace):
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(document, parent)
+        self.rendition = Rendition(document, self)
+        self.stage = Stage(self.rendition, self)
+        self.cloud = CloudView(self.rendition, self)
+        self.figures = Figures(self.rendition, self)
+        self.colours = PalettePanel(self.rendition, self)
+        self.options = OptionsPanel(self.rendition, self)
+        self.batch = BatchPanel(self.rendition, self)
+        self.panels = [self.colours, self.options, self.batch]
+        self._seen: State | None = None
+        self.cloud.hide()
+        middle = row(spacing=8)
+        middle.addWidget(self.stage, 1)
+        middle.addWidget(self.cloud, 1)
+        layout = column(self._tool_strip(), middle, self.figures, margin=10)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.stage.clicked.connect(self._on_click)
+        self.stage.hovered.connect(self._on_hover)
+        self.stage.left.connect(partial(self.cloud.point_at, None))
+        self.colours.pick.toggled.connect(self._show_cursor)
+
+    def _tool_strip(self) -> QBoxLayout:
+        self.comparison = Segmented(_COMPARISONS)
+        self.comparison.chosen.connect(lambda: self.stage.compare(self.comparison.value))
+        self.show_cloud = action(
+            self,
+            "Colour cloud",
+            self._toggle_cloud,
+            icon="cube-outline",
+            keys=("C",),
+            hint="Show the pixels as points in colour space",
+            checkable=True,
+        )
+        zooms = [
+            action(self, text, slot, icon=icon, keys=keys)
+            for text, slot, icon, keys in (
+                (
+                    "Zoom out",
+                    partial(self._zoom, 1 / ZOOM_STEP),
+                    "magnify-minus-outline",
+                    ("Ctrl+-",),
+                ),
+                (
+                    "Zoom in",
+                    partial(self._zoom, ZOOM_STEP),
+                    "magnify-plus-outline",
+                    ("Ctrl++", "Ctrl+="),
+                ),
+                ("Fit the picture", self.stage.camera.fit, "fit-to-screen-outline", ("Ctrl+0",)),
+                ("Actual pixels", partial(self._zoom, None), "numeric-1-box-outline", ("Ctrl+1",)),
+            )
+        ]
+        cycle = action(self, "Next comparison", self._next_comparison, keys=("W",))
+        self.commands = [cycle, self.show_cloud, *zooms, self.colours.pick, self.colours.load]
+        buttons = [tool(zoom, text=False) for zoom in zooms]
+        return row(self.comparison, tool(self.show_cloud), None, *buttons, spacing=4)
+
+    def refresh(self, change: Change) -> None:
+        before, self._seen = self._seen, self.document.state
+        if Change.RECIPE in change and Change.OPENED not in change:
+            edits.free_palette_for_new_run(self.document, before)
+        self.rendition.refresh()
+
+    def clear(self) -> None:
+        self._seen = None
+        self.rendition.clear()
+        self.stage.camera.fit()
+        self.colours.pick.setChecked(False)
+
+    def exports(self) -> list[Export]:
+        problem, result = self.document.problem_as(PhotoProblem), self.rendition.result_getter()
+        snapshot = self.document.result
+        if problem is None or result is None or snapshot is None:
+            return []
+
+        def write_picture(path: Path) -> str:
+            made = result()
+            size = made.save(path, problem.inputs)
+            notes = (
+                growth_note(size, problem.source.origin.size),
+                format_note(made, format_of(path)),
+            )
+            return " ".join([f"It takes {size_text(size)}.", *filter(None, notes)])
+
+        def write_palette(path: Path) -> None:
+            palette.write_palette(path, result().hex_palette, problem.inputs)
+
+        kind, stem = self.rendition.kind, f"{problem.source.origin.stem}-k{len(snapshot.centers)}"
+        kinds = sorted(FORMAT_NAMES, key=lambda each: each != kind)
+        pictures = tuple(f"{FORMAT_NAMES[each]} (*.{each})" for each in kinds)
+        palettes = ("GIMP palette (*.gpl)", "Hex list (*.hex *.txt)")
+        return [
+            Export("Compressed picture", f"{stem}.{kind}", pictures, write_picture),
+            Export("Palette", f"{stem}.gpl", palettes, write_palette),
+        ]
+
+    def figure(self) -> Callable[[], Figure] | None:
+        state, snapshot = self.document.state, self.document.result
+        result, kind = self.rendition.result_getter(), self.rendition.kind
+        if state is None or snapshot is None or result is None:
+            return None
+        return lambda: side_by_side(state.source.origin, result(), snapshot.iteration, kind)
+
+    def intercept(self, paths: list[Path]) -> bool:
+        # A .txt is more often a table, so that is a palette only when imported as one.
+        is_palette = len(paths) == 1 and paths[0].suffix.lower() in {*palette.SUFFIXES} - {".txt"}
+        if is_palette:
+            edits.import_palette(self.document, paths[0])
+        return is_palette
+
+    def take_many(self, paths: list[Path]) -> None:
+        self.batch.take(paths)
+        self.reveal.emit(self.batch)
+
+    def copy(self) -> None:
+        if result := self.rendition.result_getter():
+            self.document.workers.exports.submit(
+                lambda: to_qimage(result().pixels()), self._to_clipboard, doing="Copying"
+            )
+
+    def _to_clipboard(self, image: QImage) -> None:
+        QApplication.clipboard().setImage(image)
+        self.document.told.emit("Copied the compressed picture.")
+
+    def _zoom(self, factor: float | None) -> None:
+        view = self.stage.leading
+        view.zoom_by(factor or 1 / view.magnification())
+
+    def _next_comparison(self) -> None:
+        order = list(_COMPARISONS)
+        self.comparison.buttons[
+            order[(order.index(self.comparison.value) + 1) % len(order)]
+        ].click()
+
+    def _toggle_cloud(self) -> None:
+        self.cloud.setVisible(self.show_cloud.isChecked())
+        self._show_cursor()
+
+    def _show_cursor(self) -> None:
+        aiming = self.colours.pick.isChecked() or self.show_cloud.isChecked()
+        self.stage.setCursor(Qt.CursorShape.CrossCursor if aiming else Qt.CursorShape.ArrowCursor)
+
+    def _look_up(self, pixel: QPoint) -> tuple[Bytes, int] | None:
+        """The original's colour and the result's entry, unless a resize is under way."""
+        frame, original = self.rendition.frame, self.rendition.original
+        if (
+            frame is None
+            or original is None
+            or original.levels[0].shape != frame.problem.pixels.shape
+        ):
+            return None
+        return frame.problem.pixels[pixel.y(), pixel.x()], frame.index_at(pixel.x(), pixel.y())
+
+    def _on_hover(self, pixel: QPoint) -> None:
+        if self.show_cloud.isChecked() and (found := self._look_up(pixel)):
+            self.cloud.point_at(*found)
+
+    def _on_click(self, pixel: QPoint) -> None:
+        found, frame = self._look_up(pixel), self.rendition.frame
+        if found is None or frame is None:
+            return
+        colour, index = found
+        if self.colours.pick.isChecked():
+            self.colours.pick.setChecked(False)
+            edits.pin(self.document, hex_colours(colour[None])[0])
+        elif self.show_cloud.isChecked():
+            edits.place_centroid(self.document, colour, frame.result.palette)
+        else:
+            self.rendition.choose(index if self.rendition.chosen is None else None)
