@@ -1,0 +1,283 @@
+"""Error diffusion that knows what its choices will cost in the file.
+
+Deflate spells a row as single entries, runs of one entry, and copies of earlier rows. For each
+row, a Viterbi search finds the spelling with the least sum of bits and visible error. Each lane
+below is one way of spelling the current pixel, and carries its own diffused error.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmeans_studio.arrays import Array, Bytes
+from kmeans_studio.engine.palette.lanes import (
+    WIDTH,
+    gather,
+    if_less,
+    least_tag,
+    load,
+    spread,
+    store,
+    tagged,
+)
+from kmeans_studio.engine.parallel import kernel
+
+f32 = np.float32
+Lanes = Any
+
+ROOM = 256
+"""Pitch of the tables of entries and of lanes."""
+_NEVER = f32(1e7)
+_MARGIN = 2 * WIDTH
+_COST, _CARRY, _START, _RUN = 0, ROOM, 4 * ROOM, 5 * ROOM
+_PRICE = 4 * ROOM
+_SINGLES, _RUNS, _COPIES = 0, WIDTH, 2 * WIDTH
+
+
+class Tuning(NamedTuple):
+    gains: Array
+    """(3,) share of each axis's error that is passed on."""
+    taps: Array
+    """(4,) how it is split: right, below left, below, below right."""
+    limits: Array
+    """(3,) the most error passed down, so that a colour out of the palette's reach can't smear."""
+    drift: Array
+    """(3,) weight of each axis's accumulated error, which is seen from afar."""
+    grain: Array
+    """(4,) weight of each axis's error in the pixel itself."""
+    sources: Array
+    """(n, 2) rows up and pixels left at which each group of copying lanes begins."""
+    copy_bits: Array
+    """(n,)."""
+    run_bits: float
+    length_bits: float
+    thrift: float
+    """What a bit costs, in weighted squared error."""
+
+
+@kernel
+def diffuse(
+    planes: Array, weights: Array, locked: Array, entries: Array, tuning: Tuning, indices: Bytes
+) -> None:
+    """Fill (H, W) `indices` for (H, 4, W) `planes`.
+
+    `weights` is (H, 3, W / 4): visibility of drift in lightness, of drift in hue, and of grain.
+    `locked` is (H, W): the entry that a pixel must have, or -1. `entries` is (4, k).
+    """
+    height, _, width = planes.shape
+    k = entries.shape[1]
+    table = np.full(5 * ROOM, _NEVER, f32)
+    for axis in range(4):
+        for entry in range(k):
+            table[axis * ROOM + entry] = entries[axis, entry]
+    depth = 1
+    for group in range(len(tuning.sources)):
+        depth = max(depth, tuning.sources[group, 0])
+    history = np.full((depth, 4, width + 2 * _MARGIN), _NEVER, f32)
+    below = np.zeros((3, width + 2), f32)
+    uses = np.full(k + 1, f32(4))
+    lanes = np.zeros(10 * ROOM, f32)
+    path = np.zeros((width, 3), np.int32)
+    for y in range(height):
+        total = f32(0)
+        for entry in range(k + 1):
+            uses[entry] = uses[entry] * f32(0.97) + f32(0.1)
+            total += uses[entry]
+        for entry in range(k):
+            table[_PRICE + entry] = tuning.thrift * np.log2(total / uses[entry])
+        _search(planes[y], weights[y], locked[y], table, k, history, y, below, tuning, lanes, path)
+        _trace(path, tuning.sources, y, uses, indices)
+        _pass_down(planes[y], locked[y], indices[y], table, tuning, history[y % depth], below)
+
+
+@kernel
+def _search(
+    row: Array,
+    weights: Array,
+    locked: Array,
+    table: Array,
+    k: int,
+    history: Array,
+    y: int,
+    below: Array,
+    tuning: Tuning,
+    lanes: Array,
+    path: Array,
+) -> None:
+    """Fill `path[x]` with the lane, start and entry of the best spelling that ends at x."""
+    gains, taps, _, drift, grain, sources, copy_bits, run_bits, length_bits, thrift = tuning
+    depth, _, pitch = history.shape
+    groups = len(sources)
+    origins = np.empty(groups, np.int64)
+    for group in range(groups):
+        origins[group] = (y - sources[group, 0]) % depth * 4 * pitch + _MARGIN - sources[group, 1]
+    faintest = solid = table[3 * ROOM]
+    for entry in range(k):
+        faintest, solid = min(faintest, table[3 * ROOM + entry]), max(solid, table[3 * ROOM + entry])
+    translucent = faintest < solid
+    for lane in range(ROOM):
+        lanes[_COST + lane] = 1e30
+    keep = (gains[0] * taps[0], gains[1] * taps[0], gains[2] * taps[0])
+    spent = c0 = c1 = c2 = f32(0)
+
+    for x in range(row.shape[1]):
+        light, hue, fine = weights[0, x >> 2], weights[1, x >> 2], weights[2, x >> 2]
+        p = (row[0, x], row[1, x], row[2, x], min(row[3, x], solid))
+        w = (light * drift[0], hue * drift[1], hue * drift[2])
+        firm = _NEVER if row[3, x] > solid - f32(0.1) else grain[3]
+        h = (fine * grain[0], hue * grain[1], hue * grain[2], firm)
+        passed = keep
+        if locked[x] >= 0:
+            at = locked[x]
+            p = (table[at], table[ROOM + at], table[2 * ROOM + at], table[3 * ROOM + at])
+            w = passed = (f32(0), f32(0), f32(0))
+            h = (_NEVER, _NEVER, _NEVER, _NEVER)
+        above = (below[0, x + 1], below[1, x + 1], below[2, x + 1])
+        pixel = (p, above, w, h, translucent)
+        fresh = (spread(c0), spread(c1), spread(c2))
+        ageing = f32(thrift * length_bits) - spent
+
+        # Single entries: each lane finds the best of every eighth entry.
+        s0, s1, s2 = w[0] + h[0], w[1] + h[1], w[2] + h[2]
+        t0 = p[0] + (above[0] + c0) * (w[0] / s0)
+        t1 = p[1] + (above[1] + c1) * (w[1] / s1)
+        t2 = p[2] + (above[2] + c2) * (w[2] / s2)
+        found = spread(1e30)
+        for at in range(0, k, WIDTH):
+            e0, e1 = load(table, at) - t0, load(table, ROOM + at) - t1
+            e2 = load(table, 2 * ROOM + at) - t2
+            cost = load(table, _PRICE + at) + e0 * s0 * e0 + e1 * s1 * e1 + e2 * s2 * e2
+            if translucent:
+                e3 = load(table, 3 * ROOM + at) - p[3]
+                cost = cost + e3 * h[3] * e3
+            cost = tagged(cost, at)
+            found = if_less(cost, found, cost, found)
+        single = (
+            gather(table, 0, found),
+            gather(table, ROOM, found),
+            gather(table, 2 * ROOM, found),
+            gather(table, 3 * ROOM, found) if translucent else found,
+        )
+        cost, q = _step(pixel, single, fresh, gather(table, _PRICE, found))
+        best = _record(lanes, _SINGLES, cost, q, passed, spread(x))
+
+        # Runs: each lane goes on with its entry, unless starting over with the new one is cheaper.
+        opening = cost + f32(thrift * run_bits)
+        held = _colours(lanes, _RUN, ROOM, translucent)
+        going, r = _step(pixel, held, _carries(lanes, _RUNS), load(lanes, _RUNS) + ageing)
+        for axis in range(4):
+            store(lanes, _RUN + axis * ROOM, if_less(opening, going, single[axis], held[axis]))
+        ran = if_less(opening, going, found, load(lanes, _RUN + 4 * ROOM + _RUNS))
+        store(lanes, _RUN + 4 * ROOM + _RUNS, ran)
+        store(lanes, _RUN + 4 * ROOM + _SINGLES, found)
+        start = if_less(opening, going, x, load(lanes, _START + _RUNS))
+        q = _each_if_less(opening, going, q, r)
+        key = _record(lanes, _RUNS, if_less(opening, going, opening, going), q, passed, start)
+        best = if_less(key, best, key, best)
+
+        # Copies: each lane has its own distance, and goes on or starts over.
+        for group in range(groups):
+            at = _COPIES + group * WIDTH
+            opening, going = spread(f32(thrift) * copy_bits[group]), load(lanes, at) + ageing
+            carry = _each_if_less(opening, going, fresh, _carries(lanes, at))
+            start = if_less(opening, going, x, load(lanes, _START + at))
+            copied = _colours(history, origins[group] + x, pitch, translucent)
+            cost, q = _step(pixel, copied, carry, if_less(opening, going, opening, going))
+            key = _record(lanes, at, cost, q, passed, start)
+            best = if_less(key, best, key, best)
+
+        lane = least_tag(best)
+        spent = lanes[_COST + lane]
+        c0, c1 = lanes[_CARRY + lane], lanes[_CARRY + ROOM + lane]
+        c2 = lanes[_CARRY + 2 * ROOM + lane]
+        path[x, 0] = lane
+        path[x, 1] = lanes[_START + lane]
+        path[x, 2] = f32(lanes[_RUN + 4 * ROOM + lane]).view(np.int32) & 0xFF
+
+
+@kernel
+def _step(pixel: Any, colours: Lanes, carry: Lanes, cost: Lanes) -> tuple[Lanes, Lanes]:
+    """The cost after showing `colours` for the pixel, and the accumulated error."""
+    p, above, w, h, translucent = pixel
+    e0, e1, e2 = p[0] - colours[0], p[1] - colours[1], p[2] - colours[2]
+    q0, q1, q2 = e0 + above[0] + carry[0], e1 + above[1] + carry[1], e2 + above[2] + carry[2]
+    cost = cost + e0 * h[0] * e0 + e1 * h[1] * e1 + e2 * h[2] * e2
+    if translucent:
+        e3 = p[3] - colours[3]
+        cost = cost + e3 * h[3] * e3
+    return cost + q0 * w[0] * q0 + q1 * w[1] * q1 + q2 * w[2] * q2, (q0, q1, q2)
+
+
+@kernel
+def _record(lanes: Array, at: int, cost: Lanes, q: Lanes, passed: Any, start: Lanes) -> Lanes:
+    store(lanes, _COST + at, cost)
+    store(lanes, _CARRY + at, q[0] * passed[0])
+    store(lanes, _CARRY + ROOM + at, q[1] * passed[1])
+    store(lanes, _CARRY + 2 * ROOM + at, q[2] * passed[2])
+    store(lanes, _START + at, start)
+    return tagged(cost, at)
+
+
+@kernel
+def _carries(lanes: Array, at: int) -> Lanes:
+    at += _CARRY
+    return load(lanes, at), load(lanes, at + ROOM), load(lanes, at + 2 * ROOM)
+
+
+@kernel
+def _colours(array: Array, at: int, pitch: int, translucent: bool) -> Lanes:
+    alpha = load(array, at + 3 * pitch) if translucent else spread(0)
+    return load(array, at), load(array, at + pitch), load(array, at + 2 * pitch), alpha
+
+
+@kernel
+def _each_if_less(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
+    return (
+        if_less(a, b, then[0], otherwise[0]),
+        if_less(a, b, then[1], otherwise[1]),
+        if_less(a, b, then[2], otherwise[2]),
+    )
+
+
+@kernel
+def _trace(path: Array, sources: Array, y: int, uses: Array, indices: Bytes) -> None:
+    """Write row y from its end back, and count the symbols that it takes."""
+    end = len(path)
+    while end:
+        lane, start, entry = path[end - 1, 0], path[end - 1, 1], path[end - 1, 2]
+        if lane < _COPIES:
+            uses[entry] += 1
+            for x in range(start, end):
+                indices[y, x] = entry
+        else:
+            group = (lane - _COPIES) // WIDTH
+            up, shift = sources[group, 0], lane % WIDTH - sources[group, 1]
+            for x in range(start, end):
+                indices[y, x] = indices[y - up, x + shift]
+        uses[-1] += lane >= _RUNS
+        end = start
+
+
+@kernel
+def _pass_down(
+    row: Array, locked: Array, chosen: Bytes, table: Array, tuning: Tuning, shown: Array, below: Array
+) -> None:
+    """Remember the row as it is shown, and replace `below` with the error that it passes on."""
+    gains, taps, limits = tuning.gains, tuning.taps, tuning.limits
+    width = len(chosen)
+    for axis in range(4):
+        for x in range(width):
+            shown[axis, _MARGIN + x] = table[axis * ROOM + chosen[x]]
+    errors = np.zeros((3, width + 2), f32)
+    for x in range(width):
+        for axis in range(3):
+            error = row[axis, x] - shown[axis, _MARGIN + x] + below[axis, x + 1]
+            error = min(max(error + errors[axis, x] * taps[0], -limits[axis]), limits[axis])
+            errors[axis, x + 1] = error * gains[axis] if locked[x] < 0 else f32(0)
+    for axis in range(3):
+        for x in range(width):
+            below[axis, x + 1] = (
+                errors[axis, x + 2] * taps[1]
+                + errors[axis, x + 1] * taps[2]
+                + errors[axis, x] * taps[3]
+            )
