@@ -28,6 +28,8 @@ _XYZ = np.array(
         [0.0193339, 0.1191920, 0.9503041],
     ]
 )
+_XYB_CONES = np.array([[0.30, 0.622, 0.078], [0.23, 0.692, 0.078], [0.243423, 0.204767, 0.55181]])
+_XYB_AXES = np.array([[0.5, 0.5, 0], [1, -1, 0], [-0.5, -0.5, 1]])
 _LAB_AXES = np.array([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]])
 _LAB_KNEE = 6 / 29
 
@@ -86,10 +88,10 @@ class _Cielab(Space):
 
 class _Plain(Space):
     def light(self, colours: ArrayLike) -> Floats:
-        return np.asarray(colours, np.float64) / 255
+        return np.asarray(colours, np.float64) / 256  # A power of two: the round trip is exact.
 
     def colours(self, light: Floats) -> Floats:
-        return light * 255
+        return light * 256
 
     def respond(self, light: Floats) -> Floats:
         return light
@@ -98,10 +100,10 @@ class _Plain(Space):
         return responses
 
 
-RGB = _Plain(np.eye(3), 255 * np.eye(3))
+RGB = _Plain(np.eye(3), 256 * np.eye(3))
 OKLAB = Space(_OKLAB_CONES, _OKLAB_AXES)
 """L runs from 0 to 1."""
 CIELAB = _Cielab(_XYZ / _XYZ.sum(1, keepdims=True), _LAB_AXES)
 """Under D65. L runs from 0 to 100."""
-LOOKS = Space(_OKLAB_CONES, 255 * _OKLAB_AXES, glare=0.0038)
-"""Where Compress measures error."""
+LOOKS = Space(_XYB_CONES, 300 * np.diag([1, 6.3, 1.5]) @ _XYB_AXES, glare=0.0038)
+"""Where Compress measures error: JPEG XL's XYB as lightness (about 0..255), red and blue."""

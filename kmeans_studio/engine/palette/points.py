@@ -11,16 +11,10 @@ from numpy.typing import ArrayLike
 
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.colour import Space
+from kmeans_studio.engine.dataset import frozen
 from kmeans_studio.engine.parallel import kernel
 
 _CURVE_STEPS = 4096
-
-
-def read_only(pixels: Bytes) -> Bytes:
-    """One array type for every kernel, so that each compiles once."""
-    view = np.ascontiguousarray(pixels).view()
-    view.flags.writeable = False
-    return view
 
 
 def with_alpha(colours: ArrayLike) -> Array:
@@ -52,7 +46,7 @@ def to_colours(space: Space, points: Floats) -> Floats:
 def to_planes(space: Space, pixels: Bytes) -> Array:
     """`to_points` for an (H, W, 3 or 4) picture, quickly, as (H, 4, W) float32."""
     planes = np.empty((pixels.shape[0], 4, pixels.shape[1]), np.float32)
-    _convert(read_only(pixels), *_tables(space), planes)
+    _convert(frozen(pixels), *_tables(space), planes)
     return planes
 
 

@@ -1,48 +1,160 @@
-"""Gives each pixel a palette entry."""
+"""Gives each pixel a palette entry: the nearest, by an ordered pattern, or by error diffusion.
+
+Whichever way, opaque pixels get opaque entries and transparent pixels the transparent one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Array, Bytes
+from kmeans_studio.arrays import Array, Bools, Bytes, Floats, Ints
 from kmeans_studio.engine.colour import Space
+from kmeans_studio.engine.dataset import Dataset, frozen
 from kmeans_studio.engine.palette.points import to_planes, to_points, with_alpha
+from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
+from kmeans_studio.engine.palette.trellis import diffuse
+from kmeans_studio.engine.palette.tuning import tuning, visibility
 from kmeans_studio.engine.parallel import kernel, map_chunks
 
+_STRIP_ROWS = 128
+_RUN_UP = 8
+"""Rows above a strip that are dithered and thrown away, so that its first row shows no seam."""
+_SMALL_STRIP_PIXELS = 1 << 16
 
-def remap(pixels: Bytes, palette: Bytes, space: Space, strength: float) -> Bytes:
-    entries = to_points(space, with_alpha(palette)).astype(np.float32)
-    indices = np.empty(pixels.shape[:2], np.uint8)
 
-    def work(start: int, stop: int) -> None:
-        _diffuse(to_planes(space, pixels[start:stop]), entries, strength, indices[start:stop])
+def _bayer() -> Floats:
+    order = np.zeros((1, 1))
+    for _ in range(3):
+        order = np.block([[4 * order, 4 * order + 2], [4 * order + 3, 4 * order + 1]])
+    return (order + 0.5) / order.size
 
-    progress.report("Dithering")
-    map_chunks(work, len(pixels), 128)
-    return indices
+
+@dataclass(frozen=True, eq=False)
+class Remap:
+    pixels: Bytes
+    """(H, W, 3 or 4)."""
+    palette: Bytes
+    """(k, 3 or 4)."""
+    space: Space
+    steady: Bytes
+    """(n, 4) colours that are never dithered."""
+
+    def nearest(self) -> Bytes:
+        def strip(start: int, stop: int) -> Ints:
+            return self._closest(*self._points(start, stop))
+
+        return self._in_strips(strip, 1 + _SMALL_STRIP_PIXELS // self.pixels.shape[1])
+
+    def ordered(self, strength: float) -> Bytes:
+        """Each pixel gets its nearest entry or the next one beyond it, as a Bayer pattern says."""
+        entries, pattern, width = self._entries, _bayer(), self.pixels.shape[1]
+        gaps = np.linalg.norm(entries[:, None] - entries, axis=2)
+        spacing = np.where(gaps > 0, gaps, gaps.max()).min(1)
+
+        def strip(start: int, stop: int) -> Ints:
+            points, opaque = self._points(start, stop)
+            first = self._closest(points, opaque)
+            off = points - entries[first]
+            stretch = np.maximum(2, 1.5 * spacing[first] / np.sqrt(_dot(off, off) + 1e-6))
+            second = self._closest(entries[first] + off * stretch[:, None], opaque)
+            step = entries[second] - entries[first]
+            thresholds = pattern[np.arange(start, stop) % 8][:, np.arange(width) % 8].ravel()
+            # Less strength narrows the zone between two entries in which they mix.
+            share = _dot(off, step) / (_dot(step, step) + 1e-6)
+            chosen = np.where(share > 0.5 + strength * (thresholds - 0.5), second, first)
+            return np.where(self._locked(start, stop).ravel() < 0, chosen, first)
+
+        return self._in_strips(strip, 1 + _SMALL_STRIP_PIXELS // width)
+
+    def diffused(self, surveyed: Survey, strength: float, thrift: float) -> Bytes:
+        entries = to_points(self.space, with_alpha(self.palette))
+        # Neighbours in lightness fall in different lanes of the search, and so all get tried.
+        order = np.argsort(entries[:, 0], kind="stable").astype(np.uint8)
+        ranks = np.append(np.argsort(order), -1).astype(np.int16)
+        columns = np.ascontiguousarray(entries[order].T, np.float32)
+        tuned = tuning(len(order), self.pixels.shape[1], strength, thrift)
+
+        def strip(start: int, stop: int) -> Ints:
+            top = max(0, start - _RUN_UP)
+            blocks = slice(top // BLOCK, -(-stop // BLOCK))
+            weights = visibility(surveyed.texture[blocks], surveyed.relief[blocks])
+            planes = to_planes(self.space, self.pixels[top:stop])
+            found = np.empty((stop - top, self.pixels.shape[1]), np.uint8)
+            diffuse(planes, weights, ranks.take(self._locked(top, stop)), columns, tuned, found)
+            return order.take(found[start - top :])
+
+        return self._in_strips(strip, _STRIP_ROWS)
+
+    def _in_strips(self, strip: Callable[[int, int], Ints], rows: int) -> Bytes:
+        indices = np.empty(self.pixels.shape[:2], np.uint8)
+
+        def fill(start: int, stop: int) -> None:
+            progress.report("Choosing each pixel's colour", start / len(indices))
+            indices[start:stop] = strip(start, stop).reshape(stop - start, -1)
+
+        map_chunks(fill, len(indices), rows)
+        return indices
+
+    @cached_property
+    def _axes(self) -> int:
+        return int(max(self.pixels.shape[2], self.palette.shape[1]))
+
+    @cached_property
+    def _entries(self) -> Array:
+        return to_points(self.space, with_alpha(self.palette)[:, : self._axes]).astype(np.float32)
+
+    def _points(self, start: int, stop: int) -> tuple[Array, Bools]:
+        """The rows' pixels as points, and which of them are opaque."""
+        pixels = self.pixels[start:stop]
+        planes = to_planes(self.space, pixels)
+        points = np.stack([planes[:, axis].ravel() for axis in range(self._axes)], 1)
+        if pixels.shape[2] == 3:
+            return points, np.ones(len(points), bool)
+        return points, pixels[..., 3].ravel() == 255
+
+    def _closest(self, points: Array, opaque: Bools) -> Ints:
+        labels = Dataset(points).nearest(self._entries)
+        solid = with_alpha(self.palette)[:, 3] == 255
+        if solid.any() and not solid.all() and (wrong := opaque & ~solid[labels]).any():
+            again = Dataset(points[wrong]).nearest(self._entries[solid])
+            labels[wrong] = np.flatnonzero(solid)[again]
+        return labels
+
+    @cached_property
+    def _locks(self) -> tuple[Array, Array]:
+        """Ascending codes of the steady colours, the first of them transparency, and their entries."""
+        codes = np.unique(np.append(packed(self.steady), np.uint32(0)))
+        colours = codes.view(np.uint8).reshape(-1, 4)
+        points = to_points(self.space, colours[:, : self._axes]).astype(np.float32)
+        return codes, self._closest(points, colours[:, 3] == 255).astype(np.int16)
+
+    def _locked(self, start: int, stop: int) -> Array:
+        locked = np.empty((stop - start, self.pixels.shape[1]), np.int16)
+        _look_up(frozen(self.pixels[start:stop]), *self._locks, locked)
+        return locked
+
+
+def _dot(a: Array, b: Array) -> Array:
+    products: Array = np.einsum("ij,ij->i", a, b)
+    return products
 
 
 @kernel
-def _diffuse(planes: Array, entries: Array, strength: float, indices: Bytes) -> None:
-    height, _, width = planes.shape
-    solid = entries[:, 3].max()
-    carried = np.zeros((height + 1, width + 2, 4), np.float32)
-    wanted = np.zeros(4, np.float32)
+def _look_up(pixels: Bytes, codes: Array, entries: Array, found: Array) -> None:
+    """The entry of each pixel whose colour is among the codes, else -1."""
+    height, width, channels = pixels.shape
     for y in range(height):
         for x in range(width):
-            opaque, clear = planes[y, 3, x] > solid - 0.1, planes[y, 3, x] == 0
-            for axis in range(4):
-                wanted[axis] = planes[y, axis, x] + (0 if clear else carried[y, x + 1, axis])
-            best, least = 0, np.inf
-            for entry in range(len(entries)):
-                gap = np.float32(0)
-                for axis in range(4):
-                    gap += (wanted[axis] - entries[entry, axis]) ** 2
-                if gap < least and not (opaque and entries[entry, 3] < solid):
-                    best, least = entry, gap
-            indices[y, x] = best
-            for axis in range(3):
-                error = (wanted[axis] - entries[best, axis]) * strength / 16
-                carried[y, x + 2, axis] += 7 * error
-                carried[y + 1, x, axis] += 3 * error
-                carried[y + 1, x + 1, axis] += 5 * error
-                carried[y + 1, x + 2, axis] += error
+            alpha = np.int64(pixels[y, x, 3]) if channels == 4 else 255
+            red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
+            code = np.int64(red) | np.int64(green) << 8 | np.int64(blue) << 16 | alpha << 24
+            code = code if alpha else 0
+            low, span = 0, len(codes)
+            while span > 1:
+                half = span >> 1
+                low += half * (codes[np.uint64(low + half)] <= code)
+                span -= half
+            found[y, x] = entries[np.uint64(low)] if codes[np.uint64(low)] == code else -1

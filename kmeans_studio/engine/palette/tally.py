@@ -6,13 +6,17 @@ import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bytes, Floats
-from kmeans_studio.engine.palette.points import read_only
+from kmeans_studio.engine.dataset import frozen
+from kmeans_studio.engine.palette.survey import BLOCK, PURE, Survey, packed
 from kmeans_studio.engine.parallel import kernel
 
 _MOST_POINTS = 1 << 15
-_SLOT_BITS = 17
 _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0F0F0)
 _BAND_PIXELS = 1 << 22
+_MASKING = 72.0
+"""The variance from which texture starts to hide error."""
+_CROWDING = 0.25
+"""How far a part of the colour cube gives way to others as it fills with pixels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,23 +29,21 @@ class Tally:
     counts: Floats
     """(n,) pixels."""
     weights: Floats
+    flats: Bytes
+    """(f, 4) colours of flat areas, the largest first."""
+    flat_areas: Floats
 
 
-def tally(pixels: Bytes) -> Tally:
-    pixels = read_only(pixels)
-    rows = max(1, _BAND_PIXELS // pixels.shape[1])
-    for mask in _BIN_MASKS:
-        keys = np.full(1 << _SLOT_BITS, -1, np.int64)
-        sums = np.zeros((len(keys), 5))
-        for top in range(0, len(pixels), rows):
-            progress.report("Counting colours", top / len(pixels))
-            if not _count(pixels[top : top + rows], mask, keys, sums):
-                break
-        else:
-            break
-    sums = sums[keys >= 0]
+def tally(pixels: Bytes, surveyed: Survey) -> Tally:
+    exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -0.5
+    sums = next(s for mask in _BIN_MASKS if (s := _bin(pixels, exposure, mask)) is not None)
     counts = sums[:, 4].copy()
-    return Tally(sums[:, :4] / counts[:, None], counts, counts)
+    colours = sums[:, :4] / counts[:, None]
+    colours[colours[:, 3] == 0] *= counts[colours[:, 3] == 0, None]
+    cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
+    weights = sums[:, 5] * np.bincount(cells, counts)[cells] ** -_CROWDING
+    weights *= counts.sum() / weights.sum()
+    return Tally(colours, counts, weights, surveyed.flats, surveyed.flat_areas)
 
 
 def merge(first: Tally, second: Tally) -> Tally:
@@ -50,46 +52,77 @@ def merge(first: Tally, second: Tally) -> Tally:
     counts = np.concatenate([first.counts, second.counts])
     weights = np.concatenate([first.weights, second.weights])
     colours[colours[:, 3] == 0] = 0
-    packed = np.rint(colours).astype(np.uint8).view("<u4")[:, 0].astype(np.int64)
+    codes = packed(np.rint(colours).astype(np.uint8)).astype(np.int64)
     kinds = (colours[:, 3] == 255) + 2 * (colours[:, 3] == 0)
     for mask in _BIN_MASKS:
-        keys, bins = np.unique(packed & mask | kinds << 32, return_inverse=True)
+        keys, bins = np.unique(codes & mask | kinds << 32, return_inverse=True)
         if len(keys) <= _MOST_POINTS:
             break
-    totals = np.bincount(bins, counts).astype(np.float64)
-    means = np.stack([np.bincount(bins, counts * axis) / totals for axis in colours.T], 1)
-    return Tally(means, totals, np.bincount(bins, weights).astype(np.float64))
+    totals = _sums(bins, counts)
+    means = np.stack([_sums(bins, counts * axis) / totals for axis in colours.T], 1)
+    flats, which = np.unique(np.vstack([first.flats, second.flats]), axis=0, return_inverse=True)
+    areas = _sums(which, np.concatenate([first.flat_areas, second.flat_areas]))
+    order = np.argsort(-areas, kind="stable")
+    return Tally(means, totals, _sums(bins, weights), flats[order], areas[order])
+
+
+def backgrounds(counted: Tally, k: int, taken: Bytes) -> Bytes:
+    """(n, 4) flat colours that earn an exact entry among `k`, besides those already `taken`."""
+    shares = counted.flat_areas / counted.counts[counted.colours[:, 3] > 0].sum()
+    pure = np.isin(packed(counted.flats), packed(PURE))
+    worthy = shares >= np.where(pure, 0.002, max(1 / k, 0.01))
+    chosen = np.flatnonzero(worthy & ~np.isin(packed(counted.flats), packed(taken)))
+    chosen = chosen[np.argsort(~pure[chosen], kind="stable")][: k - len(taken)]
+    if 0 < len(chosen) == k - len(taken) and not (pure & (shares > 0.1))[chosen[-1]]:
+        chosen = chosen[:-1]  # The rest of the picture needs an entry more.
+    return counted.flats[chosen]
+
+
+def _sums(bins: Array, values: Floats) -> Floats:
+    return np.bincount(bins, values).astype(np.float64)
+
+
+def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats | None:
+    """Each bin's sums of R, G, B, A, pixels and exposure; None if the bins are too many."""
+    slots = np.full(4 * _MOST_POINTS, -1, np.int32)
+    keys, sums = np.empty(_MOST_POINTS + 2, np.int64), np.zeros((_MOST_POINTS + 2, 6))
+    rows, used = 1 + _BAND_PIXELS // BLOCK // pixels.shape[1], 0
+    for top in range(0, len(exposure), rows):
+        progress.report("Counting colours", top / len(exposure))
+        band = frozen(pixels[top * BLOCK : (top + rows) * BLOCK])
+        used = _count(band, exposure[top:], mask, slots, keys, sums, used)
+        if used < 0:
+            return None
+    return sums[:used]
 
 
 @kernel
-def _count(pixels: Bytes, mask: int, keys: Array, sums: Floats) -> bool:
-    """Add pixels to an open hash table of bins. False once the bins are too many."""
-    used = 0
-    for key in keys:
-        used += key >= 0
+def _count(
+    pixels: Bytes, exposure: Array, mask: int, slots: Array, keys: Array, sums: Floats, used: int
+) -> int:
+    """Add pixels to an open hash table. Returns how many bins are used, or -1 if it is full."""
     height, width, channels = pixels.shape
     for y in range(height):
         for x in range(width):
             red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
             alpha = np.int64(pixels[y, x, 3]) if channels == 4 else 255
             key = (np.int64(red) | np.int64(green) << 8 | np.int64(blue) << 16 | alpha << 24) & mask
+            # Neither opaque nor clear pixels ever share a bin with translucent ones.
             key = key | (alpha == 255) << 32 if alpha else 2 << 32
-            slot = (key * 0x1E3779B1 >> 15) & (len(keys) - 1)
-            while keys[slot] != key and keys[slot] >= 0:
-                slot = (slot + 1) & (len(keys) - 1)
-            if keys[slot] < 0:
-                keys[slot] = key
+            slot = (key * 0x1E3779B1 >> 20) & (len(slots) - 1)
+            while slots[slot] >= 0 and keys[slots[slot]] != key:
+                slot = (slot + 1) & (len(slots) - 1)
+            if slots[slot] < 0:
+                if used == len(keys):
+                    return -1
+                slots[slot], keys[used] = used, key
                 used += 1
-                if used > _MOST_POINTS + 2:
-                    return False
-            elif not alpha:
-                for channel in range(3):
-                    sums[slot, channel] += sums[slot, channel] / sums[slot, 4]
-                sums[slot, 4] += 1
-                continue
-            sums[slot, 0] += red
-            sums[slot, 1] += green
-            sums[slot, 2] += blue
-            sums[slot, 3] += alpha
-            sums[slot, 4] += 1
-    return True
+            at = np.uint32(slots[slot])
+            if alpha or not sums[at, 4]:
+                sums[at, 0] += red
+                sums[at, 1] += green
+                sums[at, 2] += blue
+                sums[at, 3] += alpha
+            sums[at, 4] += 1
+            sums[at, 5] += exposure[y >> 2, x >> 2]
+    return used

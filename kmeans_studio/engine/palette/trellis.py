@@ -20,7 +20,7 @@ from kmeans_studio.engine.palette.lanes import (
     store,
     tagged,
 )
-from kmeans_studio.engine.parallel import kernel
+from kmeans_studio.engine.parallel import kernel, subroutine
 
 f32 = np.float32
 Lanes = Any
@@ -61,7 +61,7 @@ def diffuse(
 ) -> None:
     """Fill (H, W) `indices` for (H, 4, W) `planes`.
 
-    `weights` is (H, 3, W / 4): visibility of drift in lightness, of drift in hue, and of grain.
+    `weights` is (H / 4, 3, W / 4): visibility of drift in lightness, of drift in hue, and of grain.
     `locked` is (H, W): the entry that a pixel must have, or -1. `entries` is (4, k).
     """
     height, _, width = planes.shape
@@ -85,7 +85,7 @@ def diffuse(
             total += uses[entry]
         for entry in range(k):
             table[_PRICE + entry] = tuning.thrift * np.log2(total / uses[entry])
-        _search(planes[y], weights[y], locked[y], table, k, history, y, below, tuning, lanes, path)
+        _search(planes[y], weights[y >> 2], locked[y], table, k, history, y, below, tuning, lanes, path)
         _trace(path, tuning.sources, y, uses, indices)
         _pass_down(planes[y], locked[y], indices[y], table, tuning, history[y % depth], below)
 
@@ -195,7 +195,7 @@ def _search(
         path[x, 2] = f32(lanes[_RUN + 4 * ROOM + lane]).view(np.int32) & 0xFF
 
 
-@kernel
+@subroutine
 def _step(pixel: Any, colours: Lanes, carry: Lanes, cost: Lanes) -> tuple[Lanes, Lanes]:
     """The cost after showing `colours` for the pixel, and the accumulated error."""
     p, above, w, h, translucent = pixel
@@ -208,7 +208,7 @@ def _step(pixel: Any, colours: Lanes, carry: Lanes, cost: Lanes) -> tuple[Lanes,
     return cost + q0 * w[0] * q0 + q1 * w[1] * q1 + q2 * w[2] * q2, (q0, q1, q2)
 
 
-@kernel
+@subroutine
 def _record(lanes: Array, at: int, cost: Lanes, q: Lanes, passed: Any, start: Lanes) -> Lanes:
     store(lanes, _COST + at, cost)
     store(lanes, _CARRY + at, q[0] * passed[0])
@@ -218,19 +218,19 @@ def _record(lanes: Array, at: int, cost: Lanes, q: Lanes, passed: Any, start: La
     return tagged(cost, at)
 
 
-@kernel
+@subroutine
 def _carries(lanes: Array, at: int) -> Lanes:
     at += _CARRY
     return load(lanes, at), load(lanes, at + ROOM), load(lanes, at + 2 * ROOM)
 
 
-@kernel
+@subroutine
 def _colours(array: Array, at: int, pitch: int, translucent: bool) -> Lanes:
     alpha = load(array, at + 3 * pitch) if translucent else spread(0)
     return load(array, at), load(array, at + pitch), load(array, at + 2 * pitch), alpha
 
 
-@kernel
+@subroutine
 def _each_if_less(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     return (
         if_less(a, b, then[0], otherwise[0]),
@@ -239,7 +239,7 @@ def _each_if_less(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     )
 
 
-@kernel
+@subroutine
 def _trace(path: Array, sources: Array, y: int, uses: Array, indices: Bytes) -> None:
     """Write row y from its end back, and count the symbols that it takes."""
     end = len(path)

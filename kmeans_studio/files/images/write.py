@@ -1,6 +1,7 @@
 """Indexed pictures as PNG, GIF and lossless WebP. Nothing but pixels is ever written."""
 
 import io
+import math
 import struct
 from pathlib import Path
 from typing import Literal
@@ -8,12 +9,16 @@ from typing import Literal
 import deflate
 import numpy as np
 
+from kmeans_studio import progress
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
 
 Format = Literal["png", "gif", "webp"]
 FORMATS: tuple[Format, ...] = ("png", "gif", "webp")
 _LONGEST_SIDE = {"gif": 65535, "webp": 16383}
+_EFFORT = ((600_000, 12), (2_500_000, 10), (30_000_000, 8), (math.inf, 6))
+"""libdeflate's level for pictures of up to so many pixels. Each step down is several times faster."""
+_SAMPLE_PIXELS = 200_000
 
 
 def format_of(path: Path) -> Format:
@@ -54,11 +59,10 @@ def encode(indices: Bytes, palette: Bytes, kind: Format = "png") -> bytes:
 def _png(indices: Bytes, palette: Bytes) -> bytes:
     height, width = indices.shape
     depth = next(bits for bits in (1, 2, 4, 8) if len(palette) <= 1 << bits)
-    per_byte = 8 // depth
-    rows = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
-    for place in range(per_byte):
-        column = indices[:, place::per_byte]
-        rows[:, 1 : 1 + column.shape[1]] |= column << (8 - depth * (place + 1))
+    if depth < 8:
+        # Packed pixels take less room, but deflate finds repeats only at whole bytes.
+        sample = indices[np.arange(height) // 32 % (1 + indices.size // _SAMPLE_PIXELS) == 0]
+        depth = min(depth, 8, key=lambda bits: len(_deflated(_rows(sample, bits), indices.size)))
     alphas = palette[:, 3:].tobytes().rstrip(b"\xff")
     return b"".join(
         [
@@ -66,10 +70,26 @@ def _png(indices: Bytes, palette: Bytes) -> bytes:
             _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 3, 0, 0, 0)),
             _chunk(b"PLTE", palette[:, :3].tobytes()),
             _chunk(b"tRNS", alphas) if alphas else b"",
-            _chunk(b"IDAT", deflate.zlib_compress(rows, 7)),
+            _chunk(b"IDAT", _deflated(_rows(indices, depth), indices.size)),
             _chunk(b"IEND", b""),
         ]
     )
+
+
+def _rows(indices: Bytes, depth: int) -> Bytes:
+    """Each row's bytes, after a zero that says it is unfiltered."""
+    per_byte = 8 // depth
+    rows = np.zeros((len(indices), 1 + -(-indices.shape[1] // per_byte)), np.uint8)
+    for place in range(per_byte):
+        column = indices[:, place::per_byte]
+        rows[:, 1 : 1 + column.shape[1]] |= column << (8 - depth * (place + 1))
+    return rows
+
+
+def _deflated(rows: Bytes, pixels: int) -> bytes:
+    progress.report("Packing")
+    level = next(level for most, level in _EFFORT if pixels <= most)
+    return bytes(deflate.zlib_compress(rows, level))
 
 
 def _chunk(name: bytes, body: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -9,11 +10,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from kmeans_studio import limits
-from kmeans_studio.arrays import Bytes, Floats
+from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.colour import LOOKS, RGB, Space
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.palette.points import to_colours, to_points, with_alpha
-from kmeans_studio.engine.palette.tally import Tally, tally
+from kmeans_studio.engine.distinct import distinct
+from kmeans_studio.engine.palette.survey import Survey, survey
+from kmeans_studio.engine.palette.tally import Tally, backgrounds, tally
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
@@ -32,25 +35,22 @@ class PhotoProblem(Problem[Picture, Settings]):
     pixels: Bytes
     """(H, W, 3 or 4): the picture after resizing, which results are compared with."""
     tally: Tally
+    """The colours behind the dataset's points, in the same order."""
+    survey: Survey
+    spread: Callable[[Array], Array] | None = None
+    """Where the points are the exact colours, turns a value for each into one for each pixel."""
 
     @property
     def space(self) -> Space:
         return RGB if self.settings.textbook else LOOKS
 
-    @property
-    def per_pixel(self) -> bool:
-        """Whether the dataset is the pixels themselves, rather than the tally."""
-        return self.settings.textbook and len(self.columns) == 3
-
     def to_original(self, centers: Floats) -> Floats:
-        return np.clip(centers, 0, 255) if self.per_pixel else to_colours(self.space, centers)
+        return to_colours(self.space, centers)
 
     def from_original(self, centers: Floats) -> Floats:
-        return centers if self.per_pixel else to_points(self.space, centers)
+        return to_points(self.space, centers)
 
     def sizes(self, snapshot: Snapshot) -> Floats:
-        if self.per_pixel:
-            return snapshot.sizes
         counts = np.bincount(snapshot.label(), self.tally.counts, len(snapshot.centers))
         return counts.astype(np.float64)
 
@@ -68,7 +68,8 @@ class PhotoProblem(Problem[Picture, Settings]):
 
     def plan(self, run: Run) -> Plan:
         if self.settings.palette:
-            return self._fixed(_distinct(parse_colours(self.settings.palette), self._required))
+            given = parse_colours(self.settings.palette)
+            return self._fixed(_joined(given, self._required), run)
         k = len(run.placed) or run.k
         if not 1 <= k <= limits.MAX_PALETTE:
             raise InputError(
@@ -83,23 +84,26 @@ class PhotoProblem(Problem[Picture, Settings]):
                 "Raise K, or keep fewer."
             )
         if not run.placed and len(self.tally.counts) <= k:
-            whole = _distinct(np.rint(self.tally.colours).astype(np.uint8), pins)
+            whole = _joined(np.rint(self.tally.colours).astype(np.uint8), pins)
             if len(whole) <= k:
                 order = np.argsort(self._points(whole) @ self._brightness, kind="stable")
-                return replace(self._fixed(whole[order]), max_iter=run.max_iter, pinned=None)
+                return self._fixed(whole[order], run)
+        if not run.placed and not self.settings.textbook:
+            pins = np.vstack([pins, backgrounds(self.tally, k, pins)])
         return replace(
             plan,
             pinned=self._points(pins) if len(pins) else None,
             tolerance=0.0 if self.settings.textbook else _INVISIBLE_MOVE,
         )
 
-    def _fixed(self, colours: Bytes) -> Plan:
+    def _fixed(self, colours: Bytes, run: Run) -> Plan:
         if len(colours) > limits.MAX_PALETTE:
             raise InputError(
                 f"A palette holds at most {limits.MAX_PALETTE} colours, kept ones and transparency "
                 f"included, and this has {len(colours)}. Remove some."
             )
-        return Plan(len(colours), self._points(colours), max_iter=0)
+        points = self._points(colours)
+        return Plan(len(points), points, max_iter=run.max_iter, pinned=points)
 
     def _points(self, colours: Bytes) -> Floats:
         return self.from_original(colours[:, : len(self.columns)].astype(np.float64))
@@ -116,7 +120,7 @@ class PhotoProblem(Problem[Picture, Settings]):
 
     @cached_property
     def _required(self) -> Bytes:
-        return _distinct(self._clear, parse_colours(self.settings.keep))
+        return _joined(self._clear, parse_colours(self.settings.keep))
 
     def _must_be_opaque(self, snapshot: Snapshot, palette: Bytes) -> list[int]:
         """Entries that stand mostly for opaque pixels, and at least one if there are any such."""
@@ -132,7 +136,7 @@ class PhotoProblem(Problem[Picture, Settings]):
         return list(np.flatnonzero(chosen))
 
 
-def _distinct(first: Bytes, more: Bytes) -> Bytes:
+def _joined(first: Bytes, more: Bytes) -> Bytes:
     """`first`, then those of `more` that are new. All transparent colours count as one."""
     seen = {row.tobytes() if row[3] else b"" for row in first}
     extra = {row.tobytes() if row[3] else b"": row for row in more}
@@ -143,15 +147,17 @@ def _distinct(first: Bytes, more: Bytes) -> Bytes:
 class _Prepared:
     key: tuple[object, ...]
     pixels: Bytes
+    survey: Survey
     tally: Tally
     dataset: Dataset
+    spread: Callable[[Array], Array] | None
 
 
 _latest: WeakKeyDictionary[Picture, _Prepared] = WeakKeyDictionary()
 
 
 def prepare(source: Picture, settings: Settings) -> PhotoProblem:
-    """Instant, and with the same dataset, where only dithering or the colours given have changed."""
+    """Instant, with the same dataset, where only the dithering or the colours given have changed."""
     _check(settings)
     given = parse_colours(settings.keep + settings.palette)
     channels = 4 if (given[:, 3] < 255).any() else source.pixels.shape[2]
@@ -159,12 +165,16 @@ def prepare(source: Picture, settings: Settings) -> PhotoProblem:
     ready = _latest.get(source)
     if ready is None or ready.key != key:
         pixels = shrink(source.pixels, settings.max_side)
-        counted = tally(pixels)
+        surveyed, spread = survey(pixels), None
         if settings.textbook and channels == 3:
-            dataset = Dataset(pixels.reshape(-1, 3))
+            found = distinct(pixels.reshape(-1, 3))
+            assert found.counts is not None
+            counts, spread = found.counts, found.spread
+            counted = Tally(with_alpha(found.points), counts, counts, surveyed.flats, surveyed.flat_areas)
         else:
-            dataset = weighted_points(counted, channels, textbook=settings.textbook)
-        ready = _latest[source] = _Prepared(key, pixels, counted, dataset)
+            counted = tally(pixels, surveyed)
+        dataset = weighted_points(counted, channels, textbook=settings.textbook)
+        ready = _latest[source] = _Prepared(key, pixels, surveyed, counted, dataset, spread)
     return PhotoProblem(
         source=source,
         settings=settings,
@@ -173,12 +183,14 @@ def prepare(source: Picture, settings: Settings) -> PhotoProblem:
         notes=source.notes,
         pixels=ready.pixels,
         tally=ready.tally,
+        survey=ready.survey,
+        spread=ready.spread,
     )
 
 
 def weighted_points(counted: Tally, channels: int, *, textbook: bool) -> Dataset:
-    points = to_points(RGB if textbook else LOOKS, with_alpha(counted.colours)[:, :channels])
-    return Dataset(points, counted.counts if textbook else counted.weights)
+    points = to_points(RGB if textbook else LOOKS, counted.colours[:, :channels])
+    return Dataset(points.astype(np.float32), counted.counts if textbook else counted.weights)
 
 
 def shrink(pixels: Bytes, max_side: int | None) -> Bytes:

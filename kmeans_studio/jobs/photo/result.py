@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -11,18 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from kmeans_studio import progress
-from kmeans_studio.arrays import Array, Bytes, Floats
-from kmeans_studio.engine.palette.remap import remap
+from kmeans_studio.arrays import Bytes, Floats
+from kmeans_studio.engine.palette.compare import Comparison, compare
+from kmeans_studio.engine.palette.points import with_alpha
+from kmeans_studio.engine.palette.remap import Remap
+from kmeans_studio.engine.palette.survey import packed
 from kmeans_studio.engine.run import solve
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.images.write import Format, encode, format_of
 from kmeans_studio.jobs.photo.problem import PhotoProblem
-from kmeans_studio.jobs.photo.swatches import hex_colours
+from kmeans_studio.jobs.photo.swatches import hex_colours, parse_colours
 from kmeans_studio.jobs.recipe import Run
-
-_BAND_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +48,20 @@ class Quantized:
         """(H, W, 3 or 4)."""
         return self.palette.take(self.indices, axis=0)
 
-    @cached_property
+    @property
     def shares(self) -> Floats:
         """(k,) fraction of the pixels that use each entry."""
-        counts = np.zeros(len(self.palette))
-        for band in self._bands():
-            counts += np.bincount(self.indices[band].ravel(), minlength=len(counts))
-        return counts / self.indices.size
+        return self._comparison.uses / self.indices.size
 
-    @cached_property
+    @property
     def psnr(self) -> float:
         """In dB over RGB, as seen on mid-grey where there is alpha. Infinite if nothing changed."""
-        total = sum(float(self._squared_errors(band).sum(dtype=float)) for band in self._bands())
-        return 10 * math.log10(255**2 * self.indices.size / total) if total else math.inf
+        error = self._comparison.mean_square
+        return 10 * math.log10(255**2 / error) if error else math.inf
 
     def error_map(self) -> Bytes:
         """(H, W) root mean square difference of each pixel, in levels of 0..255, rounded up."""
-        errors = np.empty_like(self.indices)
-        for band in self._bands():
-            errors[band] = np.ceil(np.sqrt(self._squared_errors(band)))
-        return errors
+        return self._comparison.errors
 
     def encode(self, kind: Format = "png") -> bytes:
         """The file's bytes, which are remembered."""
@@ -81,32 +75,37 @@ class Quantized:
         write_bytes(Path(path), data, inputs)
         return len(data)
 
-    def _bands(self) -> Iterator[slice]:
-        rows = max(1, _BAND_PIXELS // self.indices.shape[1])
-        for top in range(0, len(self.indices), rows):
-            progress.report()
-            yield slice(top, top + rows)
-
-    def _squared_errors(self, band: slice) -> Array:
-        gaps = _on_grey(self.palette).take(self.indices[band], 0) - _on_grey(self.original[band])
-        errors: Array = np.einsum("ijk,ijk->ij", gaps, gaps) / 3
-        return errors
-
-
-def _on_grey(colours: Bytes) -> Array:
-    seen: Array = colours[..., :3] - np.float32(128)
-    return seen * (colours[..., 3:] / np.float32(255)) if colours.shape[-1] == 4 else seen
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return compare(self.original, self.indices, self.palette)
 
 
 def finish(problem: PhotoProblem, snapshot: Snapshot) -> Quantized:
     """The full picture, dithered as the settings say."""
     palette, settings = problem.palette(snapshot), problem.settings
-    if problem.per_pixel:
-        indices = snapshot.label().astype(np.uint8).reshape(problem.pixels.shape[:2])
+    remap = _remap(problem, problem.pixels, palette)
+    if problem.spread:
+        indices = problem.spread(snapshot.label().astype(np.uint8)).reshape(problem.pixels.shape[:2])
+    elif not dithers(problem, palette):
+        indices = remap.nearest()
+    elif settings.dither == "ordered":
+        indices = remap.ordered(settings.strength)
     else:
-        plain = settings.textbook or settings.dither == "none"
-        indices = remap(problem.pixels, palette, problem.space, 0.0 if plain else settings.strength)
+        indices = remap.diffused(problem.survey, settings.strength, settings.thrift)
     return Quantized(palette, indices, problem.pixels)
+
+
+def dithers(problem: PhotoProblem, palette: Bytes) -> bool:
+    """False where the settings say so, or the palette has every colour of the picture."""
+    settings, colours = problem.settings, problem.tally.colours
+    if settings.textbook or settings.dither == "none" or not settings.strength:
+        return False
+    return not np.isin(packed(np.rint(colours).astype(np.uint8)), packed(with_alpha(palette))).all()
+
+
+def _remap(problem: PhotoProblem, pixels: Bytes, palette: Bytes) -> Remap:
+    steady = np.vstack([problem.survey.flats, parse_colours(problem.settings.keep)])
+    return Remap(pixels, palette, problem.space, steady)
 
 
 def preview(problem: PhotoProblem, snapshot: Snapshot, longest: int = 1024) -> Quantized:
@@ -114,7 +113,7 @@ def preview(problem: PhotoProblem, snapshot: Snapshot, longest: int = 1024) -> Q
     step = -(-max(problem.pixels.shape[:2]) // longest)
     pixels = np.ascontiguousarray(problem.pixels[::step, ::step])
     palette = problem.palette(snapshot)
-    return Quantized(palette, remap(pixels, palette, problem.space, 0.0), pixels)
+    return Quantized(palette, _remap(problem, pixels, palette).nearest(), pixels)
 
 
 def compress(problem: PhotoProblem, run: Run) -> tuple[Snapshot, Quantized]:
