@@ -7,10 +7,15 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from kmeans_studio.arrays import Array
+from kmeans_studio.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
+UNUSUAL = (
+    "it is damaged, or stores its pixels in an unusual way (such as half floats, or CMYK or deep "
+    "grey with transparency). Save it again as an RGB or grey PNG."
+)
 _BIG_TIFF = 43
 
 
@@ -32,7 +37,7 @@ def decode(path: Path) -> Array:
     # From memory, as OpenCV can't open every path on Windows.
     numbers = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if numbers is None:
-        raise ValueError("its pixels can't be decoded")
+        raise InputError(UNUSUAL)
     if numbers.ndim == 3:
         numbers[..., :3] = numbers[..., 2::-1]
     return numbers

@@ -120,6 +120,8 @@ def _beyond_pillow(file: io.BufferedReader, path: Path, origin: Origin) -> Pictu
         )
     check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
     numbers = deep.decode(path)
+    if np.atleast_3d(numbers).shape[2] < tags.get(ExifTags.Base.SamplesPerPixel, 1):
+        raise InputError(deep.UNUSUAL)
     info = {"icc_profile": tags.get(ExifTags.Base.InterColorProfile)}
     if numbers.dtype == np.uint8:
         return from_image(Image.fromarray(numbers), origin)
