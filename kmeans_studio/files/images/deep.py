@@ -39,7 +39,8 @@ def decode(path: Path) -> Array:
     if numbers is None:
         raise InputError(UNUSUAL)
     if numbers.ndim == 3:
-        numbers[..., :3] = numbers[..., 2::-1]
+        for line in numbers:
+            line[:, 0], line[:, 2] = line[:, 2], line[:, 0].copy()
     return numbers
 
 

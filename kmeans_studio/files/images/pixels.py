@@ -60,9 +60,7 @@ def from_numbers(
     image = Image.fromarray(shown[..., 0] if shown.shape[2] == 1 else shown)
     image.info = {key: value for key, value in info.items() if key != "transparency"}
     picture = from_image(image, origin, orientation)
-    upright, stored = _blank(values.shape, values.dtype.newbyteorder("="), orientation)
-    stored[...] = values
-    own = upright[..., 0] if values.shape[2] == 1 else upright
+    own = _upright(values[..., 0] if values.shape[2] == 1 else values, orientation)
     return Picture(origin, picture.pixels, picture.grey, own, notes=notes)
 
 
@@ -91,11 +89,8 @@ def from_image(image: Image.Image, origin: Origin, orientation: int = 1) -> Pict
         return mode == "L" or _is_grey(block)
 
     grey = all(_by_strips(fill, shape))
-    values = None
-    if mode == "L" and convert:
-        upright, stored_values = _blank(shape[:2], np.uint8, orientation)
-        stored_values[...] = np.asarray(image.convert("L"))
-        values = upright
+    changed = mode == "L" and convert
+    values = _upright(np.asarray(image.convert("L")), orientation) if changed else None
     return Picture(origin, pixels, grey, values)
 
 
@@ -120,6 +115,12 @@ def _blank(shape: tuple[int, ...], dtype: Any, orientation: int) -> tuple[Array,
     down = -1 if orientation in (3, 4, 6, 7) else 1
     across = -1 if orientation in (2, 3, 7, 8) else 1
     return upright, stored[::down, ::across]
+
+
+def _upright(values: Array, orientation: int) -> Array:
+    upright, stored = _blank(values.shape, values.dtype.newbyteorder("="), orientation)
+    stored[...] = values
+    return upright
 
 
 def _by_strips(work: Callable[[slice], bool], shape: tuple[int, ...]) -> list[bool]:
@@ -160,10 +161,11 @@ def _shown_range(values: Array) -> tuple[float, float, tuple[str, ...]]:
 
 def _to_bytes(values: Array, low: float, high: float) -> Bytes:
     shown = np.empty(values.shape, np.uint8)
+    exact = np.promote_types(values.dtype, np.float32)
 
     def fill(rows: slice) -> bool:
-        scaled = (values[rows].astype(np.float64) - low) * (255 / ((high - low) or 1))
-        shown[rows] = np.nan_to_num(scaled, copy=False).clip(0, 255) + 0.5
+        scaled = (values[rows].astype(exact) - low) * (255 / ((high - low) or 1)) + 0.5
+        shown[rows] = np.fmin(np.fmax(scaled, 0), 255)  # Unlike clip, these turn NaN to black.
         return True
 
     _by_strips(fill, values.shape)

@@ -20,6 +20,8 @@ from kmeans_studio.limits import MAX_PIXELS
 
 # Left to itself, Pillow would also take EPS, and hand it to Ghostscript to run.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
+# Pillow holds the interpreter while it decodes WebP, so larger ones would freeze the window.
+_BRIEF_WEBP = 1_000_000
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 # Photo editors leave megabytes of history in a PNG's text, which Pillow would refuse.
@@ -90,6 +92,10 @@ def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:
         # Asking a PNG for its EXIF would decode it; libtiff has turned a TIFF already.
         turn = _orientation(image) if image.format == "PNG" and "exif" in image.info else 1
         picture = from_numbers(deep.decode(path), origin, image.info, turn)
+    elif image.format == "WEBP" and frames == 1 and image.width * image.height > _BRIEF_WEBP:
+        decoded = Image.fromarray(deep.decode(path))
+        decoded.info = image.info
+        picture = from_image(decoded, origin, _orientation(image))
     else:
         image.load()
         if image.mode.startswith(("I", "F")):

@@ -49,6 +49,14 @@ def test_every_orientation_comes_upright(tmp_path, suffix, orientation):
         assert np.array_equal(read_picture(path).pixels, ImageOps.exif_transpose(Image.open(file)))
 
 
+def test_a_large_webp_keeps_its_turn_and_alpha(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    pixels = np.tile(np.dstack([NOISE, NOISE[..., 0] | 1]), (20, 20, 1))
+    Image.fromarray(pixels).save(tmp_path / "a.webp", exif=exif, lossless=True, method=0)
+    assert np.array_equal(read_picture(tmp_path / "a.webp").pixels, np.rot90(pixels, -1))
+
+
 def test_real_turned_files_match_their_upright_twins(data):
     twins = [("Landscape_1.jpg", f"Landscape_{turn}.jpg") for turn in range(2, 9)]
     twins += [("hopper.webp", "hopper_orientation_6.webp")]
