@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Array, Floats, Ints
-from kmeans_studio.engine.choose_k.reference import reference_silhouettes
+from kmeans_studio.arrays import Array, Bools, Floats, Ints
+from kmeans_studio.engine.choose_k.copies import Copies
+from kmeans_studio.engine.choose_k.reference import measurements, reference_silhouettes
 from kmeans_studio.engine.choose_k.silhouette import silhouettes
 from kmeans_studio.engine.choose_k.valleys import Terrain, real_clusters
 from kmeans_studio.engine.dataset import Dataset
@@ -18,7 +19,7 @@ SAMPLE_ROWS = 3000
 _CONTENDS = 2 / 3
 """A K is in the running with this share of the largest excess over the reference."""
 # Depths of valleys, in standard errors.
-_CHANCE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 3.0, 3.5, 6.0
+_CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,32 +43,33 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     There is structure when the silhouette beats a reference with no clusters, and valleys part
     the clusters. `categories` are the one-hot columns of each category.
     """
-    random = np.random.default_rng(0)
+    random, ks = np.random.default_rng(0), [len(centers) for centers in fits]
     sample = np.asarray(points[sample_rows(len(points))], np.float64)
-    dataset = Dataset(sample)
-    labelings = [dataset.nearest(centers) for centers in fits]
-    ks = [len(centers) for centers in fits]
+    labelings = list(map(Dataset(sample).nearest, fits))
     # Squares of very large or small numbers would overflow.
     sample = sample - np.median(sample, 0)
     sample /= np.abs(sample).max() or 1
-    scores = silhouettes(sample, labelings)
-    _, row_kinds, copies = np.unique(sample, axis=0, return_inverse=True, return_counts=True)
-    levels = [len(np.unique(column)) for column in sample.T]
-    rows = _without_copies(row_kinds, copies, levels)
-    references = reference_silhouettes(sample[rows], ks, categories, random)
-    if len(copies) in ks and _are_repeated_points(copies, levels):
-        return Choice(ks.index(len(copies)), True, scores, references)
+    scores = fair = silhouettes(sample, labelings)
 
-    terrain = Terrain(sample[rows], random)
-    labelings = [labels[rows] for labels in labelings]
+    copies = Copies(sample)
+    rows = copies.independent_rows()
+    sample, labelings = sample[rows], [labels[rows] for labels in labelings]
+    references = reference_silhouettes(sample, ks, categories, random)
+    if copies.distinct in ks and copies.are_the_clusters():
+        return Choice(ks.index(copies.distinct), True, scores, references)
+
+    # A category's levels always lie apart, so valleys are sought among the measurements.
+    ground = measurements(sample, categories)
+    terrain = Terrain(ground if ground.size else sample, random)
+    if copies.common:
+        # Equal rows lift a silhouette by themselves, so they lift the reference by as much.
+        fair = silhouettes(sample if categories else terrain.smoothed(), labelings)
+        references = references + scores - fair
     excess = scores - references
-    index, depths = _recommend(terrain, labelings, scores, excess)
-    # Several shallow valleys add up to the evidence of one deep one.
-    evidence = _CHANCE + np.linalg.norm(np.maximum(depths - _CHANCE, 0))
-    margin = 0.02 if evidence >= _OVERWHELMING else 0.04 + 0.5 / math.sqrt(len(rows))
-    structure = bool(evidence >= _CONVINCING and excess.max() > margin)
+    index, depths = _recommend(terrain, labelings, fair, excess)
+    structure = _convinces(depths, labelings[index], fair[index], excess[index], excess.max())
     if not structure:
-        index = int(np.argmax(np.where(_splits(labelings, 2), scores, -1)))
+        index = int(np.argmax(np.where(_splits(labelings, 2), fair, -1)))
     return Choice(index, structure, scores, references)
 
 
@@ -88,25 +90,21 @@ def _recommend(
     return index, depths[index]
 
 
-def _splits(labelings: Sequence[Ints], parts: int) -> Array:
+def _splits(labelings: Sequence[Ints], parts: int) -> Bools:
     """Which fits have that many clusters, outliers aside; all, if none has."""
     enough = np.array([len(real_clusters(labels)) >= parts for labels in labelings])
     return enough if enough.any() else ~enough
 
 
-def _without_copies(row_kinds: Ints, copies: Ints, levels: Sequence[int]) -> Ints:
-    """Rows to keep as evidence: a table pasted in five times holds no more than one copy does.
-
-    Where every column has few values, equal rows are to be expected, and all of them count.
-    """
-    if len(levels) == 1 or max(levels) < 0.8 * len(copies):
-        return np.arange(len(row_kinds))
-    order = np.argsort(row_kinds, kind="stable")
-    turn = np.arange(len(order)) - np.repeat(np.cumsum(copies) - copies, copies)
-    return order[turn % round(float(np.median(copies))) == 0]
-
-
-def _are_repeated_points(copies: Ints, levels: Sequence[int]) -> bool:
-    """A few points, each many times over, that are not simply every mark of a rating scale."""
-    is_scale = max(levels) > 2 and len(copies) >= 0.75 * math.prod(levels)
-    return bool(copies.min() >= 3 and not is_scale)
+def _convinces(depths: Floats, labels: Ints, score: float, excess: float, most: float) -> bool:
+    """The shallower the valleys, the further the silhouette must stand above the reference."""
+    # Several shallow valleys add up to the evidence of one deep one.
+    evidence = _CHANCE + np.linalg.norm(np.maximum(depths - _CHANCE, 0))
+    noise = 1 / math.sqrt(len(labels))
+    # A cloud with its tail cut off also stands far above, but one cluster then has most rows.
+    even = np.bincount(labels).max() <= 0.6 * len(labels)
+    return bool(
+        (evidence >= _OVERWHELMING and most > 0.02)
+        or (evidence >= _CONVINCING and most > 0.04 + 0.5 * noise)
+        or (evidence >= _SUGGESTIVE and even and (excess > 0.06 + 1.1 * noise or score > 0.75))
+    )

@@ -9,11 +9,19 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
 from kmeans_studio.engine.choose_k.silhouette import silhouettes
 from kmeans_studio.engine.dataset import Dataset
-from kmeans_studio.engine.plan import Plan
+from kmeans_studio.engine.plan import Plan, Start
 from kmeans_studio.engine.run import solve
 
 _ROWS = 600
 _ITERATIONS = 10
+
+
+def measurements(points: Floats, categories: Sequence[slice]) -> Floats:
+    """The columns that belong to no category."""
+    measured = np.ones(points.shape[1], bool)
+    for columns in categories:
+        measured[columns] = False
+    return points[:, measured]
 
 
 def reference_silhouettes(
@@ -25,12 +33,11 @@ def reference_silhouettes(
     shuffled, since it is no finding that a category's levels lie apart.
     """
     rows = min(len(points), max(_ROWS, 10 * max(ks)))
-    measured = np.ones(points.shape[1], bool)
-    for columns in categories:
-        measured[columns] = False
-    centred = points[:, measured] - points[:, measured].mean(0)
+    centred = measurements(points - points.mean(0), categories)
     spread = np.linalg.svd(centred, compute_uv=False) / np.sqrt(len(points))
     shape = (rows, len(spread))
+    # In an even cloud one local minimum is as good as another. Among a category's levels, not so.
+    start: Start = "best" if categories else "k-means++"
     scores = []
     for cloud in (random.uniform(-(3**0.5), 3**0.5, shape), random.normal(size=shape)):
         levels = [random.permutation(points[:, columns])[:rows] for columns in categories]
@@ -39,7 +46,7 @@ def reference_silhouettes(
         labelings = []
         for k in ks:
             progress.report()
-            plan = Plan(k, "k-means++", seed=k, max_iter=_ITERATIONS)
+            plan = Plan(min(k, rows), start, seed=k, max_iter=_ITERATIONS)
             labelings.append(solve(dataset, plan).label())
         scores.append(silhouettes(reference, labelings))
     higher: Floats = np.max(scores, 0)

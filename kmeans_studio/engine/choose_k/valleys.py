@@ -36,6 +36,10 @@ class Terrain:
         self._steps = np.column_stack([_rounding_steps(column) for column in points.T])
         self._nudges = random.uniform(-0.5, 0.5, points.shape) if self._steps.any() else None
 
+    def smoothed(self) -> Floats:
+        """The points with their rounding undone, except where it is as coarse as a rare flag's."""
+        return self._unrounded(self._points, 2 * self._points.std(0))
+
     def depths(self, labels: Ints) -> Floats:
         """For each real cluster but the largest, its shallowest valley towards a larger one.
 
@@ -49,17 +53,17 @@ class Terrain:
             depth = np.inf
             for other in np.argsort((lines**2).sum(1))[:_NEIGHBOURS]:
                 if depth > 0:
-                    spread = self._unrounded(offsets, lines[other])
+                    # A column that hardly differs along the line would only blur the others.
+                    spread = self._unrounded(offsets, 4 * np.abs(lines[other]))
                     depth = min(depth, _depth(spread, lines[other], members[rank], members[other]))
             depths.append(depth)
         return np.array(depths)
 
-    def _unrounded(self, offsets: Floats, line: Floats) -> Floats:
-        """Spread ties over their rounding step: the gap from one whole number to the next is no
-        valley. A column that hardly differs along the line is spared, lest it blur the others."""
+    def _unrounded(self, offsets: Floats, widest: Floats) -> Floats:
+        """Spread ties over their step: the gap from one whole number to the next is no valley."""
         if self._nudges is None:
             return offsets
-        return offsets + self._nudges * np.minimum(self._steps, 4 * np.abs(line))
+        return offsets + self._nudges * np.minimum(self._steps, widest)
 
 
 def _rounding_steps(column: Floats) -> Floats:
@@ -74,6 +78,8 @@ def _rounding_steps(column: Floats) -> Floats:
 
 def _depth(offsets: Floats, line: Floats, own: Bools, other: Bools) -> float:
     length = line @ line
+    if length < 1e-200:
+        return 0.0
     along = offsets @ line / length
     across = np.einsum("ij,ij->i", offsets, offsets) / length - along**2
     radius = 0.0

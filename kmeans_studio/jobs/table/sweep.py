@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
@@ -13,13 +14,15 @@ from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.limits import MAX_SWEEP_K
 
 if TYPE_CHECKING:
-    from kmeans_studio.jobs.problem import Problem
+    from kmeans_studio.jobs.table.problem import TableProblem
 
 DEFAULT_MAX_K = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    run: Run
+    """`adopt(run, k)` repeats the fit at K."""
     fits: tuple[Snapshot, ...]
     """The finished fit at each K, from 2 up."""
     single_cost: float
@@ -69,8 +72,9 @@ def adopt(run: Run, k: int) -> Run:
     return Run(k, seed=run.seed, max_iter=run.max_iter)
 
 
-def sweep_k(problem: Problem[Any, Any], run: Run, max_k: int | None = None) -> Sweep:
+def sweep_k(problem: TableProblem, run: Run, max_k: int | None = None) -> Sweep:
     from kmeans_studio.engine.choose_k.choice import SAMPLE_ROWS, choose
+    from kmeans_studio.engine.run import solve
 
     points = problem.dataset.points
     max_k = DEFAULT_MAX_K if max_k is None else max_k
@@ -82,7 +86,7 @@ def sweep_k(problem: Problem[Any, Any], run: Run, max_k: int | None = None) -> S
     fits = []
     for k in range(1, max_k + 1):
         progress.report(f"Trying K = {k} of {max_k}", (k - 1) / (max_k + 1))
-        fit = _fit(problem, adopt(run, k))
+        fit = solve(problem.dataset, problem.plan(adopt(run, k)))
         if len(fit.centers) < k:
             break
         fits.append(fit)
@@ -90,8 +94,9 @@ def sweep_k(problem: Problem[Any, Any], run: Run, max_k: int | None = None) -> S
     if not fits:
         raise InputError("Every row is the same, so there is no K to choose. Use other columns.")
     progress.report("Comparing with data that has no clusters", max_k / (max_k + 1))
-    choice = choose(points, [fit.centers for fit in fits])
+    choice = choose(points, [fit.centers for fit in fits], _categories(problem))
     return Sweep(
+        run=run,
         fits=tuple(fits),
         single_cost=single.inertia,
         silhouettes=choice.silhouettes,
@@ -102,9 +107,9 @@ def sweep_k(problem: Problem[Any, Any], run: Run, max_k: int | None = None) -> S
     )
 
 
-def _fit(problem: Problem[Any, Any], run: Run) -> Snapshot:
-    from kmeans_studio.engine.run import snapshots
-
-    for snapshot in snapshots(problem.dataset, problem.plan(run)):  # noqa: B007
-        progress.report()
-    return snapshot
+def _categories(problem: TableProblem) -> list[slice]:
+    """The coordinates of each one-hot column."""
+    features = problem.features
+    ends = accumulate(len(feature.coordinates) for feature in features)
+    pairs = zip(features, ends, strict=True)
+    return [slice(end - len(feature.levels), end) for feature, end in pairs if feature.levels]
