@@ -10,6 +10,7 @@ import numpy as np
 from kmeans_studio.arrays import Ints
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.tables.cells import chunks
+from kmeans_studio.files.tables.formulas import is_formula
 from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.options import Understood
 from kmeans_studio.files.tables.spelling import number_with
@@ -18,7 +19,6 @@ from kmeans_studio.files.tables.write import (
     SHEET_ROWS,
     CsvFields,
     guard_notes,
-    is_formula,
     is_workbook,
     too_large,
     write_workbook,

@@ -118,7 +118,8 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
     top = last
     while top and _extends_header(head[top - 1], head[top : last + 1], shape):
         top -= 1
-    return top, last + 1
+    # A row of units may have only dashes to give.
+    return top, last + 1 + (last + 1 < solid and set("".join(head[last + 1])) - {" "} == {"-"})
 
 
 def _first_data(head: Sequence[Row], shape: _Shape) -> int | None:
@@ -140,7 +141,7 @@ def _first_data(head: Sequence[Row], shape: _Shape) -> int | None:
 
 
 def _numbers_as_names(rows: Sequence[Row], shape: _Shape, named: bool) -> bool:
-    """Whether the first of `rows` is a header of years, or the like, although it looks like data."""
+    """Whether the first of `rows` looks like data, but is a header of years or the like."""
     values = shape.numbers(rows[0])
     below = [shape.numbers(row) for row in rows[1:6] if shape.is_data(row)]
     if not below:
@@ -183,10 +184,8 @@ def _extends_header(above: Row, header: Sequence[Row], shape: _Shape) -> bool:
 
 
 def column_names(header: Sequence[Row], places: Sequence[int]) -> list[str]:
-    """One distinct name for each of `places`. A merged upper cell covers the blanks to its right."""
-    rows = [
-        [" ".join(row[at].split()) if is_filled(row[at]) else "" for at in places] for row in header
-    ]
+    """A distinct name for each of `places`. A merged upper cell covers the blanks beside it."""
+    rows = [[_name_part(row[at]) for at in places] for row in header]
     for depth, row in enumerate(rows[:-1]):
         for at in range(1, len(row)):
             same_group = all(upper[at] == upper[at - 1] for upper in rows[:depth])
@@ -203,6 +202,10 @@ def column_names(header: Sequence[Row], places: Sequence[int]) -> list[str]:
         names[chosen] = None
         taken.add(chosen)
     return list(names)
+
+
+def _name_part(text: str) -> str:
+    return " ".join(text.split()) if is_filled(text.replace("-", "")) else ""
 
 
 def free_name(name: str, taken: set[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kmeans_studio.arrays import Bools, Floats
+from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.layout import Row, is_filled
 from kmeans_studio.files.tables.spelling import is_missing_number
@@ -50,7 +50,7 @@ def find_data(
 
 
 def _trim_foot(
-    grid: Cells, data: Bools, counts: np.ndarray, numbers: dict[int, Floats]
+    grid: Cells, data: Bools, counts: Ints, numbers: dict[int, Floats]
 ) -> tuple[int, int]:
     records = np.flatnonzero(data)
     usual = grid.rows(records[:_TAIL])
@@ -66,9 +66,8 @@ def _trim_foot(
         sparse = filled <= fill / 2
         apart = not data[record - 1]
         data[record] = False
-        if counts[record] and _SUMMARY.fullmatch(_label(row)) and _label(row) not in labels:
-            totals += 1
-        elif counts[record] and _adds_up(row, record, data, numbers):
+        titled = _SUMMARY.fullmatch(_label(row)) and _label(row) not in labels
+        if counts[record] and (titled or _adds_up(row, record, data, numbers)):
             totals += 1
         elif (not counts[record] and (sparse or words)) or (
             (sparse and (words or apart) and filled > counts[record]) or _label(row).endswith(":")

@@ -1,4 +1,4 @@
-"""Whole columns of numbers: their decimal mark, their stray cells and their stand-ins."""
+"""Whole columns of numbers: their stray cells and their stand-ins."""
 
 import re
 from collections import Counter
@@ -9,9 +9,9 @@ import numpy as np
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.cells import Cells, chunks
-from kmeans_studio.files.tables.options import Decimal
-from kmeans_studio.files.tables.spelling import is_missing_number, number, number_text, number_with
-from kmeans_studio.files.tables.write import is_formula
+from kmeans_studio.files.tables.decimals import Verdict
+from kmeans_studio.files.tables.formulas import is_formula
+from kmeans_studio.files.tables.spelling import is_missing_number, number, number_text
 
 _NINES = re.compile(r"-?99+(\.9+)?|-9")
 _ROUND = re.compile(r"-([1-9]00+|888+|777+|32768|32767)")
@@ -23,45 +23,6 @@ def mostly_numbers(numbers: int, strays: Counter[str]) -> bool:
     return numbers >= 9 * odd or (len(strays) <= 3 and numbers > odd)
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What a sample of a column says about its decimal mark."""
-
-    points: int
-    commas: int
-    doubtful: str
-    """A cell such as 1,234, which has a value either way; empty if there is none."""
-    hundreds: bool
-    """Whether there are bare numbers in the hundreds, as there would be beside grouped thousands."""
-
-    @classmethod
-    def of(cls, sample: Sequence[str]) -> "Evidence":
-        points = commas = 0
-        doubtful, largest = "", 0.0
-        for text in sample:
-            as_point, as_comma = number_with(text, "."), number_with(text, ",")
-            if as_point is None or as_comma is None:
-                points += as_point is not None
-                commas += as_comma is not None
-            elif as_point != as_comma:
-                doubtful = text.strip()
-            else:
-                largest = max(largest, abs(as_point))
-        return cls(points, commas, doubtful, 100 <= largest < 1000)
-
-    @property
-    def mark(self) -> Decimal | None:
-        if self.points == self.commas == 0:
-            return None
-        return "," if self.commas > self.points else "."
-
-    def guess(self, separator: str) -> Decimal:
-        """The likelier mark, where nothing in the file settles it."""
-        if "," in self.doubtful:
-            return "," if separator == ";" and not self.hundreds else "."
-        return "," if self.doubtful and self.hundreds and separator in ";\t" else "."
-
-
 @dataclass(frozen=True, eq=False)
 class Parsed:
     numbers: Floats
@@ -69,11 +30,12 @@ class Parsed:
     marks: Counter[str]
     strays: Counter[str]
     """Cells that are neither numbers nor known marks."""
+    decimal: Verdict
     plain: bool
 
 
 def parse_column(
-    grid: Cells, place: int, numbers: Floats, first: int, decimal: Decimal, missing: tuple[str, ...]
+    grid: Cells, place: int, numbers: Floats, first: int, decimal: Verdict, missing: tuple[str, ...]
 ) -> Parsed:
     """Finish a column's bare `numbers`, in place, from the record `first` on."""
     numbers[:first] = np.nan
@@ -82,17 +44,17 @@ def parse_column(
     marks, strays = Counter[str](), Counter[str]()
     for part in chunks(len(records), 10):
         [texts] = grid.text(records[part], [place])
-        values = [number(text, decimal) for text in texts]
+        values = [number(text, decimal.mark) for text in texts]
         numbers[records[part]] = np.array(values, np.float64)
         unread = Counter(text.strip() for text, v in zip(texts, values, strict=True) if v is None)
         for text, count in unread.items():
             (marks if text in missing or is_missing_number(text) else strays)[text] += count
     for mark in missing:
-        if (value := number(mark, decimal)) is not None and (hits := numbers == value).any():
+        if (value := number(mark, decimal.mark)) is not None and (hits := numbers == value).any():
             numbers[hits] = np.nan
             marks[mark] += int(hits.sum())
     del marks[""]
-    return Parsed(numbers, marks, strays, not strays and not any(map(is_formula, marks)))
+    return Parsed(numbers, marks, strays, decimal, not strays and not any(map(is_formula, marks)))
 
 
 def find_stand_ins(columns: Sequence[Floats]) -> list[tuple[float, ...]]:
@@ -124,7 +86,7 @@ def _suspects(numbers: Floats) -> dict[float, tuple[int, bool]]:
             far = gap > (upper - lower) / 2 or (nines and value <= -99)
             found[value] = (count, varied and bool(far))
         elif gap > (high - low) * (2 if value > 0 else 1) and (value > 0) == (value > high):
+            priced = value > 0 and (rest.round() % 10 == 9).mean() > 0.5
             # Beside prices of 49, 99 and 199, one of 999 is a price.
-            if value < 0 or (rest.round() % 10 == 9).mean() < 0.5:
-                found[value] = (count, varied)
+            found |= {} if priced else {value: (count, varied)}
     return found

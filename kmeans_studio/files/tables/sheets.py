@@ -50,9 +50,8 @@ def read_sheet(path: Path, name: str | None) -> tuple[Cells, Understood]:
             if most >= _ENOUGH_NUMBERS:
                 break
         if best is None:
-            raise InputError(
-                f"{'its sheets are' if name is None else f'the sheet “{name}” is'} empty. Choose another."
-            )
+            what = "its sheets are" if name is None else f"the sheet “{name}” is"
+            raise InputError(f"{what} empty. Choose another.")
         return _cells(best), Understood("sheet", names, best.name)
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +33,8 @@ class Column:
     """Some of its cells that are not blank, from all over the table."""
     stand_ins: tuple[float, ...] = ()
     """Numbers that were taken to mean missing."""
+    headings: tuple[str, ...] = ()
+    """Its cells in a header of several rows, each of which may serve as its name."""
     decimal: Decimal = "."
     plain: bool = False
     """Whether every cell is a number or blank, so that an export need not look for formulas."""
@@ -52,7 +56,7 @@ class Table:
     """The text of pasted cells, from which they can be read again."""
     _categories: dict[int, tuple[Ints, tuple[str, ...]]] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
@@ -80,7 +84,9 @@ class Table:
         codes = np.empty(self.row_count, np.int32)
         for part in chunks(self.row_count):
             [texts] = self.grid.text(self.records[part], [column.place])
-            codes[part] = [seen.setdefault(text.strip(), len(seen)) for text in texts]
+            codes[part] = [
+                seen.setdefault(normalize("NFC", text.strip()), len(seen)) for text in texts
+            ]
         marks = self.reading.missing
         levels = [text for text in seen if not is_blank(text) and text not in marks]
         # Sorting holds the GIL, and nobody reads through a list this long.

@@ -19,6 +19,7 @@ from kmeans_studio.limits import MAX_ROWS
 
 Opener = Callable[[], IO[bytes]]
 
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BLOCK = 1 << 20
 _ENCODINGS = (
     "utf_8",
@@ -35,6 +36,7 @@ _ENCODINGS = (
 )
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"|["\']')
+_CONTROL = re.compile(r"\0+|[\x01-\x08\x0e-\x1a]")
 _MARGIN = 1000
 """Lines of titles and notes that may come on top of the most rows."""
 
@@ -48,8 +50,17 @@ def _survey(opener: Opener, reading: Reading) -> tuple[Understood, int]:
         head += islice(stream, max(0, 12 - len(head)))
     preamble = "\ufeff" if head and head[0].startswith("\ufeff") else ""
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
-    if any("\0" in line.strip("\0\r\n") for line in head):
+    start = "".join(head).rstrip("\0")
+    if len(_CONTROL.findall(start)) > 4 + len(start) / 50:
         raise InputError("it is not text. If it is a table, save it as CSV or xlsx.")
+    if (
+        start.lstrip()[:14]
+        .lower()
+        .startswith(("<!doctype", "<html", "<?xml", "<table", "{", "[{", "%pdf"))
+    ):
+        raise InputError(
+            "it is a web page, JSON or another document. Save the table as CSV or xlsx."
+        )
     separator = reading.separator
     if head and (declared := _DECLARED.fullmatch(head[0])):
         preamble += head.pop(0)
@@ -67,9 +78,8 @@ def _scan(opener: Opener) -> tuple[bytes, int]:
         while block := stream.read(_BLOCK):
             progress.report("Reading")
             lines += block.count(b"\n") or block.count(b"\r")
-            if b"\0" in block[:64]:
+            if block[:256].count(b"\0") > min(len(block), 256) / 5 or block.startswith(_UTF_16):
                 sample = sample or block[: 1 << 16]
-                lines -= block.count(b"\n") - block.count(b"\n\0")
             elif len(sample) < 1 << 12 and not block.isascii():
                 whole = (block + stream.readline(_BLOCK)).splitlines(keepends=True)
                 sample += b"".join(islice((line for line in whole if not line.isascii()), 500))

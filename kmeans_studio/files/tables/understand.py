@@ -7,20 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from kmeans_studio import progress
+from kmeans_studio.arrays import Bools
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, chunks
+from kmeans_studio.files.tables.decimals import Verdict, decimal_marks
 from kmeans_studio.files.tables.layout import Row, column_names, find_header, is_filled
 from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.margins import find_data
 from kmeans_studio.files.tables.numbers import (
-    Evidence,
     Parsed,
     find_stand_ins,
     mostly_numbers,
     parse_column,
 )
-from kmeans_studio.files.tables.options import Decimal, Reading, Understood
+from kmeans_studio.files.tables.options import Reading, Understood
 from kmeans_studio.files.tables.ragged import align_row_names, check_overflow
 from kmeans_studio.files.tables.spelling import (
     is_blank,
@@ -31,6 +32,7 @@ from kmeans_studio.files.tables.spelling import (
 )
 from kmeans_studio.files.tables.table import Column, Table, check_row_count
 
+_NO_ROWS = "it has no rows of data. Check that it is the right file or sheet."
 _SAMPLE_CELLS = 10_000
 
 
@@ -39,57 +41,50 @@ def understand(
 ) -> Table:
     """`found` is what the format's reader knows. `names` are given where the format has them."""
     skip, depth = (0, 0) if names else find_header(grid, reading)
-    first = min(skip + depth, grid.height)
-    if depth == 1 and isinstance(grid, LineCells) and skip < grid.height:
+    first = skip + depth
+    if first >= grid.height:
+        raise InputError(_NO_ROWS)
+    if depth == 1 and isinstance(grid, LineCells):
         align_row_names(grid, skip)
-    header = [names] if names else grid.rows(np.arange(min(skip, first), first))
+    header = [names] if names else grid.rows(np.arange(skip, first))
     samples = _samples(grid, first)
-    numeric = [place for place, texts in enumerate(samples) if _may_be_numbers(texts, reading)]
-    decimals, doubts = _decimal_marks({p: samples[p] for p in numeric}, reading, found)
-    parsed = _parse(grid, first, decimals, reading)
+    numeric = {p: texts for p, texts in enumerate(samples) if _may_be_numbers(texts, reading)}
+    parsed = _parse(grid, first, decimal_marks(numeric, reading.decimal, found), reading)
+    counted = {p: c.numbers for p, c in parsed.items() if not np.isnan(c.numbers).all()}
     label = next((p for p, texts in enumerate(samples) if p not in parsed and texts), None)
-    counted = {p: c.numbers for p, c in parsed.items() if not np.isnan(c.numbers[first:]).all()}
-    data, notes = (
-        (np.ones(grid.height, bool), [])
-        if names
-        else find_data(grid, first, header, counted, label)
-    )
+    data, notes = np.ones(grid.height, bool), list[str]()
+    if not names:
+        data, notes = find_data(grid, first, header, counted, label)
+    if not data.any():
+        raise InputError(_NO_ROWS)
     records = np.flatnonzero(data)
-    if not len(records):
-        raise InputError("it has no rows of data. Check that it is the right file or sheet.")
     check_row_count(len(records))
     if depth and isinstance(grid, LineCells):
         check_overflow(grid, skip + int(grid.lengths[skip:first].argmax()), data, counted)
-    strays = {place: _strays(grid, place, c, data, first) for place, c in parsed.items()}
-    places = [
-        place
-        for place in range(grid.width)
-        if any(is_filled(row[place]) for row in header[-1:]) or _is_used(grid, place, parsed, data)
-    ]
+    named = {place for row in header[-1:] for place, text in enumerate(row) if is_filled(text)}
+    places = [p for p in range(grid.width) if p in named or _is_used(grid, p, parsed.get(p), data)]
     columns = []
     for place, name in zip(places, column_names(header, places), strict=True):
         sample = tuple(text for text in samples[place] if not is_blank(text))
-        numbers = parsed[place].numbers[records] if place in parsed else None
-        if numbers is not None and mostly_numbers(int(np.isfinite(numbers).sum()), strays[place]):
-            columns.append(
-                Column(
-                    name,
-                    place,
-                    "number",
-                    numbers,
-                    sample,
-                    decimal=decimals[place],
-                    plain=parsed[place].plain,
+        headings = tuple(row[place].strip() for row in header) if depth > 1 else ()
+        column = Column(name, place, "text", sample=sample, headings=headings)
+        if each := parsed.get(place):
+            numbers, strays = each.numbers[records], _strays(grid, place, each, data, first)
+            if mostly_numbers(int(np.isfinite(numbers).sum()), strays):
+                decimal = each.decimal.mark
+                column = replace(
+                    column, kind="number", numbers=numbers, decimal=decimal, plain=each.plain
                 )
-            )
-            notes += _column_notes(name, strays[place], doubts.get(place), decimals[place])
-        else:
-            dated = sum(map(is_date, sample)) > 0.8 * len(sample)
-            columns.append(Column(name, place, "date" if dated else "text", sample=sample))
+                notes += _column_notes(name, strays, each.decimal)
+        if column.kind == "text" and sum(map(is_date, sample[:200])) > 0.8 * len(sample[:200]):
+            column = replace(column, kind="date")
+        columns.append(column)
     if reading.stand_ins:
         notes += _blank_stand_ins(columns)
-    marks = sum((column.marks for column in parsed.values()), Counter[str]())
-    commas = any(decimals[place] == "," for place in counted)
+    marks = Counter[str]()
+    for each in parsed.values():
+        marks.update(each.marks)
+    commas = any(column.decimal == "," for column in columns)
     found = replace(
         found,
         skip_rows=skip,
@@ -101,15 +96,15 @@ def understand(
 
 
 def _parse(
-    grid: Cells, first: int, decimals: dict[int, Decimal], reading: Reading
+    grid: Cells, first: int, decimals: dict[int, Verdict], reading: Reading
 ) -> dict[int, Parsed]:
     """The columns that turn out to hold more numbers than words, by place."""
     parsed = {}
-    for decimal in set(decimals.values()):
-        places = [place for place, mark in decimals.items() if mark == decimal]
-        for place, bare in zip(places, grid.bare_numbers(places, decimal), strict=True):
+    for mark in {decimal.mark for decimal in decimals.values()}:
+        places = [place for place, decimal in decimals.items() if decimal.mark == mark]
+        for place, bare in zip(places, grid.bare_numbers(places, mark), strict=True):
             progress.report()
-            column = parse_column(grid, place, bare, first, decimal, reading.missing)
+            column = parse_column(grid, place, bare, first, decimals[place], reading.missing)
             if not column.strays or np.isfinite(bare).sum() > column.strays.total():
                 parsed[place] = column
     return dict(sorted(parsed.items()))
@@ -129,28 +124,7 @@ def _may_be_numbers(sample: Sequence[str], reading: Reading) -> bool:
     return words <= len(sample) - len(others)
 
 
-def _decimal_marks(
-    samples: dict[int, list[str]], reading: Reading, found: Understood
-) -> tuple[dict[int, Decimal], dict[int, str]]:
-    """Each column's mark; and for those where it is a guess, a cell that shows the doubt."""
-    if reading.decimal:
-        return dict.fromkeys(samples, reading.decimal), {}
-    evidence = {place: Evidence.of(sample) for place, sample in samples.items()}
-    votes = Counter(each.mark for each in evidence.values() if each.mark)
-    usual = votes.most_common(1)[0][0] if votes else None
-    # One column's 987 beside 1,234 speaks for the others too.
-    witness = max(evidence.values(), key=lambda e: (bool(e.doubtful), e.hundreds), default=None)
-    marks: dict[int, Decimal] = {}
-    doubts = {}
-    for place, each in evidence.items():
-        marks[place] = each.mark or usual or (witness or each).guess(found.separator)
-        ordinary = marks[place] == "." and found.separator != ";" and "." in each.doubtful
-        if each.doubtful and not (each.mark or usual or ordinary):
-            doubts[place] = each.doubtful
-    return marks, doubts
-
-
-def _strays(grid: Cells, place: int, column: Parsed, data: np.ndarray, first: int) -> Counter[str]:
+def _strays(grid: Cells, place: int, column: Parsed, data: Bools, first: int) -> Counter[str]:
     """The column's stray cells, less those in notes, totals and repeated headers."""
     if not column.strays:
         return column.strays
@@ -158,8 +132,8 @@ def _strays(grid: Cells, place: int, column: Parsed, data: np.ndarray, first: in
     return column.strays - Counter(text.strip() for text in texts)
 
 
-def _is_used(grid: Cells, place: int, parsed: dict[int, Parsed], data: np.ndarray) -> bool:
-    if column := parsed.get(place):
+def _is_used(grid: Cells, place: int, column: Parsed | None, data: Bools) -> bool:
+    if column:
         if not np.isnan(column.numbers[data]).all():
             return True
         if not column.strays and not any(map(is_filled, column.marks)):
@@ -171,9 +145,7 @@ def _is_used(grid: Cells, place: int, parsed: dict[int, Parsed], data: np.ndarra
     )
 
 
-def _column_notes(
-    name: str, strays: Counter[str], doubtful: str | None, decimal: Decimal
-) -> Iterable[str]:
+def _column_notes(name: str, strays: Counter[str], decimal: Verdict) -> Iterable[str]:
     if strays:
         count, example = strays.total(), next(iter(strays))[:40]
         cells = (
@@ -182,10 +154,11 @@ def _column_notes(
             else (f"{count:,} cells are not numbers and count")
         )
         yield f"In {name}, {cells} as missing, such as “{example}”."
-    if doubtful:
+    if decimal.doubtful:
+        value = number_text(number(decimal.doubtful, decimal.mark) or 0.0)
         yield (
-            f"In {name}, “{doubtful}” is ambiguous and was read as "
-            f"{number_text(number(doubtful, decimal) or 0.0)}. If that is wrong, set the decimal mark."
+            f"In {name}, “{decimal.doubtful}” is ambiguous and was read as {value}. "
+            "If that is wrong, set the decimal mark."
         )
 
 
@@ -203,6 +176,7 @@ def _blank_stand_ins(columns: list[Column]) -> list[str]:
             homes.setdefault(value, []).append(columns[at].name)
     return [
         f"{number_text(value)} lies far outside the other values, so it counts as missing: "
-        f"{cells[value]:,} cells in {', '.join(names) if len(names) < 4 else f'{len(names)} columns'}."
+        f"{cells[value]:,} cells in "
+        + (f"{', '.join(names)}." if len(names) < 4 else f"{len(names)} columns.")
         for value, names in homes.items()
     ]

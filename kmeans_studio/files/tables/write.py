@@ -12,23 +12,16 @@ from typing import Any
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
-from kmeans_studio.files.tables.spelling import number
+from kmeans_studio.files.tables.formulas import defuse
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
 
-# Spreadsheets show a lone dash, the usual mark for a missing value, as it is.
-_FORMULA = re.compile(r"\s*(?!-+\s*\Z|\+\s*\Z)[-+=@]")
 _TIME_FORMATS = {
     datetime.date: "yyyy-mm-dd",
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
-
-
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would evaluate this field of a CSV file."""
-    return _FORMULA.match(text) is not None and number(text) is None
 
 
 class CsvFields:
@@ -40,12 +33,11 @@ class CsvFields:
         self._blank = '""' if separator == " " else ""
 
     def __call__(self, text: str) -> str:
-        if is_formula(text):
-            self.guarded += 1
-            text = "'" + text
-        if self._needs_quotes(text):
-            return '"' + text.replace('"', '""') + '"'
-        return text or self._blank
+        safe = defuse(text)
+        self.guarded += safe != text
+        if self._needs_quotes(safe):
+            return '"' + safe.replace('"', '""') + '"'
+        return safe or self._blank
 
 
 def guard_notes(guarded: int) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import StrEnum
+from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -69,8 +70,20 @@ _AMOUNT = re.compile(
     r"\b(n|num|number of|no of|count|total|qty|quantity|amount|score|rating|children|kids|rooms"
     r"|bedrooms|bathrooms|visits|orders|age|years|days|price|income|sales|q\d+)\b"
 )
-_DATE = re.compile(r"(.* )?(year|yr|jahr|date|datum|month|time|timestamp|period|created|at)")
-_DATE_RANGES = ((1800, 2100), (190001, 210012), (19000101, 21001231), (5e8, 4e9), (5e11, 4e12))
+_DATE = re.compile(
+    r"(.* )?(year|yr|jahr|date|datum|fecha|month|day|time|timestamp|datetime|period|at|on|since|dt"
+    r"|created|updated|modified|joined|registered|signup|hired|born|dob|birthday|start|end)"
+    r"|(date|dt|year of) .*"
+)
+# Years, a spreadsheet's serial days, 202401, 20240131, and Unix seconds and milliseconds.
+_DATE_RANGES = (
+    (1800, 2100),
+    (10_000, 55_000),
+    (190001, 210012),
+    (19000101, 21001231),
+    (5e8, 4e9),
+    (5e11, 4e12),
+)
 _SAMPLE = 20_000
 
 _known: WeakKeyDictionary[Table, tuple[ColumnRole, ...]] = WeakKeyDictionary()
@@ -83,25 +96,38 @@ def column_roles(table: Table, settings: Settings) -> tuple[ColumnRole, ...]:
     roles = _known[table]
     if settings.columns is None:
         return roles
-    ticked = {find_column(table, name) for name in settings.columns}
-    return tuple(replace(role, ticked=at in ticked) for at, role in enumerate(roles))
+    ticked = set(find_columns(table, settings.columns))
+    return tuple(
+        role if role.ticked == (at in ticked) else replace(role, ticked=at in ticked)
+        for at, role in enumerate(roles)
+    )
+
+
+def has_roles(table: Table) -> bool:
+    """Whether `column_roles` would be instant."""
+    return table in _known
 
 
 def is_standardised(table: Table, settings: Settings) -> bool:
     return table.understood.format != "array" if settings.scale is None else settings.scale
 
 
-def find_column(table: Table, name: str) -> int | None:
-    """By its exact name, or else by the only name that differs just in case and spacing."""
-    names = table.names
-    if name in names:
-        return names.index(name)
-    close = [at for at, other in enumerate(names) if _loose(other) == _loose(name)]
+def find_columns(table: Table, names: tuple[str, ...]) -> list[int | None]:
+    exact = {name: at for at, name in enumerate(table.names)}
+    return [exact[name] if name in exact else _resembling(table, name) for name in names]
+
+
+def _resembling(table: Table, name: str) -> int | None:
+    """The only column with this name or heading, apart from case and spacing."""
+    wanted = _loose(name)
+    close = [
+        at for at, c in enumerate(table.columns) if wanted in map(_loose, (c.name, *c.headings))
+    ]
     return close[0] if len(close) == 1 else None
 
 
 def require_columns(table: Table, names: tuple[str, ...]) -> list[int]:
-    found = [find_column(table, name) for name in names]
+    found = find_columns(table, names)
     if absent := [name for name, at in zip(names, found, strict=True) if at is None]:
         near = get_close_matches(absent[0], table.names, 1)
         listed = ", ".join(table.names[:30]) + ", …" * (len(table.names) > 30)
@@ -114,7 +140,7 @@ def require_columns(table: Table, names: tuple[str, ...]) -> list[int]:
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"[\s_]+", "", name).casefold()
+    return re.sub(r"[\s_]+", "", normalize("NFKC", name)).casefold()
 
 
 def _automatic(table: Table) -> tuple[ColumnRole, ...]:
@@ -154,7 +180,12 @@ def _spare_rows(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
 
 def _describe(table: Table, column: Column) -> ColumnRole:
     progress.report()
-    words = " ".join(_WORD_BREAK.sub(" ", column.name).lower().split())
+    # Under a header of several rows, "id" may follow a group's name or precede a unit.
+    parts = [
+        " ".join(_WORD_BREAK.sub(" ", part).lower().split())
+        for part in (column.name, *column.headings)
+    ]
+    words = next((part for part in parts if _IDENTIFIER.fullmatch(part)), parts[0])
     if column.numbers is None:
         role, few = _text_role(column, words)
         return ColumnRole(column.name, role, False, few, True)
@@ -194,10 +225,10 @@ def _number_role(table: Table, column: Column, known: Floats, words: str) -> Rol
     if low == high:
         return Role.CONSTANT
     sample = known[:: len(known) // _SAMPLE + 1]
+    if _is_date(words, low, high):
+        return Role.DATE
     if low < 0 or (sample % 1).any():
         return Role.MEASURE
-    if _DATE.fullmatch(words) and any(start <= low and high <= end for start, end in _DATE_RANGES):
-        return Role.DATE
     if _is_identifier(table, column, known, words):
         return Role.IDENTIFIER
     distinct = len(np.unique(sample))
@@ -207,9 +238,18 @@ def _number_role(table: Table, column: Column, known: Floats, words: str) -> Rol
         if words.endswith("code"):
             return Role.IDENTIFIER
     # Four values or more are as likely a rating or a count, which are measurements.
-    if high <= 3 and distinct <= 3 and len(known) >= 10 and not _AMOUNT.search(words):
+    tally = high > 1 and (sample == 0).mean() > 0.9
+    if high <= 3 and distinct <= 3 and len(known) >= 10 and not (tally or _AMOUNT.search(words)):
         return Role.CODE
     return Role.MEASURE
+
+
+def _is_date(words: str, low: float, high: float) -> bool:
+    if not _DATE.fullmatch(words) or _AMOUNT.search(words) or " per " in words:
+        return False
+    # A "time" that is not a Unix time is a duration.
+    ranges = _DATE_RANGES[-2:] if words.split()[-1] == "time" else _DATE_RANGES
+    return any(start <= low and high <= end for start, end in ranges)
 
 
 def _is_identifier(table: Table, column: Column, known: Floats, words: str) -> bool:

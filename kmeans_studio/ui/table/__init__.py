@@ -1,0 +1,1 @@
+"""The panels for a table's reading, columns and segments."""
