@@ -13,6 +13,7 @@ NIFTI_SUFFIXES = (".nii", ".nii.gz")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 SUFFIXES = NIFTI_SUFFIXES + DICOM_SUFFIXES
 TIFF_SUFFIXES = (".tif", ".tiff")
+LABEL_SUFFIXES = (".png", *TIFF_SUFFIXES, *NIFTI_SUFFIXES)
 
 _FILES_TRIED = 300
 

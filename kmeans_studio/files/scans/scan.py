@@ -17,6 +17,8 @@ from kmeans_studio.limits import MAX_PIXELS
 Where = tuple[int | slice, ...]
 """An index into the (slices, rows, columns) grid."""
 
+_SAMPLE = 400_000
+
 
 @dataclass(frozen=True)
 class Series:
@@ -99,6 +101,13 @@ class Scan:
             return float(np.linalg.norm(face)), "mm²"
         return abs(float(np.linalg.det(edges))), "mm³"
 
+    def sample(self) -> Where:
+        """An even spread of voxels, few enough to count at every frame."""
+        stride = 1
+        while math.prod(-(-size // stride) for size in self.shape) > _SAMPLE:
+            stride += 1
+        return tuple(slice(min(stride, size - 1) // 2, None, stride) for size in self.shape)
+
     def values(self, where: Where) -> Floats:
         """(..., channels) true values."""
         return self.rescale(self.stored[where])
@@ -135,6 +144,6 @@ def drop_equal_channels(stored: Array) -> Array:
     return stored
 
 
-def describe_shape(shape: tuple[int, ...]) -> str:
+def describe_shape(shape: tuple[int, ...], by: str = "×") -> str:
     """Columns × rows, and × slices if there are several."""
-    return " × ".join(map(str, shape[::-1] if shape[0] > 1 else shape[:0:-1]))
+    return f" {by} ".join(map(str, shape[::-1] if shape[0] > 1 else shape[:0:-1]))

@@ -101,7 +101,7 @@ def _page(series: Any, number: int) -> Array:
     if series.keyframe.photometric == tifffile.PHOTOMETRIC.PALETTE and series.kind != "imagej":
         # ImageJ's palette is only a way to show values. Elsewhere it holds the pixels' colours.
         colours = page.aspage().colormap.T
-        pixels = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[pixels]
+        pixels = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8).take(pixels, 0)
     pixels = np.moveaxis(pixels, 0, -1) if series.keyframe.axes == "SYX" else np.atleast_3d(pixels)
     has_alpha = pixels.shape[2] in (2, 4) and any(series.keyframe.extrasamples)
     return pixels[..., :-1] if has_alpha else pixels

@@ -9,10 +9,8 @@ from kmeans_studio.arrays import Array, Bytes
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.images.write import encode
-from kmeans_studio.files.scans.recognise import NIFTI_SUFFIXES, TIFF_SUFFIXES
+from kmeans_studio.files.scans.recognise import LABEL_SUFFIXES, NIFTI_SUFFIXES, TIFF_SUFFIXES
 from kmeans_studio.files.scans.scan import Scan
-
-LABEL_SUFFIXES = (".png", *TIFF_SUFFIXES, *NIFTI_SUFFIXES)
 
 
 def natural_suffix(scan: Scan) -> str:

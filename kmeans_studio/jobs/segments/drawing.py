@@ -1,17 +1,16 @@
 """Slices as pixels to look at: shaded, overlaid, outlined or one cluster alone."""
 
-import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Bools, Bytes
-from kmeans_studio.files.scans.scan import Scan, Where
+from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.segments.planes import Plane
 
-_SAMPLE = 400_000
 _CLIPPED = 0.1
 """Percent of the values at each end that the first window gives up, for contrast in the rest."""
 _STRIP_PIXELS = 1 << 18
@@ -24,18 +23,20 @@ class Window(NamedTuple):
     high: float
 
 
-def sample_of(scan: Scan) -> Where:
-    """An even spread of voxels, few enough to count at every frame."""
-    stride = 1
-    while math.prod(-(-size // stride) for size in scan.shape) > _SAMPLE:
-        stride += 1
-    return tuple(slice(min(stride, size - 1) // 2, None, stride) for size in scan.shape)
+@dataclass(frozen=True)
+class Look:
+    """How a slice is shown."""
+
+    plane: Plane
+    window: Window
+    opacity: float = 0.5
+    outlined: bool = False
 
 
 def first_window(scan: Scan) -> Window:
     if scan.stored.dtype == np.uint8 and scan.format in ("picture", "stack"):
         return Window(0, 255)
-    where = sample_of(scan)
+    where = scan.sample()
     values = scan.values(where)
     values = values if scan.valid is None else values[scan.valid[where]]
     values = values[np.isfinite(values)]

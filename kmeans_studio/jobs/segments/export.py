@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kmeans_studio.arrays import Array, Bytes
+from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.scans.scan import Scan
@@ -14,7 +14,7 @@ from kmeans_studio.files.scans.write import natural_suffix, write_voxels
 from kmeans_studio.files.svg import Figure, picture_grid
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.segments import drawing
-from kmeans_studio.jobs.segments.planes import Plane
+from kmeans_studio.jobs.segments.drawing import Look
 from kmeans_studio.jobs.segments.result import Segmentation
 from kmeans_studio.jobs.segments.voxels import blocks
 
@@ -30,10 +30,6 @@ def public_name(scan: Scan, instead: str = "scan") -> str:
 
 def public_stem(scan: Scan, instead: str = "scan") -> str:
     return instead if scan.names_patient else scan.origin.stem
-
-
-def label_name(scan: Scan, stem: str) -> str:
-    return f"{stem}-labels{natural_suffix(scan)}"
 
 
 def write_labels(target: Path, result: Segmentation, presentation: Presentation) -> None:
@@ -80,27 +76,28 @@ def _segment_type(scan: Scan) -> np.dtype[np.generic]:
     return np.promote_types(scan.stored.dtype, np.float32) if rescaled else scan.stored.dtype
 
 
-def write_overlay(target: Path, pixels: Bytes, aspect: float, inputs: Sequence[Path]) -> None:
-    """A drawn slice as PNG, stretched to its true proportions."""
+def write_overlay(target: Path, result: Segmentation, presentation: Presentation, look: Look) -> None:
+    """One slice under its labels, as a PNG in true proportions."""
     from PIL import Image
 
     if target.suffix.lower() != ".png":
         raise InputError(f"Can't write {target.name}: end its name with .png.")
-    rows, columns = pixels.shape[:2]
-    aspect = min(max(aspect, 1 / _MOST_STRETCH), _MOST_STRETCH)
-    size = (round(columns / min(aspect, 1)), round(rows * max(aspect, 1)))
-    with writing(target, inputs) as scratch:
-        picture = Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST)
-        picture.save(scratch, "PNG", compress_level=3)
+    plane = look.plane
+    labels = plane.upright(result.labels(plane.where()))
+    marked, opacity = (drawing.outlines(labels), 1) if look.outlined else (labels, look.opacity)
+    pixels = drawing.shade(result.problem.scan, plane, look.window)
+    picture = Image.fromarray(drawing.overlay(pixels, marked, presentation, opacity))
+    aspect = min(max(plane.aspect, 1 / _MOST_STRETCH), _MOST_STRETCH)
+    size = (round(picture.width / min(aspect, 1)), round(picture.height * max(aspect, 1)))
+    with writing(target, result.problem.inputs) as scratch:
+        picture.resize(size, Image.Resampling.NEAREST).save(scratch, "PNG", compress_level=3)
 
 
-def grid_figure(
-    result: Segmentation, presentation: Presentation, plane: Plane, window: drawing.Window
-) -> Figure:
+def grid_figure(result: Segmentation, presentation: Presentation, look: Look) -> Figure:
     """The original, the labels and each cluster alone."""
-    scan = result.problem.scan
+    scan, plane = result.problem.scan, look.plane
     stride = math.ceil(max(plane.size) / _FIGURE_SIDE)
-    pixels = drawing.shade(scan, plane, window, stride)
+    pixels = drawing.shade(scan, plane, look.window, stride)
     labels = plane.upright(result.labels(plane.where(stride)))
     cells = [("Original", pixels), ("Labels", drawing.label_palette(presentation)[labels])]
     for index in range(result.k):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,7 +59,14 @@ class SegmentProblem(Problem[Scan | Picture, Settings]):
 
     def model(self, snapshot: Snapshot) -> Model:
         centers = tuple(map(tuple, self.to_original(snapshot.centers).tolist()))
-        return Model(centers, tuple(self.features.scales.tolist()))
+        checksum = fingerprint(self.scan) if self.settings.channel_paths else 0
+        return Model(centers, tuple(self.features.scales.tolist()), checksum)
+
+    def members(self, snapshot: Snapshot) -> Ints:
+        from kmeans_studio.jobs.segments.result import Segmentation
+
+        labels = Segmentation(self, snapshot.centers).labels(self.scan.sample())
+        return labels.ravel().astype(np.int16) - 1
 
     def plan(self, run: Run) -> Plan:
         plan = super().plan(run)
@@ -99,3 +107,7 @@ def prepare(
         levels=levels,
         point_of=point_of,
     )
+
+
+def fingerprint(scan: Scan) -> int:
+    return zlib.crc32(scan.stored[scan.sample()].tobytes())

@@ -1,7 +1,10 @@
 """Centres turned back into labels and measurements, a slice or a whole volume at a time."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +12,10 @@ from kmeans_studio.arrays import Bytes, Floats
 from kmeans_studio.engine.parallel import kernel
 from kmeans_studio.files.scans.scan import Where
 from kmeans_studio.jobs.segments.greys import Bands
-from kmeans_studio.jobs.segments.problem import SegmentProblem
 from kmeans_studio.jobs.segments.voxels import blocks, side_by_side
+
+if TYPE_CHECKING:
+    from kmeans_studio.jobs.segments.problem import SegmentProblem
 
 _COUNT, _SUM, _SQUARES, _LOW, _HIGH = range(5)
 
@@ -87,6 +92,11 @@ class Segmentation:
         offsets = total / count
         deviations = np.sqrt(np.maximum(squares / count - offsets**2, 0))
         return Measurements(counts, about[1:] + offsets, deviations, lows, highs)
+
+    def inertia(self) -> float:
+        dataset = self.problem.dataset
+        errors = dataset.errors(self.centers, dataset.nearest(self.centers))
+        return float(errors.sum() if dataset.weights is None else errors @ dataset.weights)
 
     def sizes(self) -> list[int]:
         """Voxels with each label. Only pooled values make it differ from the engine's count."""

@@ -33,3 +33,5 @@ class Model:
     """In the scan's own units."""
     scales: tuple[float, ...]
     """What each channel is divided by before distances are taken."""
+    fingerprint: int = 0
+    """A checksum of the first scan, if it had extra channels: they go with that scan alone."""

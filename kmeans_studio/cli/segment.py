@@ -1,0 +1,226 @@
+"""kmeans-studio segment."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmeans_studio.cli import console, options
+from kmeans_studio.files.scans.recognise import LABEL_SUFFIXES
+from kmeans_studio.limits import MAX_SEGMENTS, MAX_SIGMA
+
+if TYPE_CHECKING:
+    from kmeans_studio.jobs.recipe import Run
+    from kmeans_studio.jobs.segments.outputs import Outputs
+    from kmeans_studio.jobs.segments.report import Record
+    from kmeans_studio.jobs.segments.settings import ColourSpace, Settings
+
+
+@dataclass(frozen=True)
+class _Flags:
+    images: tuple[Path, ...]
+    k: int | None
+    output: str | None
+    kind: str | None
+    stats: Path | None
+    masks: bool
+    segments: bool
+    overlay: bool
+    ignore_background: bool
+    threshold: float | None
+    mask: Path | None
+    smooth: float
+    colour_space: ColourSpace
+    channels: bool
+    series: int | None
+    volume: int
+    init: str | None
+    max_iter: int | None
+    restarts: int
+    seed: int
+    save: Path | None
+    force: bool
+    as_json: bool
+
+    @property
+    def batch(self) -> tuple[Path, ...]:
+        return self.images[:1] if self.channels else self.images
+
+
+@click.command()
+@click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=options.PATH)
+@click.option("-k", type=click.IntRange(1, MAX_SEGMENTS), metavar="N", help="Clusters (default 4).")
+@click.option(
+    "-o", "--output", metavar="FILE|FOLDER", help="The label map: .png, .tif, .nii or .nii.gz."
+)
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["png", "tif", "nii", "nii.gz"], case_sensitive=False),
+    help="For label maps in a folder (default: what suits each scan).",
+)
+@click.option("--stats", type=options.PATH, metavar="TABLE.csv", help="One table for all inputs.")
+@click.option("--masks", is_flag=True, help="Beside the label map, a mask for each cluster.")
+@click.option("--segments", is_flag=True, help="Likewise, each cluster's own values.")
+@click.option("--overlay", is_flag=True, help="Likewise, a picture of the middle slice.")
+@click.option("--ignore-background", is_flag=True, help="Leave out the darkest value.")
+@click.option("--threshold", type=float, metavar="VALUE", help="Leave out what is darker than this.")
+@click.option("--mask", type=options.PATH, metavar="FILE", help="Cluster only where it is not 0.")
+@click.option(
+    "--smooth",
+    type=click.FloatRange(0, MAX_SIGMA),
+    default=0.0,
+    metavar="SIGMA",
+    help="Gaussian smoothing first, in voxels.",
+)
+@click.option(
+    "--colour-space",
+    "--color-space",
+    type=click.Choice(["rgb", "lab", "oklab"], case_sensitive=False),
+    default="rgb",
+    help="For colour pictures (default rgb).",
+)
+@click.option("--channels", is_flag=True, help="The inputs are channels of one scan, not a batch.")
+@click.option("--series", type=click.IntRange(1), metavar="N", help="Of a DICOM folder, from 1.")
+@click.option(
+    "--volume", type=click.IntRange(1), default=1, metavar="N", help="Of a 4D scan, from 1."
+)
+@options.init
+@options.max_iter
+@options.restarts
+@options.seed
+@options.save
+@options.force
+@options.as_json
+def segment(**given: Any) -> None:
+    """Split pictures, NIfTI files or DICOM files and folders into K clusters.
+
+    Not a medical device.
+    """
+    from kmeans_studio.files.atomic import check_target
+    from kmeans_studio.files.tables.write import is_workbook
+    from kmeans_studio.jobs.segments.settings import DEFAULT_RUN
+
+    flags = _Flags(**given)
+    _refuse_conflicts(flags)
+    run = options.build_run(DEFAULT_RUN, flags.k, flags.init, flags.max_iter, flags.restarts, flags.seed)
+    outputs = _outputs(flags)
+    with console.attempt():
+        if flags.stats:
+            is_workbook(flags.stats)
+        named = outputs and outputs.name and outputs.folder / outputs.name
+        for target in filter(None, (flags.stats, flags.save, named)):
+            check_target(target, _inputs(flags), replace=flags.force)
+        _Batch(flags, run, outputs).finish()
+
+
+def _refuse_conflicts(flags: _Flags) -> None:
+    if not (math.isfinite(flags.smooth) and math.isfinite(flags.threshold or 0)):
+        raise click.UsageError("--smooth and --threshold take ordinary numbers.")
+    if not flags.output and (flags.masks or flags.segments or flags.overlay or flags.kind):
+        raise click.UsageError("--masks, --segments, --overlay and --format need -o.")
+    if flags.save and len(flags.batch) > 1:
+        raise click.UsageError("--save keeps the work on one scan. Give one, or add --channels.")
+
+
+def _inputs(flags: _Flags) -> list[Path]:
+    return [*flags.images, *filter(None, [flags.mask])]
+
+
+def _outputs(flags: _Flags) -> Outputs | None:
+    if not flags.output:
+        return None
+    folder, name = Path(flags.output), ""
+    if not (folder.is_dir() or flags.output.endswith(("/", os.sep))):
+        is_labels = folder.name.lower().endswith(LABEL_SUFFIXES)
+        if len(flags.batch) > 1 and (is_labels or folder.exists()):
+            raise click.BadParameter(
+                "name a folder for several inputs, or add --channels to cluster them together.",
+                param_hint="-o",
+            )
+        if is_labels:
+            folder, name = folder.parent, folder.name
+        elif len(flags.batch) == 1 and folder.suffix:
+            raise click.BadParameter(
+                "end it with .png, .tif or .nii.gz, or with / for a folder.", param_hint="-o"
+            )
+    from kmeans_studio.jobs.segments.outputs import Outputs
+
+    suffix = f".{flags.kind}" if flags.kind else ""
+    extras = (flags.masks, flags.segments, flags.overlay)
+    return Outputs(folder, name, suffix, *extras, force=flags.force, spared=_inputs(flags))
+
+
+def _settings(flags: _Flags) -> Settings:
+    from kmeans_studio.jobs.segments.settings import Settings
+
+    return Settings(
+        flags.series,
+        flags.volume,
+        flags.ignore_background or flags.threshold is not None,
+        flags.threshold,
+        str(flags.mask.absolute()) if flags.mask else "",
+        flags.smooth,
+        flags.colour_space,
+        tuple(str(path.absolute()) for path in flags.images[len(flags.batch) :]),
+    )
+
+
+@dataclass
+class _Batch:
+    flags: _Flags
+    run: Run
+    outputs: Outputs | None
+
+    def finish(self) -> None:
+        from kmeans_studio.jobs.segments.report import write_table
+
+        rows: list[Record] = []
+        read = _inputs(self.flags)
+        for number, path in enumerate(self.flags.batch, 1):
+            with console.attempt():
+                self._segment(path, f"scan-{number}", rows, read)
+        if self.flags.stats and rows:
+            console.note(*write_table(self.flags.stats, rows, read))
+
+    def _segment(self, path: Path, anonymous: str, rows: list[Record], read: list[Path]) -> None:
+        from kmeans_studio.engine.run import solve
+        from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
+        from kmeans_studio.jobs.presentation import Presentation
+        from kmeans_studio.jobs.segments import report
+        from kmeans_studio.jobs.segments.outputs import check_series_chosen
+        from kmeans_studio.jobs.segments.problem import prepare
+        from kmeans_studio.jobs.segments.result import Segmentation
+
+        flags = self.flags
+        source = read_scan_or_picture(path, flags.series, flags.volume)
+        scan = as_scan(source, flags.series, flags.volume)
+        check_series_chosen(scan, flags.series, "Choose one with --series")
+        problem = prepare(source, _settings(flags))
+        read += problem.inputs
+        snapshot = solve(problem.dataset, problem.plan(self.run))
+        result = Segmentation(problem, snapshot.centers)
+        plain = Presentation.plain(result.k)
+        # Folders on the way to a file are often named after the patient, so they are shown only
+        # where the file's own name is not enough.
+        twin = sum(other.name == path.name for other in flags.batch) > 1
+        name = anonymous if scan.names_patient else str(path) if twin else scan.origin.name
+        console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes)))
+        fields = {"input": name, **report.fields(result, snapshot.inertia)}
+        if self.outputs:
+            fields["output"] = str(self.outputs.write(result, plain, anonymous)[0])
+        if flags.stats:
+            rows += report.records(result, plain, name)
+        if flags.save:
+            from kmeans_studio.jobs.work import save_work
+
+            save_work(flags.save, problem, self.run, snapshot, plain)
+            if scan.names_patient:
+                console.note(f"{flags.save} holds the scan's path, which names the patient.")
+        lines = report.lines(result, snapshot.inertia, plain, name)
+        console.result(fields, lines, as_json=flags.as_json)
