@@ -69,7 +69,9 @@ class _Flags:
 @click.option("--segments", is_flag=True, help="Likewise, each cluster's own values.")
 @click.option("--overlay", is_flag=True, help="Likewise, a picture of the middle slice.")
 @click.option("--ignore-background", is_flag=True, help="Leave out the darkest value.")
-@click.option("--threshold", type=float, metavar="VALUE", help="Leave out what is darker than this.")
+@click.option(
+    "--threshold", type=float, metavar="VALUE", help="Leave out what is darker than this."
+)
 @click.option("--mask", type=options.PATH, metavar="FILE", help="Cluster only where it is not 0.")
 @click.option(
     "--smooth",
@@ -108,7 +110,9 @@ def segment(**given: Any) -> None:
 
     flags = _Flags(**given)
     _refuse_conflicts(flags)
-    run = options.build_run(DEFAULT_RUN, flags.k, flags.init, flags.max_iter, flags.restarts, flags.seed)
+    run = options.build_run(
+        DEFAULT_RUN, flags.k, flags.init, flags.max_iter, flags.restarts, flags.seed
+    )
     outputs = _outputs(flags)
     with console.attempt():
         if flags.stats:

@@ -76,7 +76,9 @@ class Scan:
         stored = np.ascontiguousarray(values[None, ..., : 1 if picture.grey else 3])
         valid = pixels[None, ..., 3] > 0 if pixels.shape[2] == 4 else None
         colour = stored.shape[3] == 3
-        return cls(picture.origin, stored, valid=valid, colour=colour, notes=picture.notes)
+        # What a deep picture's notes say is about its 8-bit copy, which is not used here.
+        notes = picture.notes if picture.values is None or picture.frames > 1 else ()
+        return cls(picture.origin, stored, valid=valid, colour=colour, notes=notes)
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -50,4 +50,8 @@ def apply(
     notes = list(problem.notes)
     if settings.mask_path:
         notes.append("The saved work's mask was used.")
-    return fields, report.lines(result, inertia, presentation, export.public_name(problem.scan)), notes
+    return (
+        fields,
+        report.lines(result, inertia, presentation, export.public_name(problem.scan)),
+        notes,
+    )

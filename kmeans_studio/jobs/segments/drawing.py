@@ -22,13 +22,20 @@ class Window(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def around(cls, level: float, span: float) -> "Window | None":
+        """None unless it has a width."""
+        low, high = level - span / 2, level + span / 2
+        return cls(low, high) if 0 < high - low < np.inf else None
+
 
 @dataclass(frozen=True)
 class Look:
     """How a slice is shown."""
 
     plane: Plane
-    window: Window
+    window: Window | None = None
+    """None for the scan's first window."""
     opacity: float = 0.5
     outlined: bool = False
 
@@ -48,10 +55,11 @@ def first_window(scan: Scan) -> Window:
     return Window(level - 1, level + 1)
 
 
-def shade(scan: Scan, plane: Plane, window: Window, stride: int = 1) -> Bytes:
+def shade(scan: Scan, plane: Plane, window: Window | None, stride: int = 1) -> Bytes:
     """(H, W) greys or (H, W, 3) colours. Padding is black."""
     where = plane.where(stride)
     stored = plane.upright(scan.stored[where])[..., : 3 if scan.colour else 1]
+    window = window or first_window(scan)
     black, white = window[::-1] if scan.inverted else window
     if stored.dtype == np.uint8 and (black, white, scan.slope, scan.intercept) == (0, 255, 1, 0):
         pixels = stored.copy()

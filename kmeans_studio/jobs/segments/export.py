@@ -76,7 +76,9 @@ def _segment_type(scan: Scan) -> np.dtype[np.generic]:
     return np.promote_types(scan.stored.dtype, np.float32) if rescaled else scan.stored.dtype
 
 
-def write_overlay(target: Path, result: Segmentation, presentation: Presentation, look: Look) -> None:
+def write_overlay(
+    target: Path, result: Segmentation, presentation: Presentation, look: Look
+) -> None:
     """One slice under its labels, as a PNG in true proportions."""
     from PIL import Image
 

@@ -7,10 +7,8 @@ import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bytes, Floats, Ints
-from kmeans_studio.jobs.segments.voxels import Voxels, blocks
-
-MOST_LEVELS = 1 << 20
-"""Past this many distinct values, neighbouring ones are pooled at their mean."""
+from kmeans_studio.engine.distinct import MAX_VALUES, distinct
+from kmeans_studio.jobs.segments.voxels import Voxels
 
 _STRETCH = 1 << 22
 _COMPARE_UP_TO = 16
@@ -22,63 +20,29 @@ class Levels:
     """(n,) ascending true values."""
     counts: Floats
     pooled: bool = False
+    """Whether there were too many, so that neighbouring ones stand together at their mean."""
 
 
 def count_levels(voxels: Voxels) -> Levels:
     scan = voxels.clustered[0]
-    if (codes := _all_codes(scan.stored)) is None:
-        return _sorted_levels(voxels)
-    counts = np.zeros(len(codes))
-    for where in blocks(scan.shape, "Counting the values"):
-        kept = voxels.kept(_as_codes(scan.stored[where]), where)
-        counts += np.bincount(kept[:, 0], minlength=len(codes))
-    present = np.flatnonzero(counts)
-    present = present[np.argsort(codes[present])]
-    return Levels(scan.rescale(codes[present]), counts[present])
-
-
-def _all_codes(stored: Array) -> Array | None:
-    """Every value of a small integer type, in the order of `_as_codes`."""
-    if stored.dtype.kind == "f" or stored.itemsize > 2:
-        return None
-    return np.arange(256**stored.itemsize).astype(stored.dtype)
-
-
-def _as_codes(stored: Array) -> Ints:
-    return stored.view(f"u{stored.itemsize}")
-
-
-def _sorted_levels(voxels: Voxels) -> Levels:
-    scan = voxels.clustered[0]
-    ordered = np.empty(voxels.count(), np.promote_types(scan.stored.dtype, np.int16))
-    filled = 0
-    for where in blocks(scan.shape, "Sorting the values"):
-        kept = voxels.kept(scan.stored[where], where)
-        ordered[filled : filled + len(kept)] = kept[:, 0]
-        filled += len(kept)
+    progress.report("Counting the values")
+    kept = voxels.kept(scan.stored, ())[:, 0]
+    found = distinct(kept)
+    if found.counts is not None:
+        return Levels(scan.rescale(found.points[:, 0]), found.counts)
+    del found
+    # Pooling once, here, makes every later run and step as quick as on 16-bit data.
+    progress.report("Sorting the values")
+    ordered = kept.copy() if np.may_share_memory(kept, scan.stored) else kept
     ordered.sort()
-    starts = _run_starts(ordered)
-    if starts is not None:
-        return Levels(scan.rescale(ordered[starts]), np.diff(starts, append=filled).astype(float))
+    filled = len(ordered)
     # Cuts at even ranks resolve the crowded values, and cuts at even steps the stragglers.
-    by_rank = ordered[:: max(1, 2 * filled // MOST_LEVELS)]
-    by_step = np.linspace(float(ordered[0]), float(ordered[-1]), MOST_LEVELS // 2, endpoint=False)
+    by_rank = ordered[:: max(1, 2 * filled // MAX_VALUES)]
+    by_step = np.linspace(float(ordered[0]), float(ordered[-1]), MAX_VALUES // 2, endpoint=False)
     starts = np.searchsorted(ordered, np.union1d(by_rank, by_step.astype(ordered.dtype)))
     starts = starts[np.diff(starts, append=filled) > 0]
     counts = np.diff(starts, append=filled).astype(float)
     return Levels(scan.rescale(_run_sums(ordered, starts) / counts), counts, pooled=True)
-
-
-def _run_starts(ordered: Array) -> Ints | None:
-    """Where each distinct value begins, or None if there are too many."""
-    starts, found = [np.zeros(1, np.intp)], 1
-    for at in range(0, len(ordered), _STRETCH):
-        progress.report()
-        stretch = ordered[at : at + _STRETCH + 1]
-        starts.append(np.flatnonzero(stretch[1:] != stretch[:-1]) + at + 1)
-        if (found := found + len(starts[-1])) > MOST_LEVELS:
-            return None
-    return np.concatenate(starts)
 
 
 def _run_sums(ordered: Array, starts: Ints) -> Floats:

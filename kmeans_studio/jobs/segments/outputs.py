@@ -52,8 +52,7 @@ class Outputs:
         if segments:
             export.write_segments(segments, result)
         for target in overlays:
-            plane, window = Plane.through(scan), drawing.first_window(scan)
-            export.write_overlay(target, result, presentation, drawing.Look(plane, window))
+            export.write_overlay(target, result, presentation, drawing.Look(Plane.through(scan)))
         return targets
 
     def _check(self, targets: Iterable[Path], inputs: Sequence[Path]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.distinct import MAX_VALUES
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
@@ -24,7 +25,8 @@ from kmeans_studio.jobs.segments.features import (
     choose_features,
     column_names,
 )
-from kmeans_studio.jobs.segments.greys import MOST_LEVELS, Levels, count_levels
+from kmeans_studio.jobs.segments.greys import Levels, count_levels
+from kmeans_studio.jobs.segments.result import Segmentation
 from kmeans_studio.jobs.segments.settings import Model, Settings
 from kmeans_studio.jobs.segments.vectors import gather_vectors
 from kmeans_studio.jobs.segments.voxels import Voxels, select
@@ -63,8 +65,6 @@ class SegmentProblem(Problem[Scan | Picture, Settings]):
         return Model(centers, tuple(self.features.scales.tolist()), checksum)
 
     def members(self, snapshot: Snapshot) -> Ints:
-        from kmeans_studio.jobs.segments.result import Segmentation
-
         labels = Segmentation(self, snapshot.centers).labels(self.scan.sample())
         return labels.ravel().astype(np.int16) - 1
 
@@ -93,7 +93,7 @@ def prepare(
         levels = count_levels(voxels)
         dataset = Dataset(features.encode(levels.values[:, None]), levels.counts)
         if levels.pooled:
-            notes += (f"Over {MOST_LEVELS:,} distinct values: neighbouring ones are pooled.",)
+            notes += (f"Over {MAX_VALUES:,} distinct values: neighbouring ones are pooled.",)
     else:
         dataset, point_of = gather_vectors(voxels, features)
     return SegmentProblem(

@@ -11,6 +11,7 @@ from kmeans_studio.jobs.segments.result import Segmentation
 
 Record = dict[str, str | int | float | None]
 
+_STATISTICS = ("mean", "deviation", "min", "max")
 _SIZE_COLUMNS = {"mm²": "area_mm2", "mm³": "volume_mm3"}
 
 
@@ -18,12 +19,7 @@ def records(result: Segmentation, presentation: Presentation, file: str) -> list
     """One for each cluster."""
     scan, measured, channels = result.problem.scan, result.measurements, result.problem.columns
     size = scan.voxel_size()
-    statistics = {
-        "mean": measured.means,
-        "deviation": measured.deviations,
-        "min": measured.lows,
-        "max": measured.highs,
-    }
+    statistics = (measured.means, measured.deviations, measured.lows, measured.highs)
     rows = []
     for index, count in enumerate(measured.counts.tolist()):
         row: Record = {"file": file, "cluster": index + 1, "name": presentation.title(index)}
@@ -32,7 +28,7 @@ def records(result: Segmentation, presentation: Presentation, file: str) -> list
             row[_SIZE_COLUMNS[size[1]]] = count * size[0]
         for channel, called in enumerate(channels):
             ending = "" if len(channels) == 1 else "_" + called.replace(" ", "_")
-            for statistic, values in statistics.items():
+            for statistic, values in zip(_STATISTICS, statistics, strict=True):
                 value = float(values[index, channel])
                 row[statistic + ending] = None if math.isnan(value) else value
         rows.append(row)
@@ -41,7 +37,8 @@ def records(result: Segmentation, presentation: Presentation, file: str) -> list
 
 def write_table(target: Path, rows: Sequence[Record], inputs: Iterable[Path]) -> list[str]:
     """Scans of different kinds share one header, and leave blank what they lack. Returns notes."""
-    header = list(dict.fromkeys(column for row in rows for column in row))
+    columns = dict.fromkeys(column for row in rows for column in row)
+    header = sorted(columns, key=lambda column: column.startswith(_STATISTICS))
     cells = ([row.get(column) for column in header] for row in rows)
     return guard_notes(write_rows(target, [header, *cells], inputs))
 

@@ -67,7 +67,7 @@ class Segmentation:
     @cached_property
     def _number_of_point(self) -> Bytes:
         numbers = np.zeros(len(self.problem.dataset.points) + 1, np.uint8)
-        numbers[:-1] = self.problem.dataset.nearest(self.centers)
+        numbers[:-1] = self.problem.dataset.nearest(self.centers, np.uint8)
         numbers[:-1] += 1
         return numbers
 

@@ -34,8 +34,13 @@ class Voxels:
 
     def kept(self, values: Array, where: Where) -> Array:
         """(n, channels): the kept ones among the values of a block."""
-        rows = values.reshape(-1, values.shape[-1])
-        return rows if self.keep is None else rows.compress(self.keep[where].ravel(), axis=0)
+        channels = values.shape[-1]
+        if self.keep is None:
+            return values.reshape(-1, channels)
+        # Taken as one item each, voxels are picked with no array of their positions.
+        whole = np.ascontiguousarray(values).view(f"V{channels * values.itemsize}")[..., 0]
+        picked: Array = whole[self.keep[where]].view(values.dtype).reshape(-1, channels)
+        return picked
 
     def count(self) -> int:
         whole = self.scans[0].stored[..., 0]
@@ -133,10 +138,14 @@ def _drop_background(keep: Bools, scan: Scan, threshold: float | None) -> None:
         keep[where] &= _brightness(scan, where) >= floor
 
 
-def _brightness(scan: Scan, where: Where) -> Floats:
-    """A colour is as bright as its brightest channel."""
+def level(scan: Scan, where: Where) -> Floats:
+    """What the background's threshold applies to: a colour's brightest channel, or the first."""
     values = scan.values(where)
-    level = values[..., 0]
-    for channel in range(1, values.shape[-1]):
-        level = np.maximum(level, values[..., channel])
-    return -level if scan.inverted else level
+    found = values[..., 0]
+    for channel in (1, 2) if scan.colour else ():
+        found = np.maximum(found, values[..., channel])
+    return found
+
+
+def _brightness(scan: Scan, where: Where) -> Floats:
+    return -level(scan, where) if scan.inverted else level(scan, where)

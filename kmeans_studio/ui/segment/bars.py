@@ -1,0 +1,100 @@
+"""The controls above and below the slices. They only say what was asked for."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QSlider, QWidget
+
+from kmeans_studio.jobs.segments.drawing import Window
+from kmeans_studio.jobs.segments.planes import Plane
+from kmeans_studio.ui.segment.fields import ValueField
+from kmeans_studio.ui.segment.frame import Frame, Style, View
+from kmeans_studio.ui.widgets import Segmented, action, label, row, tool
+
+_DRAG_HINT = "Or drag on the picture with the right button."
+
+
+class LookBar(QWidget):
+    asked = Signal(dict)
+    """Fields of the `View` to change."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.styles = Segmented[Style](
+            {"labels": "Labels", "overlay": "Overlay", "outlines": "Outlines"}
+        )
+        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, singleStep=5)
+        self.opacity.setAccessibleName("Opacity")
+        self.opacity.setToolTip("The overlay's opacity")
+        self.opacity.setValue(round(100 * View.opacity))
+        self.opacity.setMaximumWidth(110)
+        self.opacity.hide()
+        self.span = ValueField("Window", f"The span of values from black to white. {_DRAG_HINT}")
+        self.level = ValueField("Level", f"The value shown as middle grey. {_DRAG_HINT}")
+        self.auto = action(self, "Auto", self._auto, icon="restore", hint="Reset window and level")
+        for field in (self.span, self.level):
+            field.setFixedWidth(76)
+            field.entered.connect(self._shade)
+        self.styles.chosen.connect(self._restyle)
+        self.opacity.valueChanged.connect(self._fade)
+        shading = (label("Window", "muted"), self.span, label("Level", "muted"), self.level)
+        self.setLayout(row(self.styles, self.opacity, None, *shading, tool(self.auto, text=False)))
+
+    def show_frame(self, frame: Frame) -> None:
+        low, high = frame.window
+        self.span.show_value(high - low)
+        self.level.show_value((low + high) / 2)
+        self.auto.setEnabled(frame.view.window is not None)
+
+    def _restyle(self) -> None:
+        self.opacity.setVisible(self.styles.value == "overlay")
+        self.asked.emit({"style": self.styles.value, "alone": None})
+
+    def _fade(self, percent: int) -> None:
+        self.asked.emit({"opacity": percent / 100})
+
+    def _auto(self) -> None:
+        self.asked.emit({"window": None})
+
+    def _shade(self) -> None:
+        span, level = self.span.value, self.level.value
+        window = None if span is None or level is None else Window.around(level, span)
+        self.asked.emit({"window": window})
+
+
+class SliceBar(QWidget):
+    asked = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.axes = Segmented(dict.fromkeys(range(3), ""))
+        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Slice")
+        self.slider.setObjectName("slice")
+        self.slider.setToolTip("Or turn the wheel over the picture, or press Page Up and Page Down")
+        self.position = label("", "muted")
+        self.position.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000 / 0000"))
+        self.position.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.axes.chosen.connect(self._turn)
+        self.slider.valueChanged.connect(self._slide)
+        self.setLayout(row(self.axes, self.slider, self.position, spacing=10))
+        self.hide()
+
+    def show_frame(self, frame: Frame, *, latest: bool) -> None:
+        """The slider is ahead of any frame but the `latest` that was asked for."""
+        scan, plane = frame.subject.scan, frame.plane
+        self.setVisible(not scan.flat)
+        self.position.setText(f"{plane.index + 1} / {scan.shape[plane.axis]}")
+        if latest:
+            for axis, choice in self.axes.buttons.items():
+                choice.setText(Plane.through(scan, axis).name)
+            self.axes.select(plane.axis)
+            with QSignalBlocker(self.slider):
+                self.slider.setMaximum(scan.shape[plane.axis] - 1)
+                self.slider.setValue(plane.index)
+
+    def page(self, slices: int) -> None:
+        self.slider.setValue(self.slider.value() + slices)
+
+    def _turn(self) -> None:
+        self.asked.emit({"axis": self.axes.value, "index": None})
+
+    def _slide(self, index: int) -> None:
+        self.asked.emit({"index": index})

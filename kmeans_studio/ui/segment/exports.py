@@ -1,0 +1,44 @@
+"""What the Export menu offers for a segmentation."""
+
+from functools import partial
+from pathlib import Path
+
+from kmeans_studio.files.scans.write import natural_suffix
+from kmeans_studio.jobs.presentation import Presentation
+from kmeans_studio.jobs.segments import export, report
+from kmeans_studio.jobs.segments.drawing import Look
+from kmeans_studio.jobs.segments.outputs import Outputs
+from kmeans_studio.jobs.segments.result import Segmentation
+from kmeans_studio.ui.workspace import Export
+
+_FILTERS = {".png": "PNG (*.png)", ".tif": "TIFF (*.tif *.tiff)", ".nii.gz": "NIfTI (*.nii.gz *.nii)"}
+_TABLES = ("CSV (*.csv)", "Excel workbook (*.xlsx)")
+
+
+def offer(result: Segmentation, presentation: Presentation, look: Look) -> list[Export]:
+    scan = result.problem.scan
+    stem, natural = export.public_stem(scan), natural_suffix(scan)
+    suffixes = [natural, *(suffix for suffix in _FILTERS if suffix != natural)]
+    filters = tuple(_FILTERS[each] for each in suffixes if each != ".png" or scan.shape[0] == 1)
+
+    def labels(target: Path, *, masks: bool = False, segments: bool = False) -> str | None:
+        # Agreeing to replace a label map is agreeing to replace the files that came with it.
+        outputs = Outputs(target.parent, target.name, "", masks, segments, force=target.exists())
+        beside = len(outputs.write(result, presentation)) - 1
+        return f"{beside} {'masks' if masks else 'segments'} are beside it." if beside else None
+
+    def table(target: Path) -> str:
+        rows = report.records(result, presentation, export.public_name(scan))
+        return " ".join(report.write_table(target, rows, result.problem.inputs))
+
+    def overlay(target: Path) -> None:
+        export.write_overlay(target, result, presentation, look)
+
+    name = f"{stem}-labels{natural}"
+    return [
+        Export("Label map and segments", name, filters, partial(labels, segments=True)),
+        Export("Label map and masks", name, filters, partial(labels, masks=True)),
+        Export("Label map alone", name, filters, labels),
+        Export("Measurements", f"{stem}-measurements.csv", _TABLES, table),
+        Export("Overlay picture", f"{stem}-overlay.png", (_FILTERS[".png"],), overlay),
+    ]

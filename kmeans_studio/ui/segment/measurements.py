@@ -1,0 +1,169 @@
+"""The table of clusters: name, colour, size, and the mean, deviation and range of their values."""
+
+import math
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QComboBox, QHeaderView
+
+from kmeans_studio.jobs.presentation import Presentation
+from kmeans_studio.jobs.segments.problem import SegmentProblem
+from kmeans_studio.jobs.segments.result import Measurements, Segmentation
+from kmeans_studio.ui import dialogs
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.views.grid import Grid
+from kmeans_studio.ui.views.symbols import swatch
+from kmeans_studio.ui.widgets import action, column, label, row, tip, tool
+from kmeans_studio.ui.workspace import Panel
+
+_Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+
+
+def short(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+class _Clusters(QAbstractTableModel):
+    def __init__(self, document: Document, parent: Panel) -> None:
+        super().__init__(parent)
+        self._document = document
+        self._titles: list[str] = []
+        self._cells: list[list[str]] = []
+        self.looks = Presentation.plain(0)
+
+    def fill(self, titles: list[str], cells: list[list[str]], looks: Presentation) -> None:
+        reshaped = titles != self._titles or len(cells) != len(self._cells)
+        if reshaped:
+            self.beginResetModel()
+        self._titles, self._cells, self.looks = titles, cells, looks
+        if reshaped:
+            self.endResetModel()
+        elif cells:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(cells) - 1, len(titles) - 1))
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self._cells)
+
+    def columnCount(self, parent: _Index | None = None) -> int:
+        return len(self._titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation is Qt.Orientation.Vertical or section >= len(self._titles):
+            return None
+        if role == _Role.TextAlignmentRole:
+            return _alignment(section)
+        return self._titles[section] if role == _Role.DisplayRole else None
+
+    def flags(self, index: _Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        return flags if index.column() else flags | Qt.ItemFlag.ItemIsEditable
+
+    def data(self, index: _Index, role: int = 0) -> Any:
+        at, across = index.row(), index.column()
+        match role:
+            case _Role.TextAlignmentRole:
+                return _alignment(across)
+            case _Role.DisplayRole:
+                return self._cells[at][across - 1] if across else self.looks.title(at)
+            case _Role.EditRole if not across:
+                return self.looks.names[at]
+            case _Role.DecorationRole if not across:
+                return swatch(self.looks.colours[at], 0)
+            case _Role.ToolTipRole if not across:
+                return tip(f"{self.looks.title(at)}\nDouble-click to rename it.")
+        return None
+
+    def setData(self, index: _Index, value: Any, role: int = 0) -> bool:
+        if index.row() < len(self._document.presentation.names):
+            self._document.mark(index.row(), name=str(value).strip())
+        return True
+
+
+def _alignment(across: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignRight if across else Qt.AlignmentFlag.AlignLeft
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+class MeasurementsPanel(Panel):
+    title = "Clusters"
+    icon = "ruler"
+    preferred_width = 400
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._model = _Clusters(document, self)
+        self._shown: tuple[Segmentation, Measurements] | None = None
+        self.table = Grid("Measurements", self)
+        self.table.setObjectName("measurements")
+        self.table.setModel(self._model)
+        self.table.horizontalHeader().setMaximumSectionSize(160)
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self.channel = QComboBox(accessibleName="Channel measured")
+        self.channel.activated.connect(self._fill)
+        self.channel.hide()
+        self.recolour = action(
+            self, "Colour", self._recolour, icon="palette-outline", hint="Recolour the selected cluster"
+        )
+        copy = action(self, "Copy", self.table.copy, icon="content-copy", hint="Copy the table")
+        heading = row(label("Clusters", "heading"), self.channel, None, tool(self.recolour), tool(copy))
+        self.setLayout(column(heading, self.table, margin=12))
+
+    def refresh(self, change: Change) -> None:
+        problem, snapshot = self.document.problem_as(SegmentProblem), self.document.snapshot
+        if change & (Change.SNAPSHOT | Change.PROBLEM):
+            if problem is None or snapshot is None:
+                self.clear()
+                return
+            result = Segmentation(problem, snapshot.centers)
+            work = partial(getattr, result, "measurements")
+            self.document.workers.analysis.submit(work, partial(self._show, result), key=self)
+        elif Change.LOOKS in change:
+            self._fill()
+
+    def clear(self) -> None:
+        self.document.workers.analysis.cancel(self)
+        self._shown = None
+        self._model.fill([], [], Presentation.plain(0))
+        self.recolour.setEnabled(False)
+
+    def _show(self, result: Segmentation, measured: Measurements) -> None:
+        self._shown = (result, measured)
+        columns = result.problem.columns
+        if columns != tuple(map(self.channel.itemText, range(self.channel.count()))):
+            self.channel.clear()
+            self.channel.addItems(columns)
+        self.channel.setVisible(len(columns) > 1)
+        self.recolour.setEnabled(True)
+        self._fill()
+
+    def _fill(self, *_: object) -> None:
+        looks = self.document.presentation
+        if self._shown is None or len(looks.names) != self._shown[0].k:
+            return
+        (result, measured), channel = self._shown, self.channel.currentIndex()
+        scan = result.problem.scan
+        size = scan.voxel_size()
+        cells = [
+            [
+                f"{count:.0f}",
+                *([short(count * size[0])] if size else []),
+                short(measured.means[at, channel]),
+                short(measured.deviations[at, channel]),
+                short(measured.lows[at, channel]),
+                short(measured.highs[at, channel]),
+            ]
+            for at, count in enumerate(measured.counts.tolist())
+        ]
+        extent = ["Pixels" if scan.flat else "Voxels", *(size[1:] if size else ())]
+        self._model.fill(["Name", *extent, "Mean", "SD", "Min", "Max"], cells, looks)
+        self.table.horizontalHeader().resizeSections(QHeaderView.ResizeMode.ResizeToContents)
+
+    def _recolour(self) -> None:
+        at, looks = max(0, self.table.currentIndex().row()), self._model.looks
+        colour = dialogs.pick_colour(self, f"Colour of cluster {at + 1}", looks.colours[at])
+        if colour and at < len(self.document.presentation.names):
+            self.document.mark(at, colour=colour)

@@ -1,0 +1,188 @@
+"""The original beside its labels, over the gallery and the histogram."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtWidgets import QWidget
+
+from kmeans_studio.files.scans.scan import Scan
+from kmeans_studio.files.svg import Figure
+from kmeans_studio.jobs.presentation import Presentation
+from kmeans_studio.jobs.segments.drawing import Look, Window
+from kmeans_studio.jobs.segments.export import grid_figure
+from kmeans_studio.jobs.segments.problem import SegmentProblem
+from kmeans_studio.jobs.segments.result import Segmentation
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.segment import exports
+from kmeans_studio.ui.segment.bars import LookBar, SliceBar
+from kmeans_studio.ui.segment.frame import Frame, Subject, View, render
+from kmeans_studio.ui.segment.gallery import Gallery
+from kmeans_studio.ui.segment.histogram import Histogram
+from kmeans_studio.ui.segment.measurements import MeasurementsPanel
+from kmeans_studio.ui.segment.optimum import OptimumLabel
+from kmeans_studio.ui.segment.options import OptionsPanel
+from kmeans_studio.ui.segment.slice_view import SliceView
+from kmeans_studio.ui.views.image import Camera
+from kmeans_studio.ui.widgets import column, label, row
+from kmeans_studio.ui.workspace import Export, Panel, Workspace
+
+_STRIP_HEIGHT = 158
+_DRAG_TO_DOUBLE = 200
+"""Pixels of a right-drag that double the window, or move the level by its width."""
+
+
+class SegmentWorkspace(Workspace):
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(document, parent)
+        self.view = View()
+        self.frame: Frame | None = None
+        """What is on screen, which may be a moment behind `view` and the document."""
+        self._subject: Subject | None = None
+        self._pointer: tuple[SliceView, QPoint] | None = None
+        self.camera = Camera(self)
+        self.original = SliceView("Original", self, self.camera)
+        self.labelled = SliceView("Labels", self, self.camera)
+        self.look_bar, self.slice_bar = LookBar(), SliceBar()
+        self.gallery, self.histogram = Gallery(), Histogram(document)
+        self.optimum = OptimumLabel(document)
+        self.measurements, self.options = MeasurementsPanel(document), OptionsPanel(document)
+        self.panels += [self.measurements, self.options]
+        self._lay_out()
+        for bar in (self.look_bar, self.slice_bar):
+            bar.asked.connect(self._look)
+        self.gallery.chosen.connect(self._enlarge)
+        for picture in (self.original, self.labelled):
+            picture.paged.connect(self.slice_bar.page)
+            picture.shaded.connect(self._shade)
+            picture.hovered.connect(partial(self._point, picture))
+            picture.left.connect(partial(self._point, picture, None))
+
+    def refresh(self, change: Change) -> None:
+        if Change.OPENED in change:
+            self.clear()
+        if Change.PROBLEM in change:
+            self.optimum.forget()
+        if change & (Change.PROBLEM | Change.SNAPSHOT | Change.LOOKS):
+            self._follow()
+            self.optimum.refresh()
+            self._request()
+
+    def clear(self) -> None:
+        self.document.workers.views.cancel(self)
+        self.view = View(style=self.view.style, opacity=self.view.opacity)
+        self.frame = self._subject = self._pointer = None
+        self.camera.fit()
+        for picture in (self.original, self.labelled):
+            picture.set_raster(None)
+            picture.set_overlay(None)
+            picture.set_readout("")
+        self.slice_bar.hide()
+        self.gallery.show_frame(None)
+        self.histogram.show_frame(None)
+        self.optimum.forget()
+
+    def first_panel(self) -> Panel:
+        scan = self.document.source_as(Scan)
+        choice = scan and (len(scan.all_series) > 1 or scan.volumes > 1)
+        return self.options if choice else self.measurements
+
+    def exports(self) -> list[Export]:
+        captured = self._capture()
+        return exports.offer(*captured) if captured else []
+
+    def figure(self) -> Callable[[], Figure] | None:
+        captured = self._capture()
+        return partial(grid_figure, *captured) if captured else None
+
+    def copy(self) -> None:
+        self.measurements.table.copy()
+
+    def _capture(self) -> tuple[Segmentation, Presentation, Look] | None:
+        """From the document, which the frame on screen may not have caught up with."""
+        problem, snapshot = self.document.problem_as(SegmentProblem), self.document.snapshot
+        if problem is None or snapshot is None:
+            return None
+        look = self.view.look_at(problem.scan)
+        return Segmentation(problem, snapshot.centers), self.document.presentation, look
+
+    def _lay_out(self) -> None:
+        strip = QWidget()
+        strip.setFixedHeight(_STRIP_HEIGHT)
+        gallery = column(label("Each cluster alone", "heading"), self.gallery, spacing=4)
+        heading = row(label("Histogram", "heading"), self.optimum)
+        heading.setStretch(1, 1)
+        histogram = column(heading, self.histogram, spacing=4)
+        histogram.setStretch(1, 1)
+        halves = row(gallery, histogram, spacing=8)
+        halves.setStretch(0, 1)
+        halves.setStretch(1, 1)
+        strip.setLayout(halves)
+        pictures = row(self.original, self.labelled, spacing=8)
+        whole = column(self.look_bar, pictures, self.slice_bar, strip, margin=10)
+        whole.setStretch(1, 1)
+        self.setLayout(whole)
+
+    def _follow(self) -> None:
+        document, was = self.document, self._subject
+        problem, snapshot = document.problem_as(SegmentProblem), document.snapshot
+        if problem is None:
+            # The histogram stays, so that a level that left nothing can be dragged back.
+            scan = was.scan if was else document.source_as(Scan)
+            self._subject = scan and Subject(scan, was and was.voxels)
+            return
+        result = was and was.result
+        if not (result and snapshot and result.problem is problem and result.centers is snapshot.centers):
+            result = snapshot and Segmentation(problem, snapshot.centers)
+        self._subject = Subject(problem.scan, problem.voxels, result, document.presentation)
+        if was and (was.scan.shape, was.scan.series) != (problem.scan.shape, problem.scan.series):
+            self.view = replace(self.view, axis=None, index=None, window=None)
+            self.camera.fit()
+        if result and (self.view.alone or 0) > result.k:
+            self.view = replace(self.view, alone=None)
+
+    def _look(self, changes: dict[str, Any]) -> None:
+        if "axis" in changes:
+            self.camera.fit()
+        self.view = replace(self.view, **changes)
+        self._request()
+
+    def _enlarge(self, number: int) -> None:
+        self._look({"alone": None if self.view.alone == number else number})
+
+    def _shade(self, travel: QPointF) -> None:
+        if self.frame:
+            low, high = self.view.window or self.frame.first_window
+            level = (low + high) / 2 + (high - low) * travel.y() / _DRAG_TO_DOUBLE
+            span = (high - low) * 2 ** (travel.x() / _DRAG_TO_DOUBLE)
+            self._look({"window": Window.around(level, span)})
+
+    def _request(self) -> None:
+        if self._subject:
+            work = partial(render, self._subject, self.view, self.frame)
+            self.document.workers.views.submit(work, self._show, key=self, interrupt=False)
+
+    def _show(self, frame: Frame) -> None:
+        self.frame, alone = frame, frame.view.alone
+        for picture in (self.original, self.labelled):
+            picture.set_raster(frame.original)
+            picture.letters, picture.has_pages = frame.plane.letters, not frame.subject.scan.flat
+        self.labelled.set_overlay(frame.marked)
+        self.original.set_caption("Original")
+        if frame.marked and alone:
+            self.labelled.set_caption(f"{frame.subject.presentation.title(alone - 1)} alone")
+        else:
+            self.labelled.set_caption(frame.view.style.capitalize() if frame.marked else "No labels yet")
+        self.look_bar.show_frame(frame)
+        self.slice_bar.show_frame(frame, latest=frame.view == self.view)
+        self.gallery.show_frame(frame)
+        self.histogram.show_frame(frame)
+        if self._pointer:
+            self._point(*self._pointer)
+
+    def _point(self, picture: SliceView, pixel: QPoint | None) -> None:
+        self._pointer = None if pixel is None else (picture, pixel)
+        shown = self.frame and pixel is not None and self.frame.describe(pixel.y(), pixel.x())
+        picture.set_readout(shown or "")
