@@ -29,7 +29,7 @@ logging.getLogger("tifffile").disabled = True
 _IMAGEJ_TYPES = "BHhf"
 _MILLIMETRES = {
     **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1e-3),
-    **{"nm": 1e-6, "mm": 1.0, "cm": 10.0, "m": 1e3},
+    "nm": 1e-6, "mm": 1.0, "cm": 10.0, "m": 1e3,
 }
 
 

@@ -33,7 +33,9 @@ class Bins:
         if scan.stored.dtype.kind != "f":
             # Bins that held unequal numbers of whole values would look like a comb.
             step = math.ceil(step / scan.slope) * scan.slope
-            low = (math.floor((low - scan.intercept) / scan.slope) - 0.5) * scan.slope + scan.intercept
+            low = (
+                math.floor((low - scan.intercept) / scan.slope) - 0.5
+            ) * scan.slope + scan.intercept
         count = max(1, math.ceil((high - low) / step))
         places = (values - low) / step
         inside = (places >= 0) & (places < count)

@@ -11,7 +11,11 @@ from kmeans_studio.jobs.segments.outputs import Outputs
 from kmeans_studio.jobs.segments.result import Segmentation
 from kmeans_studio.ui.workspace import Export
 
-_FILTERS = {".png": "PNG (*.png)", ".tif": "TIFF (*.tif *.tiff)", ".nii.gz": "NIfTI (*.nii.gz *.nii)"}
+_FILTERS = {
+    ".png": "PNG (*.png)",
+    ".tif": "TIFF (*.tif *.tiff)",
+    ".nii.gz": "NIfTI (*.nii.gz *.nii)",
+}
 _TABLES = ("CSV (*.csv)", "Excel workbook (*.xlsx)")
 
 

@@ -1,9 +1,9 @@
 """A field for a scan's own values, whatever their magnitude."""
 
-import math
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit
+
+from kmeans_studio.files.tables.spelling import number
 
 
 class ValueField(QLineEdit):
@@ -30,7 +30,7 @@ class ValueField(QLineEdit):
             return
         self.setModified(False)
         text = self.text().strip()
-        value = typed_number(text)
+        value = number(text)
         if text and value is None:
             self.show_value(self.value)
         else:

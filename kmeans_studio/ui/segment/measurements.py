@@ -106,10 +106,16 @@ class MeasurementsPanel(Panel):
         self.channel.activated.connect(self._fill)
         self.channel.hide()
         self.recolour = action(
-            self, "Colour", self._recolour, icon="palette-outline", hint="Recolour the selected cluster"
+            self,
+            "Colour",
+            self._recolour,
+            icon="palette-outline",
+            hint="Recolour the selected cluster",
         )
         copy = action(self, "Copy", self.table.copy, icon="content-copy", hint="Copy the table")
-        heading = row(label("Clusters", "heading"), self.channel, None, tool(self.recolour), tool(copy))
+        heading = row(
+            label("Clusters", "heading"), self.channel, None, tool(self.recolour), tool(copy)
+        )
         self.setLayout(column(heading, self.table, margin=12))
 
     def refresh(self, change: Change) -> None:

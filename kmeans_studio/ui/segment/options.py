@@ -73,7 +73,9 @@ class OptionsPanel(Panel):
         self.threshold.setPlaceholderText("the darkest value")
         self.mask_file = _Chooser("mask", self)
         self.mask_file.setToolTip("Only voxels where the mask is not zero are clustered")
-        self.smooth = QDoubleSpinBox(maximum=MAX_SIGMA, singleStep=0.5, decimals=1, suffix=" voxels")
+        self.smooth = QDoubleSpinBox(
+            maximum=MAX_SIGMA, singleStep=0.5, decimals=1, suffix=" voxels"
+        )
         self.smooth.setAccessibleName("Smoothing")
         self.smooth.setToolTip("The sigma of a Gaussian blur, before clustering")
         self.smooth.setSpecialValueText("None")
@@ -95,8 +97,12 @@ class OptionsPanel(Panel):
         ):
             self._form.addRow(title, field)
         caution = label("For study and research. This is not a medical device.", "muted", wrap=True)
-        self.setLayout(column(label("What is clustered", "heading"), self._form, None, caution, margin=12))
-        self.series.activated.connect(lambda at: self._edit("Change series", series=at + 1, volume=1))
+        self.setLayout(
+            column(label("What is clustered", "heading"), self._form, None, caution, margin=12)
+        )
+        self.series.activated.connect(
+            lambda at: self._edit("Change series", series=at + 1, volume=1)
+        )
         self.volume.valueChanged.connect(lambda at: self._edit("Change volume", volume=at))
         self.background.clicked.connect(
             lambda on: self._edit("Change the background", ignore_background=on)
@@ -112,7 +118,10 @@ class OptionsPanel(Panel):
     def refresh(self, change: Change) -> None:
         if not change & (Change.RECIPE | Change.PROBLEM | Change.SOURCE):
             return
-        settings, problem = self.document.settings_as(Settings), self.document.problem_as(SegmentProblem)
+        settings, problem = (
+            self.document.settings_as(Settings),
+            self.document.problem_as(SegmentProblem),
+        )
         scan = problem.scan if problem else self.document.source_as(Scan)
         if scan or Change.OPENED in change:
             self._offer(scan, settings)
@@ -136,14 +145,18 @@ class OptionsPanel(Panel):
     def _offer(self, scan: Scan | None, settings: Settings) -> None:
         self.series.clear()
         for one in scan.all_series if scan else ():
-            self.series.addItem(f"{one.description} ({one.summary})" if one.description else one.summary)
+            self.series.addItem(
+                f"{one.description} ({one.summary})" if one.description else one.summary
+            )
         self.series.setCurrentIndex((settings.series or (scan.default_series if scan else 0)) - 1)
         with QSignalBlocker(self.volume):
             self.volume.setMaximum(max(scan.volumes if scan else 1, settings.volume))
         self.volume.setSuffix(f" of {scan.volumes}" if scan else "")
         self._form.setRowVisible(self.series, self.series.count() > 1)
         self._form.setRowVisible(self.volume, self.volume.maximum() > 1)
-        self._form.setRowVisible(self.space, bool(scan and scan.colour and not settings.channel_paths))
+        self._form.setRowVisible(
+            self.space, bool(scan and scan.colour and not settings.channel_paths)
+        )
 
     def _edit(self, verb: str, **changes: Any) -> None:
         self.document.edit(verb, settings=replace(self.document.settings_as(Settings), **changes))

@@ -134,7 +134,9 @@ class SegmentWorkspace(Workspace):
             self._subject = scan and Subject(scan, was and was.voxels)
             return
         result = was and was.result
-        if not (result and snapshot and result.problem is problem and result.centers is snapshot.centers):
+        if not (
+            result and snapshot and result.problem is problem and result.centers is snapshot.centers
+        ):
             result = snapshot and Segmentation(problem, snapshot.centers)
         self._subject = Subject(problem.scan, problem.voxels, result, document.presentation)
         if was and (was.scan.shape, was.scan.series) != (problem.scan.shape, problem.scan.series):
@@ -174,7 +176,9 @@ class SegmentWorkspace(Workspace):
         if frame.marked and alone:
             self.labelled.set_caption(f"{frame.subject.presentation.title(alone - 1)} alone")
         else:
-            self.labelled.set_caption(frame.view.style.capitalize() if frame.marked else "No labels yet")
+            self.labelled.set_caption(
+                frame.view.style.capitalize() if frame.marked else "No labels yet"
+            )
         self.look_bar.show_frame(frame)
         self.slice_bar.show_frame(frame, latest=frame.view == self.view)
         self.gallery.show_frame(frame)
