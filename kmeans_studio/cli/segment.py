@@ -117,7 +117,7 @@ def segment(**given: Any) -> None:
     with console.attempt():
         if flags.stats:
             is_workbook(flags.stats)
-        named = outputs and outputs.name and outputs.folder / outputs.name
+        named = outputs.folder / outputs.name if outputs and outputs.name else None
         for target in filter(None, (flags.stats, flags.save, named)):
             check_target(target, _inputs(flags), replace=flags.force)
         _Batch(flags, run, outputs).finish()

@@ -90,7 +90,11 @@ def test_a_batch_finishes_the_others_and_shares_one_table(cli, tmp_path):
     names = {path.name for path in (tmp_path / "out").iterdir()}
     assert names == {"a-labels.nii.gz", "a-2-labels.nii.gz", "=sum-labels.png"}
     rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
-    assert [row["file"].replace("\\", "/") for row in rows[::2]] == ["a.nii", "twin/a.nii", "'=sum.png"]
+    assert [row["file"].replace("\\", "/") for row in rows[::2]] == [
+        "a.nii",
+        "twin/a.nii",
+        "'=sum.png",
+    ]
     own = tissues()[load_nifti("out/a-labels.nii.gz") == 2]
     found = [float(rows[1][key]) for key in ("count", "volume_mm3", "mean", "deviation", "max")]
     assert found == pytest.approx([len(own), 6 * len(own), own.mean(), own.std(), own.max()])
@@ -111,7 +115,9 @@ def test_options_reach_the_result(cli):
     save_nifti("four.nii", volumes)
     save_nifti("mask.nii", (tissues(seed=5) > 0).astype("u1"))
     options = ("--volume", 2, "--mask", "mask.nii", "--threshold", 100, "--init", "210;110")
-    (answer,) = answers(cli("segment", "four.nii", *options, "--max-iter", 0, "-o", "b.tif", "--json"))
+    (answer,) = answers(
+        cli("segment", "four.nii", *options, "--max-iter", 0, "-o", "b.tif", "--json")
+    )
     assert answer["centers"] == [[210], [110]]
     keep = (tissues(seed=5) > 0) & (volumes[1] >= 100)
     assert np.array_equal(tifffile.imread("b.tif"), nearest(volumes[1], answer) * keep)
@@ -121,7 +127,11 @@ def test_outputs_never_replace_inputs_and_others_need_force(cli, tmp_path):
     member = save_series(tmp_path / "series", tissues())[0].rename(tmp_path / "series/1.nii")
     save_nifti("mask.nii", np.ones((6, 10, 12), "u1"))
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.nii")}
-    for words in (("a.nii", "-o", "a.nii"), ("series", "-o", member), ("a.nii", "--mask", "mask.nii", "-o", "mask.nii")):
+    for words in (
+        ("a.nii", "-o", "a.nii"),
+        ("series", "-o", member),
+        ("a.nii", "--mask", "mask.nii", "-o", "mask.nii"),
+    ):
         assert "is an input" in cli("segment", *words, "--force").stderr
     assert "--force" in cli("segment", "a.nii", "-o", "mask.nii").stderr
     assert "one slice" in cli("segment", "a.nii", "-o", "b.png").stderr
@@ -139,7 +149,9 @@ def test_wrong_usage(cli, words):
 
 def test_apply_labels_another_scan_with_the_saved_centres(cli):
     save_nifti("b.nii", tissues(seed=4) * 2)
-    (saved,) = answers(cli("segment", "a.nii", "--ignore-background", "--save", "w.kmeans", "--json"))
+    (saved,) = answers(
+        cli("segment", "a.nii", "--ignore-background", "--save", "w.kmeans", "--json")
+    )
     (applied,) = answers(cli("apply", "w.kmeans", "b.nii", "-o", "out.nii", "--json"))
     assert applied["centers"] == saved["centers"]
     values = tissues(seed=4) * 2
@@ -148,7 +160,9 @@ def test_apply_labels_another_scan_with_the_saved_centres(cli):
 
 def test_saved_channels_go_with_their_own_scan_alone(cli):
     save_nifti("b.nii", tissues(seed=4))
-    (saved,) = answers(cli("segment", "a.nii", "b.nii", "--channels", "--save", "w.kmeans", "--json"))
+    (saved,) = answers(
+        cli("segment", "a.nii", "b.nii", "--channels", "--save", "w.kmeans", "--json")
+    )
     assert len(saved["centers"][0]) == 2
     assert answers(cli("apply", "w.kmeans", "a.nii", "--json"))[0]["sizes"] == saved["sizes"]
     assert "another scan" in cli("apply", "w.kmeans", "b.nii").stderr

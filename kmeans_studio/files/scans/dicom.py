@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,11 +33,11 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
     members = _members(paths)
     groups = _series(members)
     sizes = [sum(len(header.slices) for header in group) for group in groups]
-    largest = sizes.index(max(sizes)) + 1
-    series = series or largest
+    default, passed_over = _default_series(groups, sizes)
+    series = series or default
     check_choice("series", series, len(groups))
     headers = groups[series - 1]
-    volumes = dicom_stack.stack([one for header in headers for one in header.slices])
+    volumes = _volumes(headers)
     check_choice("volume", volume, len(volumes))
     slices = volumes[volume - 1]
     check_size((len(slices), *slices[0].shape))
@@ -45,12 +46,12 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
     stored, valid = _decode(slices, rescale=not shared)
     notes = volume_note(volume, len(volumes))
     if len(groups) > 1:
-        notes += (f"This is series {series} of {len(groups)}.",)
+        notes += (f"This is series {series} of {len(groups)}.", *passed_over)
     if len(headers) > 1 and not geometry.oriented:
         notes += ("The slices give no positions, so they are in the order of their numbers.",)
     origin = Origin.of(*paths)
     if len(paths) > 1:
-        origin = Origin(origin.paths[0].parent.name, "file", origin.paths, origin.size)
+        origin = replace(origin, name=origin.paths[0].parent.name)
     return Scan(
         origin,
         stored,
@@ -63,7 +64,7 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         format="dicom",
         mosaic=slices[0].mosaic if len({one.path for one in slices}) == 1 else 0,
         series=series,
-        default_series=largest,
+        default_series=default,
         all_series=tuple(map(_describe, groups, sizes)),
         volume=volume,
         volumes=len(volumes),
@@ -99,6 +100,23 @@ def _series(members: Sequence[Path]) -> list[list[Header]]:
     if not groups:
         raise InputError("it holds no DICOM image. Choose a series of slices, or its folder.")
     return sorted(groups.values(), key=lambda group: (group[0].number, group[0].series))
+
+
+def _volumes(group: Sequence[Header]) -> list[list[Slice]]:
+    return dicom_stack.stack([one for header in group for one in header.slices])
+
+
+def _default_series(groups: Sequence[list[Header]], sizes: list[int]) -> tuple[int, list[str]]:
+    """The largest that is a volume, so that one odd series bars no other; and why not a larger."""
+    ranked = sorted(range(len(groups)), key=lambda at: -sizes[at])
+    reasons: list[str] = []
+    for at in ranked if len(groups) > 1 else ():
+        try:
+            dicom_stack.geometry(_volumes(groups[at])[0])
+            return at + 1, reasons
+        except InputError as error:
+            reasons.append(f"Series {at + 1} can't be opened, as {error}")
+    return ranked[0] + 1, []
 
 
 def _describe(group: Sequence[Header], slices: int) -> Series:
@@ -145,8 +163,6 @@ def _planes(slices: Sequence[Slice]) -> Iterator[tuple[int, Array, Bools | None]
 
 
 def _frames(dataset: pydicom.Dataset, numbers: list[int]) -> Iterator[Array]:
-    if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
-        raise InputError("it ends before its pixels. Copy or export it again.")
     syntax = dataset.file_meta.TransferSyntaxUID
     try:
         decoder = get_decoder(syntax)

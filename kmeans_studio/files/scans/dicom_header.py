@@ -73,7 +73,7 @@ def open_dataset(path: Path) -> pydicom.Dataset:
 def read_header(path: Path) -> Header | None:
     """None for a file that is no image, such as a report or a disc's index."""
     dataset = open_dataset(path)
-    if not (dataset.get("Rows") and dataset.get("Columns")):
+    if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
         stored_as = dataset.file_meta.get("MediaStorageSOPClassUID")
         if stored_as is None or "Image Storage" in stored_as.name:
             raise InputError("it ends before its image. Copy or export it again.")

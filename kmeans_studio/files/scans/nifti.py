@@ -1,4 +1,4 @@
-"""NIfTI in and out. Only the grid is carried over: header text and extensions can name a patient."""
+"""NIfTI in and out. Only the grid carries over: header text and extensions can name a patient."""
 
 import gzip
 import math
@@ -35,7 +35,7 @@ _BLOCK = 4 << 20
 def read_nifti(path: Path, volume: int) -> Scan:
     with open_unzipped(path) as stream:
         head = stream.read(Nifti2Header.sizeof_hdr)
-        kind = Nifti1Header if nifti_version(head) == 1 else Nifti2Header
+        kind: type[Nifti1Header] = Nifti1Header if nifti_version(head) == 1 else Nifti2Header
         header = kind(head[: kind.sizeof_hdr])
         extent = (*header.get_data_shape(), 1, 1)
         if min(extent) < 1:

@@ -16,7 +16,7 @@ _stacks: WeakKeyDictionary[Picture, Scan] = WeakKeyDictionary()
 def read_scan(paths: Sequence[Path], series: int | None = None, volume: int = 1) -> Scan:
     """A NIfTI file, or DICOM files and folders. `series` and `volume` count from 1.
 
-    With no `series`, the one with the most slices is read.
+    With no `series`, the largest one that forms a volume is read.
     """
     with reading(paths[0], "a scan"):
         if paths[0].is_dir() or is_dicom(paths[0]):

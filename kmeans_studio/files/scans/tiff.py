@@ -29,7 +29,10 @@ logging.getLogger("tifffile").disabled = True
 _IMAGEJ_TYPES = "BHhf"
 _MILLIMETRES = {
     **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1e-3),
-    "nm": 1e-6, "mm": 1.0, "cm": 10.0, "m": 1e3,
+    "nm": 1e-6,
+    "mm": 1.0,
+    "cm": 10.0,
+    "m": 1e3,
 }
 
 
@@ -37,7 +40,8 @@ def read_tiff(picture: Picture, volume: int) -> Scan:
     """The whole of the file whose first page is `picture`."""
     path = picture.origin.paths[0]
     with reading(path, "a TIFF stack"), _open(path) as file:
-        if picture.frames == 1:
+        _check_whole(file)
+        if len(file.pages) == 1 and not file.series[0].is_truncated:
             check_choice("volume", volume, 1)
             return replace(Scan.of_picture(picture), geometry=_geometry(file))
         series = file.series[0]
@@ -70,6 +74,14 @@ def _open(path: Path) -> tifffile.TiffFile:
     return tifffile.TiffFile(path, _multifile=False, is_shaped=one_array)
 
 
+def _check_whole(file: tifffile.TiffFile) -> None:
+    """Decoders end a stack quietly at the first page that is not there."""
+    last_link = file.pages.next_page_offset or 0
+    file.filehandle.seek(last_link)
+    if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        raise InputError("it ends before its last page. Copy or download it again.")
+
+
 def _page_numbers(axes: str, extent: tuple[int, ...]) -> Array:
     """(volumes, slices, channels). Without a depth axis, time or page order stands in for it."""
     numbers = np.arange(math.prod(extent)).reshape(extent)
@@ -94,6 +106,13 @@ def _decode(series: Any, pages: Array) -> Array:
 
 
 def _page(series: Any, number: int) -> Array:
+    if series.is_truncated:
+        # A very large ImageJ file lists only its first page. The others follow it end to end.
+        first, file = series.keyframe, series.parent
+        start, kind = series.dataoffset + number * first.nbytes, file.byteorder + first.dtype.char
+        return np.atleast_3d(
+            file.filehandle.read_array(kind, first.size, start).reshape(first.shape)
+        )
     page = series[number]
     if page is None:
         raise InputError("some of its pages are missing. Save it again as one whole file.")

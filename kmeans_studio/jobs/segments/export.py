@@ -59,7 +59,7 @@ def segment_paths(folder: Path, stem: str, result: Segmentation) -> list[Path]:
 
 
 def write_segments(targets: Sequence[Path], result: Segmentation) -> None:
-    """One for each cluster: the true values inside it and 0 elsewhere, so they add up to the scan."""
+    """One for each cluster: the true values inside it and 0 elsewhere. They add up to the scan."""
     labels, scan = result.volume(), result.problem.scan
     channels = 3 if scan.colour else 1
     segment: Array = np.empty((*scan.shape, channels), _segment_type(scan))

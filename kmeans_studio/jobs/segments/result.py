@@ -100,14 +100,15 @@ class Segmentation:
 
     def sizes(self) -> list[int]:
         """Voxels with each label. Only pooled values make it differ from the engine's count."""
-        levels, weights = self.problem.levels, self.problem.dataset.weights
+        levels, counts = self.problem.levels, None
         if levels is None:
-            counts = np.bincount(self._number_of_point[:-1], weights, self.k + 1)[1:]
+            numbers, weights = self._number_of_point[:-1], self.problem.dataset.weights
+            counts = np.bincount(numbers, weights, self.k + 1)[1:].tolist()
         elif self.bands and not levels.pooled:
-            counts = np.bincount(self.bands.of(levels.values), levels.counts, self.k + 1)[1:]
-        else:
-            counts = self.measurements.counts
-        return [round(count) for count in counts.tolist()]
+            counts = np.bincount(self.bands.of(levels.values), levels.counts, self.k + 1)[
+                1:
+            ].tolist()
+        return [round(count) for count in counts or self.measurements.counts.tolist()]
 
 
 @kernel

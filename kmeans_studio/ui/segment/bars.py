@@ -21,7 +21,9 @@ class LookBar(QWidget):
         self.styles = Segmented[Style](
             {"labels": "Labels", "overlay": "Overlay", "outlines": "Outlines"}
         )
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, singleStep=5)
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(0, 100)
+        self.opacity.setSingleStep(5)
         self.opacity.setAccessibleName("Opacity")
         self.opacity.setToolTip("The overlay's opacity")
         self.opacity.setValue(round(100 * View.opacity))
@@ -66,7 +68,8 @@ class SliceBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.axes = Segmented(dict.fromkeys(range(3), ""))
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Slice")
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName("Slice")
         self.slider.setObjectName("slice")
         self.slider.setToolTip("Or turn the wheel over the picture, or press Page Up and Page Down")
         self.position = label("", "muted")

@@ -93,7 +93,9 @@ def render(subject: Subject, view: View, last: Frame | None) -> Frame:
         original = last.original
     else:
         original = Raster.of(drawing.shade(scan, plane, view.window or first), aspect=plane.aspect)
-    bins = last.bins if last and last.subject.voxels is voxels else voxels and Bins.over(voxels)
+    bins = last.bins if last and last.subject.voxels is voxels else None
+    if voxels and bins is None:
+        bins = Bins.over(voxels)
     if last and last.bins is bins and last.subject.result is result:
         counts, labels = last.counts, last.labels if last.plane == plane else None
     else:

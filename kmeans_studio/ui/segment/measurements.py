@@ -102,7 +102,8 @@ class MeasurementsPanel(Panel):
         self.table.setModel(self._model)
         self.table.horizontalHeader().setMaximumSectionSize(160)
         self.table.horizontalHeader().setStretchLastSection(True)
-        self.channel = QComboBox(accessibleName="Channel measured")
+        self.channel = QComboBox()
+        self.channel.setAccessibleName("Channel measured")
         self.channel.activated.connect(self._fill)
         self.channel.hide()
         self.recolour = action(

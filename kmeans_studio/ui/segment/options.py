@@ -60,7 +60,8 @@ class OptionsPanel(Panel):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.series = QComboBox(accessibleName="Series", minimumContentsLength=12)
+        self.series = QComboBox(minimumContentsLength=12)
+        self.series.setAccessibleName("Series")
         self.series.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )

@@ -131,13 +131,11 @@ class SegmentWorkspace(Workspace):
         if problem is None:
             # The histogram stays, so that a level that left nothing can be dragged back.
             scan = was.scan if was else document.source_as(Scan)
-            self._subject = scan and Subject(scan, was and was.voxels)
+            self._subject = Subject(scan, was.voxels if was else None) if scan else None
             return
-        result = was and was.result
-        if not (
-            result and snapshot and result.problem is problem and result.centers is snapshot.centers
-        ):
-            result = snapshot and Segmentation(problem, snapshot.centers)
+        result = Segmentation(problem, snapshot.centers) if snapshot else None
+        if result and was and was.result and was.result.centers is result.centers:
+            result = was.result
         self._subject = Subject(problem.scan, problem.voxels, result, document.presentation)
         if was and (was.scan.shape, was.scan.series) != (problem.scan.shape, problem.scan.series):
             self.view = replace(self.view, axis=None, index=None, window=None)

@@ -100,6 +100,14 @@ def test_series_and_echoes_are_choices(tmp_path):
         read_scan([tmp_path], series=3)
 
 
+def test_a_broken_series_does_not_bar_the_others(tmp_path):
+    save_series(tmp_path, tissues())[2].unlink()
+    save_series(tmp_path, tissues((2, 8, 8)), SeriesInstanceUID="1.2.4", SeriesNumber=7)
+    scan = read_scan([tmp_path])
+    assert scan.series == 2
+    assert "Series 1 can't be opened" in scan.notes[-1]
+
+
 def test_enhanced_multi_frame(tmp_path):
     def group(**sequences):
         made = Dataset()
@@ -116,7 +124,10 @@ def test_enhanced_multi_frame(tmp_path):
         PixelValueTransformation={"RescaleSlope": 3, "RescaleIntercept": 1},
     )
     frames = [group(PlanePosition={"ImagePositionPatient": [1, 2, 4 * at]}) for at in order]
-    groups = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": frames}
+    groups = {
+        "SharedFunctionalGroupsSequence": [shared],
+        "PerFrameFunctionalGroupsSequence": frames,
+    }
     scan = read_scan([save_dicom(tmp_path / "a", voxels[order], **groups)])
     assert np.array_equal(grey(scan), voxels * 3 + 1)
     assert place(scan, (5, 2, 4)) == pytest.approx([4, 3, 20])
@@ -151,7 +162,9 @@ def test_a_mosaic_matches_nibabel(data):
 
 
 def test_a_missing_decoder_gives_the_install_command(data):
-    script = "import sys; sys.modules['gdcm'] = None; from kmeans_studio.cli.main import *; studio()"
+    script = (
+        "import sys; sys.modules['gdcm'] = None; from kmeans_studio.cli.main import *; studio()"
+    )
     path = data / "mri/dicom/MR_small_jpeg_ls_lossless.dcm"
     done = run([sys.executable, "-c", script, "segment", path], capture_output=True, text=True)
     assert done.returncode == 1

@@ -59,7 +59,9 @@ def test_a_label_map_repeats_the_grid_and_no_text(tmp_path, kind, shape):
     assert b"Quill" not in gzip.decompress((tmp_path / "out.nii.gz").read_bytes())
 
 
-@pytest.mark.parametrize(("made", "named"), [("a.nii", "b.nii.gz"), ("a.nii.gz", "b.nii"), ("a.nii", "b")])
+@pytest.mark.parametrize(
+    ("made", "named"), [("a.nii", "b.nii.gz"), ("a.nii.gz", "b.nii"), ("a.nii", "b")]
+)
 def test_misnamed_nifti_opens(tmp_path, made, named):
     path = save_nifti(tmp_path / made, tissues()).rename(tmp_path / named)
     assert np.array_equal(opened(path).stored[..., 0], tissues())
@@ -92,10 +94,13 @@ def test_a_tiff_stack_keeps_its_values(tmp_path, dtype, compression):
     assert np.array_equal(opened(tmp_path / "a.tif").stored[..., 0], voxels)
 
 
-def test_an_imagej_hyperstack_has_volumes_channels_and_spacing(tmp_path):
+@pytest.mark.parametrize("layout", [{}, {"truncate": True, "byteorder": ">"}])
+def test_an_imagej_hyperstack_has_volumes_channels_and_spacing(tmp_path, layout):
     voxels = tissues((3, 5, 2, 10, 12), np.uint16)
     metadata = {"axes": "TZCYX", "unit": "um", "spacing": 4}
-    tifffile.imwrite(tmp_path / "a.tif", voxels, imagej=True, resolution=(2, 1), metadata=metadata)
+    tifffile.imwrite(
+        tmp_path / "a.tif", voxels, imagej=True, resolution=(2, 1), metadata=metadata, **layout
+    )
     scan = opened(tmp_path / "a.tif", 2)
     assert np.array_equal(scan.stored, np.moveaxis(voxels[1], 1, -1))
     assert scan.geometry.spacing == pytest.approx([0.004, 0.001, 0.0005])
@@ -113,6 +118,7 @@ def test_ome_spacing_counts_and_print_resolution_does_not(tmp_path):
     assert opened(tmp_path / "b.tif").voxel_size() is None
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 @pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
 @pytest.mark.parametrize("options", [{}, {"imagej": True}, {"compression": "zlib"}])
 @pytest.mark.parametrize("dtype", ["u2", "f4"])

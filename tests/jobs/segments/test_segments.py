@@ -26,7 +26,9 @@ def fit(source, k=3, placed=(), **settings):
     is_array = isinstance(source, np.ndarray)
     source = Scan.of_array(source, Origin("test")) if is_array else read_scan_or_picture(source)
     problem = prepare(source, Settings(**settings))
-    return Segmentation(problem, solve(problem.dataset, problem.plan(Run(k, placed=placed))).centers)
+    return Segmentation(
+        problem, solve(problem.dataset, problem.plan(Run(k, placed=placed))).centers
+    )
 
 
 def centres(result):
@@ -109,7 +111,9 @@ def test_smoothing_is_round_in_space_and_ignores_what_is_left_out(tmp_path):
     values[4, 5, 6] = np.nan
     result = fit(save_nifti(tmp_path / "a.nii", values), smooth=2, ignore_background=True)
     keep, sigmas = values > 0, (2 / 3, 1, 2)
-    expected = gaussian_filter(np.where(keep, values, 0), sigmas) / gaussian_filter(keep * 1.0, sigmas)
+    expected = gaussian_filter(np.where(keep, values, 0), sigmas) / gaussian_filter(
+        keep * 1.0, sigmas
+    )
     assert result.problem.voxels.clustered[0].stored[keep, 0] == pytest.approx(expected[keep], 1e-4)
 
 
