@@ -45,7 +45,7 @@ def compare(rows: int, columns: int, spread: float) -> tuple[object, ...]:
     start = time.perf_counter()
     costs = peer_costs(points)
     theirs = time.perf_counter() - start
-    worst = max(np.array(sweeps[0].costs[1:]) / costs)
+    worst = max(fit.inertia / cost for fit, cost in zip(sweeps[0].fits, costs, strict=True))
     times = (f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}x")
     return f"{rows:,} x {columns}", *times, "5x", f"{worst:.4f}"
 

@@ -19,7 +19,7 @@ SAMPLE_ROWS = 3000
 _CONTENDS = 2 / 3
 """A K is in the running with this share of the largest excess over the reference."""
 # Depths of valleys, in standard errors.
-_CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5, 6.0
+_CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,8 @@ def _convinces(depths: Floats, labels: Ints, score: float, excess: float, most: 
     """The shallower the valleys, the further the silhouette must stand above the reference."""
     # Several shallow valleys add up to the evidence of one deep one.
     evidence = _CHANCE + np.linalg.norm(np.maximum(depths - _CHANCE, 0))
-    noise = 1 / math.sqrt(len(labels))
+    # Silhouettes vary more by chance with few rows, and with few rows to a cluster.
+    noise = math.sqrt(max(1, (labels.max() + 1) / 6) / len(labels))
     # A cloud with its tail cut off also stands far above, but one cluster then has most rows.
     even = np.bincount(labels).max() <= 0.6 * len(labels)
     return bool(

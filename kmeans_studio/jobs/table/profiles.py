@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.table.problem import TableProblem
 
+HEAT_KEY = "Means and shares: orange is above that of all rows, blue below."
+
 _MOST_LEVELS = 12
 _MOST_PHRASES = 3
 # In standard deviations from the mean of all rows.

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
-from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.limits import MAX_SWEEP_K
 
 if TYPE_CHECKING:
+    from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.table.problem import TableProblem
 
 DEFAULT_MAX_K = 12
@@ -30,8 +30,8 @@ class Sweep:
     silhouettes: Floats
     references: Floats
     """The silhouettes of like data with no clusters."""
-    sampled: int
-    """On how many rows the silhouettes were measured; 0 for all."""
+    sampling: str
+    """A sentence, if the silhouettes come from a sample of the rows."""
     k: int
     """The recommendation."""
     structure: bool
@@ -42,9 +42,9 @@ class Sweep:
         return range(2, len(self.fits) + 2)
 
     @property
-    def costs(self) -> list[float]:
-        """From K = 1."""
-        return [self.single_cost, *(fit.inertia for fit in self.fits)]
+    def relative_costs(self) -> list[float]:
+        """From K = 1, whose cost counts as 1."""
+        return [1.0, *(fit.inertia / (self.single_cost or 1) for fit in self.fits)]
 
     @property
     def snapshot(self) -> Snapshot:
@@ -101,7 +101,7 @@ def sweep_k(problem: TableProblem, run: Run, max_k: int | None = None) -> Sweep:
         single_cost=single.inertia,
         silhouettes=choice.silhouettes,
         references=choice.references,
-        sampled=SAMPLE_ROWS if len(points) > SAMPLE_ROWS else 0,
+        sampling=f"Silhouettes are of {SAMPLE_ROWS:,} sampled rows." * (len(points) > SAMPLE_ROWS),
         k=choice.index + 2,
         structure=choice.structure,
     )

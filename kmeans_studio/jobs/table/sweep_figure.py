@@ -13,7 +13,7 @@ _LINE = default_colour(0)
 def sweep_figure(sweep: Sweep, chosen: int) -> Figure:
     """Both curves side by side, with a ring at the K in use."""
     figure = Figure(_WIDTH, _HEIGHT)
-    costs = [100 * cost / (sweep.single_cost or 1) for cost in sweep.costs]
+    costs = [100 * cost for cost in sweep.relative_costs]
     elbow = _axes(figure, 0, "Elbow", "Cost, % of that at K = 1", sweep, costs)
     _curve(figure, elbow, list(enumerate(costs, 1)), chosen)
     scores, references = sweep.silhouettes.tolist(), sweep.references.tolist()
