@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.reading import reading
@@ -79,7 +77,7 @@ def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
 
 def _generated(work: Work, path: Path) -> Source:
     if work.points is not None:
-        return drawn_points(np.array(work.points, float).reshape(-1, 2), work.source.name)
+        return drawn_points(work.points, work.source.name)
     if work.source.name not in PICTURES:
         raise InputError(f"Can't open {path.name}: it names no source. Save the work again.")
     return sample_source(work.source.name)

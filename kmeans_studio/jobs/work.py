@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from kmeans_studio.engine.snapshot import Snapshot, Stop
 from kmeans_studio.errors import InputError
@@ -22,6 +21,7 @@ from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Centers, Run
+from kmeans_studio.jobs.samples.catalogue import points_of
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,7 @@ def save_work(
         result = SavedResult(problem.columns, centers, snapshot.iteration, snapshot.stop, *looks)
         work = replace(work, result=result, model=problem.model(snapshot))
     if isinstance(source, Table) and origin.kind == "generated":
-        points = np.column_stack([each.numbers for each in source.columns if each.numbers is not None])
-        work = replace(work, points=points.tolist())
+        work = replace(work, points=points_of(source).tolist())
     try:
         file.write_fields(target, vars(work), problem.inputs)
     except BaseException:

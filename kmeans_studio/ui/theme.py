@@ -4,14 +4,12 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
 from string import Template
-from typing import Literal
 
 import qtawesome
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
-Choice = Literal["system", "light", "dark"]
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,8 @@ def resource(name: str) -> str:
     return str(files("kmeans_studio.resources") / name)
 
 
-def apply(choice: Choice) -> None:
+def apply(choice: str) -> None:
+    """`choice` is light, dark or system."""
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     system_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark

@@ -85,5 +85,6 @@ class Workspace(QWidget):
         """Several files or a folder were opened, and the first readable one is now on screen."""
         self.document.told.emit("One file opens at a time here, so this is the first of them.")
 
-    def copy(self) -> None:
-        """Edit > Copy, when no table or field has the focus."""
+    def copy(self) -> bool | None:
+        """Edit > Copy, when no table or field has the focus. False leaves it to copy the centres."""
+        return False

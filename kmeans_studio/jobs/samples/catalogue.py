@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.origin import Origin
@@ -21,9 +22,13 @@ PRESETS_BY_TITLE = {preset.title: preset for preset in PRESETS.values()}
 SAMPLES = (*PRESETS_BY_TITLE, *PICTURES, CANVAS)
 
 
-def drawn_points(points: Floats, name: str) -> Table:
+def drawn_points(points: ArrayLike, name: str) -> Table:
     """Points that have no file, and so are saved inside the work."""
-    return table_from_array(points, Origin(name))
+    return table_from_array(np.reshape(points, (-1, 2)), Origin(name))
+
+
+def points_of(table: Table) -> Floats:
+    return np.column_stack([each.numbers for each in table.columns if each.numbers is not None])
 
 
 def sample_source(name: str) -> Source:
@@ -31,7 +36,7 @@ def sample_source(name: str) -> Source:
         from kmeans_studio.files.images.pixels import picture_from_array
 
         return picture_from_array(PICTURES[name](), Origin(name))
-    return drawn_points(np.empty((0, 2)) if name == CANVAS else PRESETS_BY_TITLE[name].points(), name)
+    return drawn_points([] if name == CANVAS else PRESETS_BY_TITLE[name].points(), name)
 
 
 def sample_recipe(name: str) -> Recipe[Any] | None:

@@ -10,7 +10,7 @@ from kmeans_studio.jobs.table.problem import TableProblem
 Window = tuple[float, float, float, float]
 """Left, right, bottom, top."""
 
-_CANVAS = (0.0, 10.0, 0.0, 7.0)
+CANVAS = (0.0, 10.0, 0.0, 7.0)
 _NEIGHBOURS = 7
 _ROWS_FOR_COMPONENTS = 100_000
 _MOST_ELONGATED = 4
@@ -101,7 +101,7 @@ def project(problem: TableProblem, columns: tuple[str, str] | None = None) -> Pr
         first, second = (f"Component {n + 1} ({shares[n]:.0%} of the variance)" for n in (0, 1))
         titles = first, second
     x, y = np.array(x, np.float64), np.array(y, np.float64)
-    bounds = (*_span(x), *_span(y)) if len(x) else _CANVAS
+    bounds = (*_span(x), *_span(y)) if len(x) else CANVAS
     return Projection(problem, axes, titles, x, y, bounds, mean, basis)
 
 

@@ -52,7 +52,7 @@ class RunBar(QFrame):
                 *(label("K", "heading"), self.k, label(" Start", "muted"), self.start),
                 *(tool(self.random), label("Seed", "muted"), self.seed, None),
                 *(tool(self.reset), tool(self.back, text=False), tool(self.step), self._go),
-                *(tool(self.improve), None, divider()),
+                *(tool(self.improve), None, tool(self.half_steps), divider()),
                 *(label("Speed", "muted"), self.speed, label(" Limit", "muted"), self.limit),
                 margin=8,
                 spacing=5,

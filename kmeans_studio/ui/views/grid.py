@@ -1,13 +1,10 @@
 """A table view whose cells can be copied into a spreadsheet."""
 
-import csv
-import io
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView, QWidget
 
-from kmeans_studio.files.tables.formulas import defuse
+from kmeans_studio.files.tables.write import CsvFields
 
 
 class Grid(QTableView):
@@ -32,10 +29,9 @@ class Grid(QTableView):
         lines = [[model.index(at, across).data() for across in columns] for at in rows]
         if len(rows) == model.rowCount():
             lines.insert(0, [model.headerData(at, Qt.Orientation.Horizontal) for at in columns])
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-        writer.writerows([defuse(str(cell or "")) for cell in line] for line in lines)
-        QApplication.clipboard().setText(text.getvalue())
+        field = CsvFields("\t")
+        cells = ([field("" if cell is None else str(cell)) for cell in line] for line in lines)
+        QApplication.clipboard().setText("".join("\t".join(line) + "\n" for line in cells))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

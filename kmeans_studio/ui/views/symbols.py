@@ -1,11 +1,19 @@
-"""Each cluster's marker, so that clusters differ by more than colour."""
+"""Clusters' markers as Qt shapes, icons and images, so that they differ by more than colour."""
 
 from functools import lru_cache
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPixmap, QPolygonF
 
+from kmeans_studio.arrays import Bytes
 from kmeans_studio.jobs.markers import outline
+
+
+def premultiplied(pixels: Bytes) -> QImage:
+    """In the layout that Qt paints fastest."""
+    height, width = pixels.shape[:2]
+    image = QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888_Premultiplied)
+    return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
 
 def polygon(center_id: int, radius: float) -> QPolygonF:

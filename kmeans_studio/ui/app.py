@@ -1,0 +1,91 @@
+"""Starts the application around the window."""
+
+import gc
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication
+
+from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.ui import arrivals, dialogs
+from kmeans_studio.ui.window import MainWindow
+
+# A paint takes the GIL hundreds of times, and by default may wait 5 ms for a busy worker at each.
+_SWITCH_INTERVAL_S = 0.0002
+_COLLECT_EVERY_MS = 500
+
+
+class CrashReporter(QObject):
+    """Shows an unexpected exception, from any thread, and lets the user save."""
+
+    _raised = Signal(str)
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._showing = window, False
+        self._seen: set[str] = set()
+        self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
+
+    def hook(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        self._raised.emit("".join(traceback.format_exception(kind, error, trace)))
+
+    def _show(self, details: str) -> None:
+        # A fault in painting recurs at every frame, and must not bury the window in dialogs.
+        if self._showing or details in self._seen:
+            return
+        self._showing = True
+        self._seen.add(details)
+        try:
+            if dialogs.unexpected_error(self._window, details):
+                self._window.saver.save(ask=True)
+        finally:
+            self._showing = False
+
+
+class Collector(QObject):
+    """Collects cycles on the GUI thread alone, since a worker must never finalise a widget."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        gc.disable()
+        self._modules = 0
+        self._timer = QTimer(self, interval=_COLLECT_EVERY_MS)
+        self._timer.timeout.connect(self._collect)
+        self._timer.start()
+
+    def _collect(self) -> None:
+        # What imports and the compiler build lives for ever, and walking it would stall the window.
+        if len(sys.modules) != self._modules or gc.get_count()[0] > 50_000:
+            self._modules = len(sys.modules)
+            gc.freeze()
+        else:
+            gc.collect()
+
+
+def _warm_up() -> None:
+    for mode in Mode:
+        arrivals.workspace_class(mode)
+    from kmeans_studio.engine.warm import warm_up
+
+    warm_up()
+
+
+def run(files: Sequence[Path]) -> int:
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    app = QApplication.instance() or QApplication(["kmeans-studio"])
+    app.setApplicationName("k-means Studio")
+    window = MainWindow()
+    Collector(window)
+    sys.excepthook = CrashReporter(window).hook
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    window.show()
+    window.opener.files(files)
+    if not files:
+        tasks = window.document.workers.tasks
+        QTimer.singleShot(100, window, lambda: tasks.submit(_warm_up, doing="Preparing the engine"))
+    return app.exec()

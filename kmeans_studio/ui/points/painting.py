@@ -1,0 +1,119 @@
+"""Paints the scatter's layers, in the view's pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from kmeans_studio.arrays import Floats
+from kmeans_studio.files.svg import Axes
+from kmeans_studio.jobs.scatter.brush import Stroke
+from kmeans_studio.jobs.scatter.trails import Trails
+from kmeans_studio.ui import theme
+from kmeans_studio.ui.points.scene import Scene
+from kmeans_studio.ui.views.symbols import polygon
+
+_CROWD = 30
+_FINE_FROM = 250
+# Qt takes long over lines that run far off the screen, as they do when zoomed in.
+_FAR = 1e5
+
+
+def tint(colour: str, alpha: int) -> QColor:
+    made = QColor(colour)
+    made.setAlpha(alpha)
+    return made
+
+
+def _points(spots: Floats) -> list[QPointF]:
+    return [QPointF(x, y) for x, y in spots.clip(-_FAR, _FAR).tolist()]
+
+
+def _lines(segments: Floats) -> list[QLineF]:
+    return [QLineF(*ends) for ends in segments.reshape(-1, 4).clip(-_FAR, _FAR).tolist()]
+
+
+def paint_scene(painter: QPainter, axes: Axes, scene: Scene) -> None:
+    order = scene.order
+    cells = [QPolygonF(_points(axes.place(cell))) for cell in scene.cells]
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setPen(Qt.PenStyle.NoPen)
+    for cell, colour in zip(cells, order.colours, strict=False):
+        painter.setBrush(tint(colour, 28))
+        painter.drawPolygon(cell)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    if len(scene.spoke_owners):
+        spokes = axes.place(np.stack([scene.spoke_ends, order.centers[scene.spoke_owners]], 1))
+        for owner in np.unique(scene.spoke_owners).tolist():
+            painter.setPen(QPen(tint(order.colours[owner], 70), 0))
+            painter.drawLines(_lines(spokes[scene.spoke_owners == owner]))
+    left, right, bottom, top = order.window
+    painter.drawImage(QRectF(*_points(axes.place([(left, top), (right, bottom)]))), scene.image)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(QPen(tint(theme.current().text, 70), 0))
+    for cell in cells:
+        painter.drawPolygon(cell)
+
+
+def paint_trails(
+    painter: QPainter, axes: Axes, trails: Trails, centers: Floats, colours: Sequence[str]
+) -> None:
+    """The newest segments end at the centroids as drawn, so that a trail grows with the glide."""
+    if not len(trails.owners):
+        return
+    segments = trails.segments.copy()
+    segments[: trails.newest, 1] = centers[trails.owners[: trails.newest]]
+    segments, ink = axes.place(segments), theme.current().text
+    fine = len(segments) > _FINE_FROM
+    painter.setPen(QPen(tint(ink, 210), 0 if fine else 1.6))
+    painter.drawLines(_lines(segments))
+    painter.setPen(QPen(QColor(ink), 0))
+    radius = 1.8 if fine else 3.4
+    for spot, owner in zip(_points(segments[:, 0]), trails.owners.tolist(), strict=True):
+        painter.setBrush(QColor(colours[owner]))
+        painter.drawEllipse(spot, radius, radius)
+
+
+def paint_centroids(
+    painter: QPainter,
+    spots: Floats,
+    ids: Sequence[int],
+    colours: Sequence[str],
+    chosen: int | None,
+) -> None:
+    look = theme.current()
+    radius = 8.5 if len(ids) <= _CROWD else 5.5
+    font = painter.font()
+    font.setBold(True)
+    painter.setFont(font)
+    for index, spot in enumerate(_points(spots)):
+        painter.setPen(QPen(QColor(look.accent), 2) if index == chosen else Qt.PenStyle.NoPen)
+        painter.setBrush(tint(look.surface, 215))
+        painter.drawEllipse(spot, radius * 1.7, radius * 1.7)
+        painter.setPen(QPen(QColor(look.text), radius / 4.5))
+        painter.setBrush(QColor(colours[index]))
+        painter.drawPolygon(polygon(ids[index], radius).translated(spot))
+        if len(ids) <= _CROWD:
+            tag = QRectF(spot.x() + 10, spot.y() - 25, 19, 17)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(tint(look.surface, 215))
+            painter.drawRoundedRect(tag, 5, 5)
+            painter.setPen(QColor(look.text))
+            painter.drawText(tag.adjusted(-4, 0, 4, 0), Qt.AlignmentFlag.AlignCenter, str(index + 1))
+
+
+def paint_stroke(painter: QPainter, axes: Axes, stroke: Stroke, radius: float) -> None:
+    """Stands in for a stroke until the points are drawn again with it."""
+    look = theme.current()
+    painter.setPen(Qt.PenStyle.NoPen)
+    for spots, colour, size in ((stroke.erased, look.surface, radius), (stroke.added, look.muted, 3.6)):
+        painter.setBrush(QColor(colour))
+        for spot in _points(axes.place(np.reshape(spots, (-1, 2)))):
+            painter.drawEllipse(spot, size, size)
+
+
+def paint_crosshair(painter: QPainter, spot: QPointF) -> None:
+    painter.setPen(QPen(QColor(theme.current().accent), 1.5))
+    for arm in (QPointF(9, 0), QPointF(0, 9)):
+        painter.drawLine(spot - arm, spot + arm)

@@ -1,0 +1,196 @@
+"""Points: the scatter with its tools, and the panels of the teacher and the analyst."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QSlider
+
+from kmeans_studio.files.svg import Figure
+from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.scatter.projection import Projection, project
+from kmeans_studio.jobs.scatter.regions import has_regions
+from kmeans_studio.jobs.table.problem import TableProblem
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.points.axes import AxesChooser
+from kmeans_studio.ui.points.exports import Recording
+from kmeans_studio.ui.points.gestures import ScatterView, Tool
+from kmeans_studio.ui.points.selection import Selection
+from kmeans_studio.ui.points.shapes import ShapesPanel, is_drawn
+from kmeans_studio.ui.widgets import ElidedLabel, action, column, label, row, tool
+from kmeans_studio.ui.workspace import Export, Panel, Workspace
+
+_TOOLS = {
+    Tool.CENTROIDS: ("Centroids", "target", "C"),
+    Tool.SELECT: ("Select", "selection-drag", "V"),
+    Tool.PAINT: ("Paint", "brush", "P"),
+    Tool.ERASE: ("Erase", "eraser", "E"),
+}
+
+
+class PointsWorkspace(Workspace):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.selection = Selection(self)
+        self.view = ScatterView(document, self.selection)
+        self._framed: object = None
+        self._make_commands()
+        self.axes = AxesChooser()
+        self.axes.chosen.connect(self._project)
+        self.brush = QSlider(Qt.Orientation.Horizontal, minimum=8, maximum=90, maximumWidth=90)
+        self.brush.setValue(self.view.brush_radius)
+        self.brush.setAccessibleName("Brush size")
+        self.brush.setToolTip("Brush size")
+        self.brush.valueChanged.connect(self._set_brush)
+        self.hint = ElidedLabel("muted")
+        self.scaling = label(role="muted")
+        self.scaling.setObjectName("scaling")
+        self._buttons = {each: tool(command) for each, command in self.tools.items()}
+        bar = row(
+            *(*self._buttons.values(), self.brush, self.axes, None),
+            *(tool(self.regions), tool(self.clear_centroids), tool(self.fit, text=False)),
+            margin=5,
+            spacing=3,
+        )
+        foot = row(self.hint, self.scaling, margin=6, spacing=12)
+        foot.setStretchFactor(self.hint, 1)
+        self.setLayout(column(bar, self.view, foot, spacing=0))
+        self.setFocusProxy(self.view)
+        self.shapes = ShapesPanel(document)
+        self.panels = [self.shapes]
+
+    def _make_commands(self) -> None:
+        group = QActionGroup(self)
+        self.tools: dict[Tool, QAction] = {}
+        for each, (title, icon, key) in _TOOLS.items():
+            use = partial(self._use, each)
+            self.tools[each] = group.addAction(
+                action(self, title, use, icon=icon, keys=(key,), hint=each.value, checkable=True)
+            )
+        self.regions = action(
+            self, "Regions", self._toggle_regions, icon="vector-polygon", keys=("G",), checkable=True
+        )
+        self.clear_centroids = action(
+            self,
+            "Clear",
+            partial(self.document.place, "Clear centroids", []),
+            icon="close-circle-outline",
+            keys=("X",),
+            hint="Remove every centroid",
+        )
+        self.fit = action(
+            self, "Zoom to fit", self.view.fit, icon="fit-to-screen-outline", keys=("Ctrl+0",)
+        )
+        self.commands = [*self.tools.values(), self.regions, self.clear_centroids, self.fit]
+
+    def refresh(self, change: Change) -> None:
+        document, view = self.document, self.view
+        if Change.THEME in change:
+            view.restyle()
+        if change & (Change.SOURCE | Change.OPENED):
+            self._show_source(opened=Change.OPENED in change)
+        if Change.PROBLEM in change:
+            self._project()
+        if view.projection and view.projection.problem is document.problem:
+            moment = view.moment
+            if change & (Change.SNAPSHOT | Change.LOOKS) or (moment and self._half_steps_toggled()):
+                view.show_moment(glide=Change.SNAPSHOT in change)
+            elif Change.THEME in change:
+                view.request()
+        self.clear_centroids.setEnabled(document.snapshot is not None)
+
+    def clear(self) -> None:
+        self._framed = self.view.chosen = None
+        self.view.set_projection(None, reframe=True)
+        self.selection.set(None)
+        self.axes.forget()
+
+    def first_panel(self) -> Panel | None:
+        return None
+
+    def exports(self) -> list[Export]:
+        recording, state = self._recording(), self.document.state
+        if recording is None or state is None:
+            return []
+        name = f"{state.source.origin.stem}-run.gif"
+        return [Export("Animation of the run", name, ("Animated GIF (*.gif)",), recording.write_gif)]
+
+    def figure(self) -> Callable[[], Figure] | None:
+        recording = self._recording()
+        return recording.figure if recording else None
+
+    def _recording(self) -> Recording | None:
+        player, projection = self.document.player, self.view.projection
+        if not (projection and player.snapshot and projection.problem is self.document.problem):
+            return None
+        return Recording(
+            projection,
+            player.timeline[: player.position + 1],
+            [stop for stop in player.stops() if stop <= player.position],
+            self.document.presentation,
+            self.regions.isChecked() and has_regions(projection),
+        )
+
+    def _half_steps_toggled(self) -> bool:
+        shown = self.view.shown
+        return shown is not None and shown.order.with_spokes != self.document.player.half_steps
+
+    def _show_source(self, *, opened: bool) -> None:
+        table, drawn = self.document.source_as(Table), is_drawn(self.document)
+        for each in (Tool.PAINT, Tool.ERASE):
+            self._buttons[each].setVisible(drawn)
+            self.tools[each].setEnabled(drawn)
+        self.selection.set(None)
+        empty = table is not None and drawn and not table.row_count
+        self._use(Tool.PAINT if empty else Tool.CENTROIDS if opened else self.view.tool)
+
+    def _project(self) -> None:
+        document, problem = self.document, self.document.problem_as(TableProblem)
+        if problem is None:
+            table = document.source_as(Table)
+            empty = table is not None and is_drawn(document) and not table.row_count
+            self.view.message = "Drag to paint points" if empty else document.trouble
+            self.view.set_projection(None, reframe=self._framed is None)
+            self.view.dry()
+            self._framed = (table.origin.name, ("x", "y")) if table and empty else self._framed
+            self.scaling.clear()
+            self.axes.hide()
+            return
+        work = partial(project, problem, self.axes.wish)
+        document.workers.views.submit(work, self._show_projection, key="projection")
+
+    def _show_projection(self, projection: Projection) -> None:
+        problem = projection.problem
+        frame = (problem.source.origin.name, projection.titles)
+        bent = self.view.projection is not None and self.view.projection.units != projection.units
+        reread = not is_drawn(self.document) and (
+            self.view.projection is None or self.view.projection.bounds != projection.bounds
+        )
+        self.view.message = ""
+        self.view.set_projection(projection, reframe=frame != self._framed or bent or reread)
+        self._framed = frame
+        self.axes.show_for(projection)
+        self.regions.setEnabled(has_regions(projection))
+        self.regions.setToolTip(
+            "Shade the part of the plot nearest to each centroid (G)"
+            if has_regions(projection)
+            else "Regions need a plot of all the clustered columns, with no log"
+        )
+        scaling = "standardised" if problem.standardised else "not standardised"
+        skipped = f", {problem.skipped:,} left out" if problem.skipped else ""
+        self.scaling.setText(f"{len(problem.rows):,} points{skipped} · {scaling}")
+
+    def _use(self, chosen: Tool) -> None:
+        self.view.tool = chosen
+        self.tools[chosen].setChecked(True)
+        self.brush.setVisible(chosen in (Tool.PAINT, Tool.ERASE))
+        self.hint.setText(chosen.value)
+        self.view.viewport().update()
+
+    def _set_brush(self, radius: int) -> None:
+        self.view.brush_radius = radius
+
+    def _toggle_regions(self) -> None:
+        self.view.with_regions = self.regions.isChecked()
+        self.view.request()

@@ -1,0 +1,263 @@
+"""The main window: lays out the parts, and passes the document's changes to those on screen."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon, QKeyEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QMainWindow,
+    QSplitter,
+    QStackedWidget,
+    QWidget,
+)
+
+from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.sources import modes_for
+from kmeans_studio.ui import arrivals, dialogs, theme
+from kmeans_studio.ui.commands import Commands
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.model.player import Goal
+from kmeans_studio.ui.model.state import State
+from kmeans_studio.ui.opener import Opener
+from kmeans_studio.ui.panels.banner import Banner
+from kmeans_studio.ui.panels.centres import CentresPanel
+from kmeans_studio.ui.panels.restarts import RestartsPanel
+from kmeans_studio.ui.panels.run_bar import RunBar
+from kmeans_studio.ui.panels.sidebar import RAIL_WIDTH, Sidebar
+from kmeans_studio.ui.panels.status import StatusLine
+from kmeans_studio.ui.saving import Saver
+from kmeans_studio.ui.views.grid import Grid
+from kmeans_studio.ui.welcome import Welcome
+from kmeans_studio.ui.widgets import column
+from kmeans_studio.ui.workspace import Workspace
+
+_FIRST_SIZE = QSize(1320, 820)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_theme(None)
+        self.setWindowIcon(QIcon(theme.resource("icon.svg")))
+        self.setAcceptDrops(True)
+        document = self.document = Document(self)
+        self.workspace: Workspace | None = None
+        self._workspaces: dict[Mode, Workspace] = {}
+        self._other_mode: State | None = None
+        self._may_close = False
+        self.saver = Saver(document, self)
+        self.opener = Opener(document, self.saver, self)
+        self.run_bar = RunBar(document, self)
+        self.status_line = StatusLine(document, self)
+        self.sidebar = Sidebar(document)
+        self.centres, self.restarts = CentresPanel(document), RestartsPanel(document)
+        self.commands = Commands(self)
+        self.welcome = Welcome(self.commands.named["open"], document.workers.views)
+        self._lay_out()
+        self.banner = Banner(self._pages)
+        self._connect()
+        self._restore()
+        self._list_recent()
+        self._refresh(Change.ALL)
+
+    def modes(self) -> tuple[Mode, ...]:
+        return modes_for(self.document.state.source) if self.document.state else ()
+
+    def switch_mode(self) -> None:
+        """Between Compress and Segment, each coming back as it was left."""
+        state = self.document.state
+        if state and (others := [mode for mode in self.modes() if mode is not state.mode]):
+            kept, self._other_mode = self._other_mode, state
+            if kept is None or kept.mode is not others[0]:
+                kept = State(others[0], state.source, others[0].default_recipe())
+            self.document.commit(f"Switch to {kept.mode.title()}", kept, Goal.END)
+
+    def set_theme(self, choice: str | None) -> None:
+        """None applies the remembered choice."""
+        if choice:
+            dialogs.settings().setValue("theme", choice)
+        theme.apply(str(dialogs.settings().value("theme", "system")))
+        if self.centralWidget():
+            self.document.announce(Change.THEME)
+
+    def copy(self) -> None:
+        focused = QApplication.focusWidget()
+        if isinstance(focused, Grid):
+            focused.copy()
+        elif self.workspace and self.workspace.copy() is False:
+            self.centres.refresh(Change.ALL)
+            self.centres.table.copy()
+
+    def focus_view(self) -> None:
+        if self.workspace:
+            self.workspace.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        # Space runs, except where the keyboard needs it to press, tick or open something.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            pressable = isinstance(self.focusWidget(), QAbstractButton | QAbstractItemView | QComboBox)
+            if pressable and event.key() == Qt.Key.Key_Space:
+                event.accept()
+                return True
+        return super().event(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        data = event.mimeData()
+        if event.source() is None and (arrivals.local_paths(data) or data.hasImage()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.welcome.set_hot(True)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.welcome.set_hot(False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.welcome.set_hot(False)
+        paths = arrivals.local_paths(event.mimeData())
+        if not (paths and self.workspace and self.workspace.intercept(paths)):
+            self.opener.content(event.mimeData())
+        # Accepting a proposed move would have the file manager delete the original.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        exports = self.document.workers.exports
+        if not self._may_close:
+            self.opener.after_asking(self.saver.unsaved, self._allow_closing)
+        if self._may_close and exports.jobs:
+            self.banner.tell(f"{exports.jobs[0].doing}. The window closes when that is done.")
+        if not self._may_close or exports.jobs:
+            event.ignore()
+            return
+        settings = dialogs.settings()
+        settings.setValue("geometry", self.saveGeometry())
+        settings.setValue("extra_width", self._extra_width)
+        settings.setValue("speed", self.run_bar.speed.value())
+        self.document.workers.close()
+
+    def _allow_closing(self) -> None:
+        self._may_close = True
+
+    def _close_if_waiting(self) -> None:
+        if self._may_close:
+            self.close()
+
+    def _lay_out(self) -> None:
+        self._views = QStackedWidget()
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._splitter.addWidget(self._views)
+        self._splitter.addWidget(self.sidebar)
+        self._splitter.setStretchFactor(0, 1)
+        self._studio = QWidget()
+        layout = column(self.commands.bar, self._splitter, self.run_bar, spacing=0)
+        layout.setStretchFactor(self._splitter, 1)
+        self._studio.setLayout(layout)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._studio)
+        self.setCentralWidget(self._pages)
+        self.setStatusBar(self.status_line)
+
+    def _connect(self) -> None:
+        document, opener, welcome = self.document, self.opener, self.welcome
+        document.changed.connect(self._refresh)
+        document.told.connect(self.banner.tell)
+        document.refused.connect(self._refuse)
+        document.workers.exports.idle.connect(self._close_if_waiting)
+        opener.arrived.connect(self._open)
+        opener.remedy.connect(self.banner.offer)
+        opener.recent_changed.connect(self._list_recent)
+        welcome.lesson_chosen.connect(opener.lesson)
+        welcome.sample_chosen.connect(opener.sample)
+        welcome.file_chosen.connect(self._open_recent)
+        self.saver.saved.connect(self._show_title)
+        self.sidebar.switched.connect(self._size_sidebar)
+        self._splitter.splitterMoved.connect(self._remember_sidebar)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+
+    def _restore(self) -> None:
+        settings = dialogs.settings()
+        self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
+        geometry = settings.value("geometry")
+        if isinstance(geometry, QByteArray):
+            self.restoreGeometry(geometry)
+        self._extra_width = int(str(settings.value("extra_width", 0, int)))
+        speed = self.run_bar.speed
+        speed.setValue(int(str(settings.value("speed", speed.value(), int))))
+
+    def _follow_system(self) -> None:
+        self.set_theme(None)
+
+    def _refuse(self, message: str) -> None:
+        self._may_close = False
+        self.banner.refuse(message)
+
+    def _open_recent(self, path: Path) -> None:
+        self.opener.files([path])
+
+    def _list_recent(self) -> None:
+        self.welcome.list_recent(self.opener.recent())
+
+    def _open(self, arrival: arrivals.Arrival | None) -> None:
+        self.banner.hide()
+        self._other_mode = None
+        if arrival is None:
+            self.saver.begin(None, None)
+            self.document.open(None)
+            return
+        self.saver.begin(arrival.state, arrival.saved_at)
+        self.document.open(arrival.state, arrival.goal, arrival.problem)
+        if arrival.notes:
+            self.banner.tell(" ".join(arrival.notes))
+        if arrival.many and self.workspace:
+            self.workspace.take_many(list(arrival.many))
+
+    def _refresh(self, change: Change) -> None:
+        if Change.OPENED in change:
+            self._mount()
+        self.run_bar.refresh()
+        self.status_line.refresh()
+        self.commands.refresh()
+        if self.workspace:
+            self.workspace.refresh(change)
+            self.sidebar.refresh(change)
+        self._show_title()
+
+    def _mount(self) -> None:
+        state = self.document.state
+        self.commands.forget_exports()
+        self.sidebar.clear()
+        if self.workspace:
+            self.workspace.clear()
+        self.workspace = None
+        if state:
+            if state.mode not in self._workspaces:
+                made = self._workspaces[state.mode] = arrivals.workspace_class(state.mode)(self.document)
+                self._views.addWidget(made)
+            workspace = self.workspace = self._workspaces[state.mode]
+            self._views.setCurrentWidget(workspace)
+            panels = [*workspace.panels, self.centres, self.restarts]
+            self.sidebar.offer(panels, workspace.first_panel() or self.centres)
+        self.commands.list_tools(self.workspace.commands if self.workspace else [])
+        self._pages.setCurrentWidget(self._studio if state else self.welcome)
+        self.banner.raise_()
+        self._size_sidebar()
+        self.focus_view()
+
+    def _show_title(self) -> None:
+        state, path = self.document.state, self.saver.path
+        name = path.name if path else state.source.origin.name if state else ""
+        self.setWindowTitle(f"{'• ' * self.saver.unsaved}{name}{' — ' * bool(name)}k-means Studio")
+
+    def _size_sidebar(self) -> None:
+        if panel := self.sidebar.current:
+            width = panel.preferred_width + RAIL_WIDTH + self._extra_width
+            self._splitter.setSizes([self.width() - width, width])
+
+    def _remember_sidebar(self) -> None:
+        if panel := self.sidebar.current:
+            self._extra_width = self.sidebar.width() - RAIL_WIDTH - panel.preferred_width
