@@ -11,7 +11,11 @@ def main() -> None:
     files = [Path(word) for word in arguments]
     # A bare word that names no file is likelier a mistyped command than a missing file.
     opens = not files or files[0].exists() or bool(files[0].suffix) or len(files[0].parts) > 1
-    if not opens or any(word.startswith("-") for word in arguments) or (files and arguments[0] in COMMANDS):
+    if (
+        not opens
+        or any(word.startswith("-") for word in arguments)
+        or (files and arguments[0] in COMMANDS)
+    ):
         studio(prog_name="kmeans-studio")
     from kmeans_studio.ui.app import run
 

@@ -24,13 +24,6 @@ def result(fields: Mapping[str, object], lines: Iterable[str], *, as_json: bool)
     click.echo(json.dumps(fields) if as_json else "\n".join(lines))
 
 
-def columns(rows: Iterable[Iterable[str]]) -> list[str]:
-    """Rows of cells as right-aligned lines."""
-    cells = [list(row) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in cells]
-
-
 @contextmanager
 def attempt() -> Iterator[None]:
     """Work on one input. A failure is printed, and becomes exit status 1 when the command ends."""

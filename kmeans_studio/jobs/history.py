@@ -7,7 +7,9 @@ from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.jobs.problem import Problem
 
 
-def history_rows(problem: Problem[Any, Any], timeline: Sequence[Snapshot]) -> Iterator[list[object]]:
+def history_rows(
+    problem: Problem[Any, Any], timeline: Sequence[Snapshot]
+) -> Iterator[list[object]]:
     """`centroid` follows one centre through the run, while `cluster` is its number at the time."""
     yield ["iteration", "phase", "cost", "cluster", "centroid", "size", *problem.columns]
     for snapshot in timeline:

@@ -37,7 +37,9 @@ def last_step(snapshot: Snapshot, before: Snapshot | None, member: str | None) -
         str(index + 1) for index, each in enumerate(snapshot.ids) if each in snapshot.relocated
     ]
     if moved:
-        whose = f"Cluster {', '.join(moved)} was empty, so its centre moved to the worst-served point"
+        whose = (
+            f"Cluster {', '.join(moved)} was empty, so its centre moved to the worst-served point"
+        )
         return f"{whose}. {sentence}; {cost}."
     return f"{sentence}; {cost}."
 

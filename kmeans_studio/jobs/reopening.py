@@ -43,7 +43,9 @@ def reopen(path: Path, moved_to: Path | None = None) -> Reopened:
     else:
         source = _generated(work, path)
     if work.mode not in modes_for(source):
-        raise InputError(f"{source.origin.name} is not the kind of file that {path.name} was made on.")
+        raise InputError(
+            f"{source.origin.name} is not the kind of file that {path.name} was made on."
+        )
     problem = work.mode.prepare(source, work.settings)
     result = work.result
     if changed:
@@ -63,7 +65,9 @@ def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
         return [folder / path.name for path in paths]
 
     if moved_to:
-        places = [[moved_to] if len(paths) == 1 and not paths[0].is_dir() else in_folder(moved_to.parent)]
+        places = [
+            [moved_to] if len(paths) == 1 and not paths[0].is_dir() else in_folder(moved_to.parent)
+        ]
     else:
         places = [paths, in_folder(work.resolve().parent)]
     for place in places:

@@ -13,7 +13,15 @@ from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.problem import Source
 
-_PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"RIFF", b"II*\0", b"MM\0*")
+_PICTURE_SIGNATURES = (
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"GIF87a",
+    b"GIF89a",
+    b"RIFF",
+    b"II*\0",
+    b"MM\0*",
+)
 
 
 def open_source(paths: Sequence[Path], settings: Any = None) -> Source:

@@ -135,7 +135,9 @@ def apply_work(
 def _as_opened(origin: Origin) -> bool:
     """If the file has changed since, no hash is saved, so that reopening notices."""
     try:
-        return origin.kind == "pasted" or (bool(origin.paths) and Origin.of(*origin.paths).modified == origin.modified)
+        return origin.kind == "pasted" or (
+            bool(origin.paths) and Origin.of(*origin.paths).modified == origin.modified
+        )
     except OSError:
         return False
 

@@ -31,7 +31,10 @@ class CrashReporter(QObject):
         self._seen: set[str] = set()
         self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
-    def hook(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    def hook(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        sys.__excepthook__(kind, error, trace)
         self._raised.emit("".join(traceback.format_exception(kind, error, trace)))
 
     def _show(self, details: str) -> None:

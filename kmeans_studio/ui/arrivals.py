@@ -78,17 +78,22 @@ def from_paths(paths: Sequence[Path]) -> Arrival:
 
 
 def _first_of(paths: Sequence[Path]) -> Arrival:
-    from kmeans_studio.jobs.photo.targets import pictures_in
 
     failures = []
-    for path in [each for path in paths for each in (pictures_in(path) if path.is_dir() else [path])]:
+    for path in [
+        each for path in paths for each in (pictures_in(path) if path.is_dir() else [path])
+    ]:
         try:
             source = open_source([path])
         except InputError as error:
             failures.append(error)
         else:
             return fresh(source, Mode.COMPRESS if Mode.COMPRESS in modes_for(source) else None)
-    raise failures[0] if failures else InputError(f"{paths[0].name} holds no pictures and no DICOM. Open a file instead.")
+    raise (
+        failures[0]
+        if failures
+        else InputError(f"{paths[0].name} holds no pictures and no DICOM. Open a file instead.")
+    )
 
 
 def from_work(path: Path, moved_to: Path | None = None) -> Arrival:

@@ -91,9 +91,13 @@ class Commands(QObject):
         window, run = self._window, self._window.run_bar
         samples, themes = QMenu("Open a sa&mple", window), QMenu("&Theme", window)
         for lesson in LESSONS:
-            samples.addAction(action(window, f"Lesson: {lesson.title}", partial(window.opener.lesson, lesson)))
+            samples.addAction(
+                action(window, f"Lesson: {lesson.title}", partial(window.opener.lesson, lesson))
+            )
         samples.addSeparator()
-        samples.addActions([action(window, name, partial(window.opener.sample, name)) for name in SAMPLES])
+        samples.addActions(
+            [action(window, name, partial(window.opener.sample, name)) for name in SAMPLES]
+        )
         group = QActionGroup(self)
         for choice, title in _THEMES.items():
             command = action(window, title, partial(window.set_theme, choice), checkable=True)
@@ -129,7 +133,11 @@ class Commands(QObject):
         self._name = ElidedLabel("heading")
         self.modes = Segmented({mode: mode.title() for mode in Mode})
         self.modes.chosen.connect(self._choose_mode)
-        hints = ("Cluster the rows of a table", "Cut a picture to K colours", "Split a picture or scan")
+        hints = (
+            "Cluster the rows of a table",
+            "Cut a picture to K colours",
+            "Split a picture or scan",
+        )
         for choice, hint in zip(self.modes.buttons.values(), hints, strict=True):
             choice.setToolTip(hint)
         self._export_button = QToolButton(accessibleName="Export")
@@ -165,14 +173,18 @@ class Commands(QObject):
         self.export_menu.clear()
         saver = self._window.saver
         for export in saver.exports(self._window.workspace):
-            entry = action(self.export_menu, caption(export.title) + "…", partial(saver.export, export))
+            entry = action(
+                self.export_menu, caption(export.title) + "…", partial(saver.export, export)
+            )
             self.export_menu.addAction(entry)
 
     def _list_recent(self) -> None:
         self._recent.clear()
         opener = self._window.opener
         for path in opener.recent():
-            self._recent.addAction(action(self._recent, caption(path.name), partial(opener.files, [path])))
+            self._recent.addAction(
+                action(self._recent, caption(path.name), partial(opener.files, [path]))
+            )
         self._recent.addSeparator()
         self._recent.addAction(action(self._recent, "Clear this list", opener.forget_recent))
 
@@ -181,4 +193,6 @@ class Commands(QObject):
         self.export_menu.clear()
 
     def _show_shortcuts(self) -> None:
-        show_shortcuts(self._window, [(title, menu.actions()) for title, menu in self._menus.items()])
+        show_shortcuts(
+            self._window, [(title, menu.actions()) for title, menu in self._menus.items()]
+        )

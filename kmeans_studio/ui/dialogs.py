@@ -14,7 +14,9 @@ _Button = QMessageBox.StandardButton
 
 def settings() -> QSettings:
     """What is remembered between runs."""
-    return QSettings(QSettings.defaultFormat(), QSettings.Scope.UserScope, "kmeans-studio", "studio")
+    return QSettings(
+        QSettings.defaultFormat(), QSettings.Scope.UserScope, "kmeans-studio", "studio"
+    )
 
 
 def _folder() -> str:
@@ -68,7 +70,9 @@ def pick_colour(parent: QWidget, title: str, initial: str) -> str | None:
     return colour.name() if colour.isValid() else None
 
 
-def _box(parent: QWidget | None, icon: QMessageBox.Icon, text: str, buttons: _Button) -> QMessageBox:
+def _box(
+    parent: QWidget | None, icon: QMessageBox.Icon, text: str, buttons: _Button
+) -> QMessageBox:
     box = QMessageBox(icon, "k-means Studio", text, buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.finished.connect(box.deleteLater)
@@ -85,7 +89,9 @@ def ask_to_save(parent: QWidget, name: str) -> Literal["save", "discard", "cance
     question = f"Your names or edits for {name} are not saved. Save them first?"
     buttons = _Button.Save | _Button.Discard | _Button.Cancel
     answer = _box(parent, QMessageBox.Icon.Warning, question, buttons).exec()
-    return "save" if answer == _Button.Save else "discard" if answer == _Button.Discard else "cancel"
+    return (
+        "save" if answer == _Button.Save else "discard" if answer == _Button.Discard else "cancel"
+    )
 
 
 def unexpected_error(parent: QWidget, details: str) -> bool:

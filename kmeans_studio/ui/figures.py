@@ -29,7 +29,9 @@ def write_figure(target: Path, figure: Figure, inputs: Iterable[Path]) -> None:
         _render(figure, 2).save(scratch, "PNG")
 
 
-def write_animation(target: Path, frames: Iterable[tuple[Figure, int]], inputs: Iterable[Path]) -> None:
+def write_animation(
+    target: Path, frames: Iterable[tuple[Figure, int]], inputs: Iterable[Path]
+) -> None:
     """Each frame with its milliseconds."""
     pictures, durations = [], []
     for figure, duration in frames:

@@ -33,7 +33,10 @@ def show_shortcuts(parent: QWidget, groups: Iterable[tuple[str, Iterable[QAction
     native = QKeySequence.SequenceFormat.NativeText
     for title, commands in (*groups, ("In the scatter plot", ())):
         lines = [
-            (each.iconText().rstrip("…"), " or ".join(key.toString(native) for key in each.shortcuts()))
+            (
+                each.iconText().rstrip("…"),
+                " or ".join(key.toString(native) for key in each.shortcuts()),
+            )
             for each in commands
             if each.shortcuts()
         ]
@@ -63,5 +66,7 @@ def show_about(parent: QWidget) -> None:
         label("It works offline. It is not a medical device.", "muted"),
         label("Built on Qt for Python (LGPL), with Material Design Icons (Apache 2.0).", "muted"),
     )
-    sheet.setLayout(column(row(mark, words, spacing=20), row(None, button("Close", sheet.close)), margin=20))
+    sheet.setLayout(
+        column(row(mark, words, spacing=20), row(None, button("Close", sheet.close)), margin=20)
+    )
     sheet.show()

@@ -55,7 +55,9 @@ class Opener(QObject):
         elif data and (read := arrivals.from_mime(data)):
             self._load(read, "what was pasted")
         else:
-            self._document.refused.emit("Nothing here can be opened. Copy cells, a picture or a file.")
+            self._document.refused.emit(
+                "Nothing here can be opened. Copy cells, a picture or a file."
+            )
 
     def close_work(self) -> None:
         self.after_asking(self._saver.unsaved, partial(self.arrived.emit, None))
@@ -63,7 +65,11 @@ class Opener(QObject):
     def after_asking(self, unsaved: bool, proceed: Callable[[], object]) -> None:
         """Proceed, at once or after saving, unless the user would rather keep working."""
         state = self._document.state
-        answer = dialogs.ask_to_save(self._window, state.source.origin.name) if state and unsaved else "discard"
+        answer = (
+            dialogs.ask_to_save(self._window, state.source.origin.name)
+            if state and unsaved
+            else "discard"
+        )
         if answer == "save":
             self._saver.save(proceed)
         elif answer == "discard":

@@ -13,9 +13,9 @@ from kmeans_studio.jobs.history import history_rows
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.work import apply_work, read_work, save_work
 from kmeans_studio.ui import dialogs
+from kmeans_studio.ui.arrivals import FILTERS, WORK_FILTER
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.state import State
-from kmeans_studio.ui.arrivals import FILTERS, WORK_FILTER
 from kmeans_studio.ui.workspace import Export, Workspace
 
 _APPLIED = {
@@ -75,7 +75,9 @@ class Saver(QObject):
                 write_figure(target, draw(), problem.inputs)
 
             kinds = ("PNG picture (*.png)", "SVG drawing (*.svg)")
-            offered.append(Export("Figure of this view", f"{_stem(state)}-figure.png", kinds, write))
+            offered.append(
+                Export("Figure of this view", f"{_stem(state)}-figure.png", kinds, write)
+            )
         timeline = player.timeline[: player.reached + 1]
 
         def write_history(target: Path) -> None:
@@ -98,7 +100,9 @@ class Saver(QObject):
         shown = snapshot if snapshot and snapshot.sizes.any() else None
         looks, target = document.presentation, self.path
         if ask or target is None:
-            target = dialogs.save_file(self._window, "Save", f"{_stem(state)}.kmeans", (WORK_FILTER,))
+            target = dialogs.save_file(
+                self._window, "Save", f"{_stem(state)}.kmeans", (WORK_FILTER,)
+            )
         if target is None:
             return
 
@@ -141,7 +145,10 @@ class Saver(QObject):
             self._write(target, write)
 
     def _write(
-        self, target: Path, write: Callable[[], str | None], then: Callable[[], object] | None = None
+        self,
+        target: Path,
+        write: Callable[[], str | None],
+        then: Callable[[], object] | None = None,
     ) -> None:
         def done(remark: str | None) -> None:
             self._document.told.emit(f"Saved {target.name}. {remark or ''}".strip())

@@ -11,7 +11,6 @@ from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 
-
 @dataclass(frozen=True)
 class Theme:
     window: str

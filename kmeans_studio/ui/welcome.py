@@ -10,7 +10,13 @@ from PySide6.QtGui import QAction, QColor, QIcon, QImage, QPainter, QPainterPath
 from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSizePolicy, QToolButton, QWidget
 
 from kmeans_studio.jobs.presentation import default_colour
-from kmeans_studio.jobs.samples.catalogue import LESSONS, PICTURES, PRESETS_BY_TITLE, SAMPLES, Lesson
+from kmeans_studio.jobs.samples.catalogue import (
+    LESSONS,
+    PICTURES,
+    PRESETS_BY_TITLE,
+    SAMPLES,
+    Lesson,
+)
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.worker import Worker
 from kmeans_studio.ui.views.image_paint import to_qimage
@@ -88,7 +94,9 @@ class Welcome(QScrollArea):
             self._recent.addWidget(label("Recent:", "muted"))
         for path in paths[:_RECENT_SHOWN]:
             link = QToolButton(toolTip=tip(str(path)))
-            link.setText(caption(self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 170)))
+            link.setText(
+                caption(self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 170))
+            )
             link.clicked.connect(partial(self._emit, "file_chosen", path))
             self._recent.addWidget(link)
 
@@ -97,12 +105,16 @@ class Welcome(QScrollArea):
         self._zone.setObjectName("dropZone")
         mark = label()
         mark.setPixmap(QIcon(theme.resource("icon.svg")).pixmap(44))
-        formats = label("CSV, Excel, Parquet, MATLAB · PNG, JPEG, HEIC, TIFF · DICOM, NIfTI", "muted")
+        formats = label(
+            "CSV, Excel, Parquet, MATLAB · PNG, JPEG, HEIC, TIFF · DICOM, NIfTI", "muted"
+        )
         formats.setAlignment(_CENTRE)
         title = row(None, mark, label("Drop a table, a photo or a scan", "title"), None, spacing=14)
         choose = row(None, button("Open a file…", open_action.trigger, primary=True), None)
         recent = row(None, self._recent, None)
-        self._zone.setLayout(column(None, title, formats, choose, recent, None, margin=14, spacing=10))
+        self._zone.setLayout(
+            column(None, title, formats, choose, recent, None, margin=14, spacing=10)
+        )
         return self._zone
 
     def _lesson_card(self, lesson: Lesson) -> QPushButton:

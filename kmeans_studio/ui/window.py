@@ -3,7 +3,14 @@
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon, QKeyEvent
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDropEvent,
+    QIcon,
+    QKeyEvent,
+)
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -48,6 +55,7 @@ class MainWindow(QMainWindow):
         self.workspace: Workspace | None = None
         self._workspaces: dict[Mode, Workspace] = {}
         self._other_mode: State | None = None
+        self._noted: tuple[str, ...] = ()
         self._may_close = False
         self.saver = Saver(document, self)
         self.opener = Opener(document, self.saver, self)
@@ -99,7 +107,9 @@ class MainWindow(QMainWindow):
     def event(self, event: QEvent) -> bool:
         # Space runs, except where the keyboard needs it to press, tick or open something.
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            pressable = isinstance(self.focusWidget(), QAbstractButton | QAbstractItemView | QComboBox)
+            pressable = isinstance(
+                self.focusWidget(), QAbstractButton | QAbstractItemView | QComboBox
+            )
             if pressable and event.key() == Qt.Key.Key_Space:
                 event.accept()
                 return True
@@ -204,7 +214,7 @@ class MainWindow(QMainWindow):
 
     def _open(self, arrival: arrivals.Arrival | None) -> None:
         self.banner.hide()
-        self._other_mode = None
+        self._other_mode, self._noted = None, ()
         if arrival is None:
             self.saver.begin(None, None)
             self.document.open(None)
@@ -226,6 +236,12 @@ class MainWindow(QMainWindow):
             self.workspace.refresh(change)
             self.sidebar.refresh(change)
         self._show_title()
+        problem = self.document.problem
+        if Change.PROBLEM in change and problem:
+            news = [note for note in problem.notes if note not in self._noted]
+            self._noted = problem.notes
+            if news and not self.banner.isVisible():
+                self.banner.tell(" ".join(news))
 
     def _mount(self) -> None:
         state = self.document.state
@@ -236,8 +252,11 @@ class MainWindow(QMainWindow):
         self.workspace = None
         if state:
             if state.mode not in self._workspaces:
-                made = self._workspaces[state.mode] = arrivals.workspace_class(state.mode)(self.document)
+                made = self._workspaces[state.mode] = arrivals.workspace_class(state.mode)(
+                    self.document
+                )
                 self._views.addWidget(made)
+                made.reveal.connect(self.sidebar.show_panel)
             workspace = self.workspace = self._workspaces[state.mode]
             self._views.setCurrentWidget(workspace)
             panels = [*workspace.panels, self.centres, self.restarts]

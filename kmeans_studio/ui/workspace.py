@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
@@ -51,6 +52,9 @@ class Panel(QWidget):
 class Workspace(QWidget):
     """A mode's central view: `ui/<mode>/workspace.py` has one. It is built once and reused."""
 
+    reveal = Signal(object)
+    """Emit one of `panels` to have the side bar show it."""
+
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.document = document
@@ -86,5 +90,5 @@ class Workspace(QWidget):
         self.document.told.emit("One file opens at a time here, so this is the first of them.")
 
     def copy(self) -> bool | None:
-        """Edit > Copy, when no table or field has the focus. False leaves it to copy the centres."""
+        """Edit > Copy, when no table or field has the focus. False copies the centres."""
         return False

@@ -55,7 +55,12 @@ class Studio:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         middle = self.window.rect().center()
-        rest = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+        rest = (
+            Qt.DropAction.CopyAction,
+            data,
+            Qt.MouseButton.LeftButton,
+            Qt.KeyboardModifier.NoModifier,
+        )
         QApplication.sendEvent(self.window, QDragEnterEvent(middle, *rest))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(middle), *rest))
         if wait:

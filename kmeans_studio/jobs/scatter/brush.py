@@ -33,7 +33,9 @@ def rows_within(projection: Projection, window: Window, *, one: bool) -> Bools:
     inside = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
     if one and len(inside):
         across: Floats = (x[inside] - (left + right) / 2) / (right - left)
-        inside = inside[[np.hypot(across, (y[inside] - (bottom + top) / 2) / (top - bottom)).argmin()]]
+        inside = inside[
+            [np.hypot(across, (y[inside] - (bottom + top) / 2) / (top - bottom)).argmin()]
+        ]
     mask = np.zeros(projection.problem.source.row_count, bool)
     mask[projection.problem.rows[inside]] = True
     return mask

@@ -57,7 +57,9 @@ def draw_dots(
     canvas = np.zeros((height + 2 * margin, width + 2 * margin), np.uint32)
     for xs, ys, own, colours, own_radius, opacity in layers:
         sprites = (_sprites(own_radius * density) * opacity).astype(np.uint16)
-        inks = np.frombuffer(bytes.fromhex("".join(f"{c[1:]}ff" for c in colours)), np.uint32).copy()
+        inks = np.frombuffer(
+            bytes.fromhex("".join(f"{c[1:]}ff" for c in colours)), np.uint32
+        ).copy()
         spare = (margin - len(sprites[0])) / np.array([width, width, height, height], float)
         wider = edges + spare * np.repeat(edges[1::2] - edges[::2], 2) * (-1, 1, -1, 1)
         stamp(canvas, xs, ys, wider, own, inks, sprites[np.asarray(dots.shapes) % SHAPES])

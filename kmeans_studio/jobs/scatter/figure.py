@@ -43,10 +43,14 @@ class Scatter:
         axes.draw(figure, *self.projection.titles)
         colours, ids = self.presentation.colours, self.snapshot.ids.tolist()
         if self.with_regions:
-            for cell, colour in zip(regions(self.projection, centers, window), colours, strict=True):
+            for cell, colour in zip(
+                regions(self.projection, centers, window), colours, strict=True
+            ):
                 figure.polygon(axes.place(cell), colour, fill_opacity=0.09, stroke="#b9bfcc")
         self._draw_points(figure, axes, window)
-        for segment, owner in zip(axes.place(self.trails.segments), self.trails.owners, strict=True):
+        for segment, owner in zip(
+            axes.place(self.trails.segments), self.trails.owners, strict=True
+        ):
             figure.line(segment, INK, 1.4)
             x, y = segment[0].tolist()
             figure.add("circle", cx=x, cy=y, r=3, fill=colours[owner], stroke=INK)
@@ -86,7 +90,12 @@ class Scatter:
         for index, center in enumerate(self.snapshot.ids[:room].tolist()):
             y, name = top + index * _LINE, self.presentation.names[index]
             figure.polygon((left, y) + outline(center) * 5.5, self.presentation.colours[index])
-            figure.text(left + 14, y + 4, shorten(f"{index + 1} {name}" if name else f"Cluster {index + 1}", 122, 12), size=12)
+            figure.text(
+                left + 14,
+                y + 4,
+                shorten(f"{index + 1} {name}" if name else f"Cluster {index + 1}", 122, 12),
+                size=12,
+            )
             if sizes.any():
                 size = f"{sizes[index]:,.0f}"
                 figure.text(figure.width - 14, y + 4, size, size=11, colour=MUTED, anchor="end")

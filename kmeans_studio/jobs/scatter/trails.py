@@ -46,7 +46,11 @@ def _moves(timeline: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Snapshot]]:
     later, at = timeline[-1], len(timeline) - 1
     searching = any(each.best for each in timeline[-3:])
     if later.stop and searching:
-        found = (n for n, each in enumerate(timeline) if each.inertia == later.inertia and each.phase.whole)
+        found = (
+            n
+            for n, each in enumerate(timeline)
+            if each.inertia == later.inertia and each.phase.whole
+        )
         at = next(found)
         later = timeline[at]
     for earlier in reversed(timeline[:at]):

@@ -118,12 +118,17 @@ class Document(QObject):
         if self.problem and (snapshot := self.snapshot):
             return self.problem.to_original(snapshot.centers).tolist(), snapshot.ids.tolist()
         placed = [list(center) for center in self.state.run.placed] if self.state else []
-        return placed, list(self.state.leg.ids if self.state and self.state.leg else range(len(placed)))
+        return placed, list(
+            self.state.leg.ids if self.state and self.state.leg else range(len(placed))
+        )
 
     # Editing
 
     def open(
-        self, state: State | None, goal: Goal | int = Goal.WAIT, problem: Problem[Any, Any] | None = None
+        self,
+        state: State | None,
+        goal: Goal | int = Goal.WAIT,
+        problem: Problem[Any, Any] | None = None,
     ) -> None:
         """Show other work, or none. Give its `problem` if that is prepared already."""
         self.history.clear()

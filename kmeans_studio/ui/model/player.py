@@ -193,7 +193,11 @@ class Player(QObject):
                 self._pursue()
 
         job = self._job = self._engine.stream(
-            budgeted(self._unlimited), self._record, failed=self._fail, ended=ended, doing="Clustering"
+            budgeted(self._unlimited),
+            self._record,
+            failed=self._fail,
+            ended=ended,
+            doing="Clustering",
         )
 
     def _record(self, snapshot: Snapshot) -> None:

@@ -124,7 +124,11 @@ class Worker(QThread):
         if self._closed:
             return job
         for earlier in self.jobs:
-            if job.key is not None and earlier.key == job.key and (interrupt or not earlier.started):
+            if (
+                job.key is not None
+                and earlier.key == job.key
+                and (interrupt or not earlier.started)
+            ):
                 earlier.cancel()
         self.jobs.append(job)
         self._queue.put(job)

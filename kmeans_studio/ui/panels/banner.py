@@ -66,7 +66,9 @@ class Banner(QFrame):
     def _place(self) -> None:
         room = self._under.width()
         wanted = self.fontMetrics().horizontalAdvance(self.message.text()) + 76
-        width = min(wanted + self.remedy.isVisible() * self.remedy.sizeHint().width(), room - 48, 760)
+        width = min(
+            wanted + self.remedy.isVisible() * self.remedy.sizeHint().width(), room - 48, 760
+        )
         self.setGeometry((room - width) // 2, 46, width, self.heightForWidth(width))
 
     def _take_remedy(self) -> None:

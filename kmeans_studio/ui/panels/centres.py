@@ -72,7 +72,13 @@ class _Centres(QAbstractTableModel):
         title = (*_LEADING, *self.columns)[section]
         if role == _Role.TextAlignmentRole:
             return self._alignment(section)
-        return title if role == _Role.DisplayRole else tip(title) if role == _Role.ToolTipRole else None
+        return (
+            title
+            if role == _Role.DisplayRole
+            else tip(title)
+            if role == _Role.ToolTipRole
+            else None
+        )
 
     def flags(self, index: _Index) -> Qt.ItemFlag:
         flags = super().flags(index)
@@ -125,7 +131,9 @@ class CentresPanel(Panel):
         self.table.horizontalHeader().setMaximumSectionSize(220)
         self.entry = QLineEdit(accessibleName="New centroid's coordinates")
         self.entry.returnPressed.connect(self._add)
-        self._copy = action(self, "Copy", self.table.copy, icon="content-copy", hint="Copy the table")
+        self._copy = action(
+            self, "Copy", self.table.copy, icon="content-copy", hint="Copy the table"
+        )
         self._remove = action(
             self, "Remove", self._remove_chosen, icon="minus-circle-outline", keys=("Del",)
         )
@@ -134,7 +142,10 @@ class CentresPanel(Panel):
         self.table.addAction(self._remove)
         self.table.selectionModel().selectionChanged.connect(self._offer_removal)
         heading = row(
-            label("Sizes and centres", "heading"), None, tool(self._remove, text=False), tool(self._copy)
+            label("Sizes and centres", "heading"),
+            None,
+            tool(self._remove, text=False),
+            tool(self._copy),
         )
         self.setLayout(column(heading, self.table, self.entry, margin=12))
 

@@ -77,7 +77,9 @@ class CostCurve(QWidget):
         y = [player.timeline[at].inertia for at in costed]
         # A wider pen is drawn as a filled outline, which is slow for a long search.
         few = len(x) <= _MOST_MARKS
-        self._line.setData(x, y, pen=pg.mkPen(colours.accent, width=2 if few else 1), antialias=True)
+        self._line.setData(
+            x, y, pen=pg.mkPen(colours.accent, width=2 if few else 1), antialias=True
+        )
         self._marks.setData(x if few else [], y if few else [], brush=colours.accent)
         now = [costed.index(player.position)] if player.position in costed else []
         self._cursor.setData(
@@ -93,7 +95,9 @@ class CostCurve(QWidget):
         spacing = 1 + int(last // 6)
         whole = [(at, str(at)) for at in range(0, int(last) + 1, spacing)]
         self.plot.getAxis("bottom").setTicks([whole])
-        ends = [(value, f"{value:.3g}".replace("e+0", "e").replace("e+", "e")) for value in (low, high)]
+        ends = [
+            (value, f"{value:.3g}".replace("e+0", "e").replace("e+", "e")) for value in (low, high)
+        ]
         self.plot.getAxis("left").setTicks([ends if y else []])
 
     def _scrub(self, index: int) -> None:

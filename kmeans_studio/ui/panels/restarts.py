@@ -17,7 +17,9 @@ from kmeans_studio.ui.widgets import button, column, label, row, spin
 from kmeans_studio.ui.workspace import Panel
 
 _THUMBNAIL = QSize(132, 92)
-_INVITATION = "k-means ends in different places from different starts. Try many, and keep the cheapest."
+_INVITATION = (
+    "k-means ends in different places from different starts. Try many, and keep the cheapest."
+)
 
 
 class RestartsPanel(Panel):
@@ -78,7 +80,10 @@ class RestartsPanel(Panel):
         self._starts = [minimum.cheapest.start for minimum in minima]
         least = minima[0].cheapest.inertia
         for rank, minimum in enumerate(minima):
-            cost, pixmap = minimum.cheapest.inertia, QPixmap.fromImage(premultiplied(minimum.picture))
+            cost, pixmap = (
+                minimum.cheapest.inertia,
+                QPixmap.fromImage(premultiplied(minimum.picture)),
+            )
             pixmap.setDevicePixelRatio(self.devicePixelRatioF())
             icon = QIcon(pixmap)
             icon.addPixmap(pixmap, QIcon.Mode.Selected)
@@ -87,7 +92,9 @@ class RestartsPanel(Panel):
             item = QListWidgetItem(icon, text, self.gallery)
             item.setTextAlignment(Qt.AlignmentFlag.AlignHCenter)
             item.setSizeHint(self.gallery.gridSize() - QSize(4, 4))
-        shown = "The cheapest" if sum(each.times for each in minima) < runs else f"{runs} starts gave"
+        shown = (
+            "The cheapest" if sum(each.times for each in minima) < runs else f"{runs} starts gave"
+        )
         self._summary.setText(
             f"{shown} {narration.count(len(minima), 'different result')}. "
             "Click one to replay it, then press Improve."
@@ -97,5 +104,7 @@ class RestartsPanel(Panel):
         state, problem = self.document.state, self.document.problem
         if state and problem:
             start = problem.to_original(self._starts[self.gallery.row(item)]).tolist()
-            run = replace(state.recipe.run, k=len(start), placed=tuple(map(tuple, start)), restarts=1)
+            run = replace(
+                state.recipe.run, k=len(start), placed=tuple(map(tuple, start)), restarts=1
+            )
             self.document.edit("Replay a start", run=run, goal=Goal.PLAY)

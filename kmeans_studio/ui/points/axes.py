@@ -15,12 +15,17 @@ class AxesChooser(QWidget):
         self.wish: tuple[str, str] | None = None
         """The columns across and up; None for principal components."""
         self._columns: tuple[str, ...] = ()
-        self.across, self.up = QComboBox(accessibleName="X axis"), QComboBox(accessibleName="Y axis")
+        self.across, self.up = (
+            QComboBox(accessibleName="X axis"),
+            QComboBox(accessibleName="Y axis"),
+        )
         for box in (self.across, self.up):
             box.setMinimumWidth(96)
             box.setMaximumWidth(170)
             box.view().setMinimumWidth(240)
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.setSizeAdjustPolicy(
+                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
             box.setMinimumContentsLength(12)
             box.activated.connect(self._on_activated)
         self.setLayout(row(label("  X", "muted"), self.across, label("Y", "muted"), self.up))

@@ -99,7 +99,9 @@ class Canvas(Plot):
         aspect = projection.aspect if projection else 1
         self.box.setAspectLocked(aspect is not None, aspect or 1)
         # Deeper zoom would run out of digits.
-        least = (max(abs(a), abs(b)) * 1e-12 + (b - a) * 1e-6 for a, b in ((left, right), (bottom, top)))
+        least = (
+            max(abs(a), abs(b)) * 1e-12 + (b - a) * 1e-6 for a, b in ((left, right), (bottom, top))
+        )
         self.box.setLimits(**dict(zip(("minXRange", "minYRange"), least, strict=True)))
         self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.06)
 
@@ -108,18 +110,26 @@ class Canvas(Plot):
         snapshot = player.snapshot
         self._glide.stop()
         self.dragged = None
-        if projection is None or snapshot is None or projection.problem is not self.document.problem:
+        if (
+            projection is None
+            or snapshot is None
+            or projection.problem is not self.document.problem
+        ):
             self.moment, self.trails = None, NO_TRAILS
             self.centroids = Centroids(np.empty((0, 2)), [], ())
             self.request()
             return
         self.moment = Moment.at(player.timeline, player.position, half_steps=player.half_steps)
-        self.trails = trails(player.timeline[: player.position + 1], projection.place, _TRAIL_SEGMENTS)
+        self.trails = trails(
+            player.timeline[: player.position + 1], projection.place, _TRAIL_SEGMENTS
+        )
         at, ids = projection.place(snapshot.centers), snapshot.ids.tolist()
         self.centroids = Centroids(at, ids, self.document.presentation.colours)
         was = dict(zip(drawn.ids, drawn.at, strict=True))
         self._glide_to = at
-        self._glide_from = np.array([was.get(center, spot) for center, spot in zip(ids, at, strict=True)])
+        self._glide_from = np.array(
+            [was.get(center, spot) for center, spot in zip(ids, at, strict=True)]
+        )
         if glide and player.glide_ms > 40 and not np.array_equal(self._glide_from, at):
             self.centroids.at = self._glide_from
             self._glide.setDuration(min(round(player.glide_ms * 0.85), _LONGEST_GLIDE_MS))

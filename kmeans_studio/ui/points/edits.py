@@ -70,7 +70,9 @@ class Brush:
             return
         centers, ids = document.centers()
         placed = tuple(map(tuple, centers))
-        run = replace(state.run, k=len(placed) or state.run.k, placed=placed, restarts=1, improve=False)
+        run = replace(
+            state.run, k=len(placed) or state.run.k, placed=placed, restarts=1, improve=False
+        )
         recipe = Recipe(run, replace(document.settings_as(Settings), left_out=()))
         leg = Leg(run, (), tuple(ids)) if placed else None
         document.commit(

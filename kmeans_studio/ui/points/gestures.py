@@ -21,7 +21,12 @@ _SLOP = 4
 _KEY_STRIDE = 12
 _DAB_SPACING = 0.4
 _POINTS_PER_DAB = 4
-_ARROWS = {_Key.Key_Left: (-1, 0), _Key.Key_Right: (1, 0), _Key.Key_Up: (0, -1), _Key.Key_Down: (0, 1)}
+_ARROWS = {
+    _Key.Key_Left: (-1, 0),
+    _Key.Key_Right: (1, 0),
+    _Key.Key_Up: (0, -1),
+    _Key.Key_Down: (0, 1),
+}
 _ZOOMS = {_Key.Key_Plus: 0.8, _Key.Key_Equal: 0.8, _Key.Key_Minus: 1.25}
 
 
@@ -84,12 +89,16 @@ class ScatterView(Canvas):
         dragging = self._pressed is not None and self._travelled
         if dragging and self._gripped in self.centroids.ids:
             self.hold(self.centroids.ids.index(self._gripped), *self.to_plot(spot))
-        elif (dragging and self.tool is Tool.CENTROIDS) or event.buttons() & Qt.MouseButton.MiddleButton:
+        elif (
+            dragging and self.tool is Tool.CENTROIDS
+        ) or event.buttons() & Qt.MouseButton.MiddleButton:
             self.box.translateBy(np.subtract(self.to_plot(last), self.to_plot(spot)).tolist())
         elif self.tool is not Tool.CENTROIDS:
             self.viewport().update()
         over = self.tool is Tool.CENTROIDS and self._centroid_at(spot) is not None
-        self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if over else Qt.CursorShape.CrossCursor)
+        self.viewport().setCursor(
+            Qt.CursorShape.OpenHandCursor if over else Qt.CursorShape.CrossCursor
+        )
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -159,8 +168,15 @@ class ScatterView(Canvas):
             self._stroke = None
         elif projection and self.tool is Tool.SELECT:
             reach = QPointF(_GRIP, _GRIP) / 2
-            box = QRectF(pressed, spot).normalized() if travelled else QRectF(spot - reach, spot + reach)
-            (left, top), (right, bottom) = self.to_plot(box.topLeft()), self.to_plot(box.bottomRight())
+            box = (
+                QRectF(pressed, spot).normalized()
+                if travelled
+                else QRectF(spot - reach, spot + reach)
+            )
+            (left, top), (right, bottom) = (
+                self.to_plot(box.topLeft()),
+                self.to_plot(box.bottomRight()),
+            )
             work = partial(rows_within, projection, (left, right, bottom, top), one=not travelled)
             self.document.workers.views.submit(work, self.selection.set, key="select")
         elif projection and travelled == (self._gripped is not None):
@@ -178,7 +194,9 @@ class ScatterView(Canvas):
             self._stroke.erased.append(self.to_plot(spot))
         elif self._stroke:
             scatter = self._random.normal(0, 0.42, (_POINTS_PER_DAB, 2)).clip(-1, 1)
-            self._stroke.added += map(tuple, (self.to_plot(spot) + scatter * self._stroke.radii).tolist())
+            self._stroke.added += map(
+                tuple, (self.to_plot(spot) + scatter * self._stroke.radii).tolist()
+            )
         self._pointer = spot
         self.viewport().update()
 
@@ -199,7 +217,9 @@ class ScatterView(Canvas):
         elif QRectF(axes.left, axes.top, axes.width, axes.height).contains(spot + stride):
             self._pointer = spot + stride
         else:
-            self.box.translateBy(np.subtract(self.to_plot(spot + stride), self.to_plot(spot)).tolist())
+            self.box.translateBy(
+                np.subtract(self.to_plot(spot + stride), self.to_plot(spot)).tolist()
+            )
 
     def _centroid_at(self, spot: QPointF) -> int | None:
         gaps = np.hypot(*(self.axes.place(self.centroids.at) - (spot.x(), spot.y())).T)

@@ -100,14 +100,19 @@ def paint_centroids(
             painter.setBrush(tint(look.surface, 215))
             painter.drawRoundedRect(tag, 5, 5)
             painter.setPen(QColor(look.text))
-            painter.drawText(tag.adjusted(-4, 0, 4, 0), Qt.AlignmentFlag.AlignCenter, str(index + 1))
+            painter.drawText(
+                tag.adjusted(-4, 0, 4, 0), Qt.AlignmentFlag.AlignCenter, str(index + 1)
+            )
 
 
 def paint_stroke(painter: QPainter, axes: Axes, stroke: Stroke, radius: float) -> None:
     """Stands in for a stroke until the points are drawn again with it."""
     look = theme.current()
     painter.setPen(Qt.PenStyle.NoPen)
-    for spots, colour, size in ((stroke.erased, look.surface, radius), (stroke.added, look.muted, 3.6)):
+    for spots, colour, size in (
+        (stroke.erased, look.surface, radius),
+        (stroke.added, look.muted, 3.6),
+    ):
         painter.setBrush(QColor(colour))
         for spot in _points(axes.place(np.reshape(spots, (-1, 2)))):
             painter.drawEllipse(spot, size, size)

@@ -43,7 +43,9 @@ class ShapesPanel(Panel):
         for name, field in (("Shape", self.preset), ("Points", self.count), ("Noise", self.noise)):
             form.addRow(name, field)
         buttons = row(self.again, self.erase, None)
-        self.setLayout(column(label("Presets", "heading"), form, self.teaches, buttons, None, margin=12))
+        self.setLayout(
+            column(label("Presets", "heading"), form, self.teaches, buttons, None, margin=12)
+        )
         self.preset.activated.connect(self._choose)
         self.count.valueChanged.connect(self._adjust)
         self.noise.valueChanged.connect(self._adjust)

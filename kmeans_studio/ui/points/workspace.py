@@ -18,6 +18,9 @@ from kmeans_studio.ui.points.exports import Recording
 from kmeans_studio.ui.points.gestures import ScatterView, Tool
 from kmeans_studio.ui.points.selection import Selection
 from kmeans_studio.ui.points.shapes import ShapesPanel, is_drawn
+from kmeans_studio.ui.table.columns import ColumnsPanel
+from kmeans_studio.ui.table.exports import labelled_exports
+from kmeans_studio.ui.table.reading import ReadingPanel
 from kmeans_studio.ui.widgets import ElidedLabel, action, column, label, row, tool
 from kmeans_studio.ui.workspace import Export, Panel, Workspace
 
@@ -58,7 +61,8 @@ class PointsWorkspace(Workspace):
         self.setLayout(column(bar, self.view, foot, spacing=0))
         self.setFocusProxy(self.view)
         self.shapes = ShapesPanel(document)
-        self.panels = [self.shapes]
+        self.columns = ColumnsPanel(document)
+        self.panels = [self.shapes, self.columns, ReadingPanel(document)]
 
     def _make_commands(self) -> None:
         group = QActionGroup(self)
@@ -69,7 +73,12 @@ class PointsWorkspace(Workspace):
                 action(self, title, use, icon=icon, keys=(key,), hint=each.value, checkable=True)
             )
         self.regions = action(
-            self, "Regions", self._toggle_regions, icon="vector-polygon", keys=("G",), checkable=True
+            self,
+            "Regions",
+            self._toggle_regions,
+            icon="vector-polygon",
+            keys=("G",),
+            checkable=True,
         )
         self.clear_centroids = action(
             self,
@@ -107,14 +116,17 @@ class PointsWorkspace(Workspace):
         self.axes.forget()
 
     def first_panel(self) -> Panel | None:
-        return None
+        table = self.document.source_as(Table)
+        plain_plane = table is None or (len(table.columns) <= 2 and not self.document.trouble)
+        return None if plain_plane else self.columns
 
     def exports(self) -> list[Export]:
         recording, state = self._recording(), self.document.state
-        if recording is None or state is None:
-            return []
-        name = f"{state.source.origin.stem}-run.gif"
-        return [Export("Animation of the run", name, ("Animated GIF (*.gif)",), recording.write_gif)]
+        offered = labelled_exports(self.document)
+        if recording and state:
+            name, kinds = f"{state.source.origin.stem}-run.gif", ("Animated GIF (*.gif)",)
+            offered.append(Export("Animation of the run", name, kinds, recording.write_gif))
+        return offered
 
     def figure(self) -> Callable[[], Figure] | None:
         recording = self._recording()
