@@ -53,7 +53,9 @@ def save_series(folder, voxels, axes=AXIAL, step=(0, 0, 2.5), each=lambda index:
     paths = []
     for index, (pixels, number) in enumerate(zip(voxels, numbers, strict=True)):
         placed = {
-            "ImagePositionPatient": (np.multiply(step, index) + (-10, 20, 5)).round(4).tolist(),
+            "ImagePositionPatient": np.add(np.multiply(step, index), (-10, 20, 5))
+            .round(4)
+            .tolist(),
             "ImageOrientationPatient": list(axes),
             "PixelSpacing": [0.5, 0.75],
             "InstanceNumber": number + 1,

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
-from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import iter_pixels
 
@@ -16,7 +15,7 @@ from kmeans_studio.arrays import Array, Bools
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
-from kmeans_studio.files.scans import dicom_stack
+from kmeans_studio.files.scans import dicom_codecs, dicom_stack
 from kmeans_studio.files.scans.dicom_header import Header, Slice, open_dataset, read_header
 from kmeans_studio.files.scans.recognise import DICOM_SUFFIXES, files_under, is_dicom
 from kmeans_studio.files.scans.scan import (
@@ -164,24 +163,13 @@ def _planes(slices: Sequence[Slice]) -> Iterator[tuple[int, Array, Bools | None]
 
 def _frames(dataset: pydicom.Dataset, numbers: list[int]) -> Iterator[Array]:
     syntax = dataset.file_meta.TransferSyntaxUID
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError:
-        raise InputError(f"{syntax.name} can't be decoded. Export it uncompressed.") from None
-    if not decoder.is_available:
-        if not any(need.startswith("gdcm") for need in decoder.missing_dependencies):
-            raise InputError(f"{syntax.name} can't be decoded. Export it uncompressed.")
-        raise InputError(
-            f"its compression ({syntax.name}) needs the optional DICOM decoders. "
-            "Install them with: pip install python-gdcm"
-        )
-    # GDCM ends the whole process on some damaged streams, so it decodes only what Pillow can't.
-    plugin = "pillow" if "pillow" in decoder.available_plugins else ""
-    if syntax in pydicom.uid.JPEGTransferSyntaxes and dataset.BitsStored > 8:
-        plugin = ""
-    if "pydicom" in decoder.available_plugins:
-        plugin = "pydicom"
-    return iter_pixels(dataset, indices=numbers, decoding_plugin=plugin)
+    if syntax in dicom_codecs.SYNTAXES:
+        return iter_pixels(dataset, indices=numbers, decoding_plugin=dicom_codecs.PLUGIN)
+    if syntax == pydicom.uid.RLELossless:
+        return iter_pixels(dataset, indices=numbers, decoding_plugin="pydicom")
+    if syntax not in pydicom.uid.UncompressedTransferSyntaxes:
+        raise InputError(f"its encoding ({syntax.name}) can't be read. Export it uncompressed.")
+    return iter_pixels(dataset, indices=numbers)
 
 
 def _tile(sheet: Array, one: Slice) -> Array:

@@ -74,7 +74,7 @@ def read_header(path: Path) -> Header | None:
     """None for a file that is no image, such as a report or a disc's index."""
     dataset = open_dataset(path)
     if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
-        stored_as = dataset.file_meta.get("MediaStorageSOPClassUID")
+        stored_as = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID")
         if stored_as is None or "Image Storage" in stored_as.name:
             raise InputError("it ends before its image. Copy or export it again.")
         return None

@@ -94,7 +94,8 @@ def outlines(labels: Bytes) -> Bytes:
     for marks, values in ((edge, labels), (edge.T, labels.T)):
         marks[1:] |= values[1:] > values[:-1]
         marks[:-1] |= values[:-1] > values[1:]
-    return np.where(edge, labels, 0)
+    bordering: Bytes = labels * edge
+    return bordering
 
 
 def overlay(pixels: Bytes, labels: Bytes, presentation: Presentation, opacity: float) -> Bytes:

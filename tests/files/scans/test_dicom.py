@@ -1,12 +1,12 @@
 import shutil
-import sys
 import warnings
-from subprocess import run
 
+import gdcm
 import numpy as np
 import pydicom
 import pytest
 from pydicom import Dataset
+from pydicom.uid import JPEG2000Lossless, JPEGLosslessSV1, JPEGLSLossless, RLELossless
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.scans import is_scan
@@ -161,14 +161,33 @@ def test_a_mosaic_matches_nibabel(data):
     assert place(scan, (30, 5, 70)) == pytest.approx((reference.affine @ (5, 70, 30, 1))[:3])
 
 
-def test_a_missing_decoder_gives_the_install_command(data):
-    script = (
-        "import sys; sys.modules['gdcm'] = None; from kmeans_studio.cli.main import *; studio()"
+@pytest.mark.parametrize("syntax", [JPEGLosslessSV1, JPEGLSLossless, JPEG2000Lossless, RLELossless])
+def test_compressed_signed_slices_decode_and_damaged_ones_are_refused(tmp_path, syntax):
+    pixels = tissues((40, 40)) - 100
+    path = save_dicom(tmp_path / "a.dcm", pixels)
+    reader, change, writer = (
+        gdcm.ImageReader(),
+        gdcm.ImageChangeTransferSyntax(),
+        gdcm.ImageWriter(),
     )
-    path = data / "mri/dicom/MR_small_jpeg_ls_lossless.dcm"
-    done = run([sys.executable, "-c", script, "segment", path], capture_output=True, text=True)
-    assert done.returncode == 1
-    assert "pip install python-gdcm" in done.stderr
+    reader.SetFileName(str(path))
+    assert reader.Read()
+    change.SetTransferSyntax(
+        gdcm.TransferSyntax(gdcm.TransferSyntax.GetTSType(str.__str__(syntax)))
+    )
+    change.SetInput(reader.GetImage())
+    assert change.Change()
+    writer.SetFileName(str(path))
+    writer.SetFile(reader.GetFile())
+    writer.SetImage(change.GetOutput())
+    assert writer.Write()
+    dataset = pydicom.dcmread(path)
+    assert dataset.file_meta.TransferSyntaxUID == syntax
+    assert np.array_equal(grey(read_scan([path]))[0], pixels)
+    dataset.PixelData = pydicom.encaps.encapsulate([b"\xff\xd8\xff\xc3" + bytes(60)])
+    dataset.save_as(path)
+    with pytest.raises(InputError, match="damaged"):
+        read_scan([path])
 
 
 @pytest.mark.parametrize("kept", [0, 100, 140, 400, -300, -10])
