@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint
+
+from kmeans_studio.jobs.photo.sizes import size_text
+from kmeans_studio.jobs.samples.pictures import balloons
+
+TICK = QPoint(8, 10)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "in/more").mkdir(parents=True)
+    Image.fromarray(balloons(64)).save(tmp_path / "in/a.png")
+    Image.fromarray(255 - balloons(48)).save(tmp_path / "in/more/a.png")
+    (tmp_path / "in/<b>bad.png").write_text("no picture")
+    return tmp_path / "in"
+
+
+def column(batch, across):
+    return [batch.queue.index(at, across).data() for at in range(batch.queue.rowCount())]
+
+
+def test_a_dropped_folder_is_queued_and_survives_a_bad_file(studio, folder, tmp_path):
+    studio.drop(folder)
+    batch = studio.workspace.batch
+    assert batch.isVisible()
+    assert column(batch, 0) == ["<b>bad.png", "a.png", "a.png"]
+    studio.type_into(studio.window.run_bar.k, 4)
+    studio.answers.append(tmp_path / "out")
+    studio.click(batch.choose)
+    studio.click(batch.shared, TICK)
+    studio.click(batch.go)
+    outputs = [tmp_path / "out" / name for name in ("a-k4.png", "a-k4-2.png")]
+    sizes = [path.stat().st_size for path in outputs]
+    assert column(batch, 2) == ["Failed", *map(size_text, sizes)]
+    assert f"2 of 3 done: {size_text(sum(sizes))}" in batch.total.text()
+    assert batch.bar.value() == batch.bar.maximum()
+    both = [np.asarray(Image.open(path).convert("RGB")).reshape(-1, 3) for path in outputs]
+    assert len(np.unique(np.vstack(both), axis=0)) == 4
+    studio.click(batch.table.viewport(), QPoint(10, 8))
+    assert "Can't open <b>bad.png" in studio.message
+
+
+def test_earlier_results_are_replaced_only_when_asked(studio, folder):
+    earlier = folder / "a-k16.png"
+    earlier.write_text("mine")
+    studio.drop(folder / "a.png", folder / "more/a.png")
+    batch = studio.workspace.batch
+    studio.click(batch.go)
+    assert earlier.read_text() == "mine"
+    assert "Replace earlier results" in batch.queue.entries[0].story
+    studio.click(batch.replacing, TICK)
+    studio.click(batch.go)
+    assert earlier.read_bytes().startswith(b"\x89PNG")
+
+
+def test_stopping_leaves_only_whole_files(studio, tmp_path):
+    for number in range(60):
+        Image.fromarray(balloons(32)).resize((600, 400)).save(tmp_path / f"{number}.bmp")
+    studio.drop(tmp_path)
+    batch = studio.workspace.batch
+    studio.click(batch.go, wait=False)
+    studio.qtbot.waitUntil(lambda: batch.bar.value() > 0, timeout=60_000)
+    studio.click(batch.go)
+    written = [path for path in tmp_path.iterdir() if path.suffix != ".bmp"]
+    assert 0 < len(written) < 60
+    assert all(np.asarray(Image.open(path)).shape == (400, 600) for path in written)
+    assert batch.go.text() == "Compress 60 pictures"

@@ -1,0 +1,192 @@
+
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
+
+import kmeans_studio as ks
+from kmeans_studio.files.palette import read_palette
+from kmeans_studio.jobs.samples.pictures import balloons
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def rgb(path):
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB"))
+
+
+def test_the_bird_exports_in_sixteen_colours(studio, data, tmp_path):
+    studio.drop(data / "course/bird_small.png")
+    assert "Converged" in studio.status
+    with Image.open(studio.export(tmp_path / "bird.png")) as image:
+        assert (image.mode, image.size) == ("P", (128, 128))
+        assert len(image.getpalette()) == 3 * 16
+    size = (tmp_path / "bird.png").stat().st_size
+    assert studio.workspace.figures.real.value.text() == f"33.0 KB → {size / 1000:.1f} KB"
+    assert studio.workspace.figures.theory.value.text() == "24 → 4 bits per pixel"
+
+
+def test_textbook_is_ten_plain_lloyd_steps(studio, data, tmp_path):
+    studio.drop(data / "course/bird_small.png")
+    studio.click(studio.panel("Options").preset.buttons[True])
+    exported = rgb(studio.export(tmp_path / "bird.png")).reshape(-1, 3)
+    studio.press(Qt.Key.Key_R)
+    assert studio.document.snapshot.iteration == 0
+    centers, points = studio.document.snapshot.centers, rgb(data / "course/bird_small.png")
+    points = points.reshape(-1, 3).astype(float)
+
+    def nearest():
+        return ((points[:, None] - centers) ** 2).sum(2).argmin(1)
+
+    for _ in range(10):
+        labels = nearest()
+        centers = np.array([points[labels == each].mean(0) for each in range(16)])
+    assert np.array_equal(exported, centers.round()[nearest()])
+
+
+def test_changing_k_gives_what_python_gives(studio, photo):
+    studio.type_into(studio.window.run_bar.k, 5)
+    expected = ks.quantize(photo.pixels, 5)
+    assert np.array_equal(photo.result.pixels(), expected.pixels())
+    assert photo.seen(photo.stage.result, 9, 40) == expected.pixels()[40, 9].tolist()
+    assert photo.seen(photo.stage.original, 9, 40) == photo.pixels[40, 9].tolist()
+    swatches = photo.workspace.colours.swatches
+    shares = np.bincount(expected.indices.ravel()) / expected.indices.size
+    assert [swatches.item(at).text() for at in range(5)] == [f"{each:.1%}" for each in shares]
+
+
+def test_a_large_picture_goes_from_preview_to_full_size(studio, tmp_path):
+    Image.fromarray(np.tile(balloons(100), (6, 8, 1))).save(tmp_path / "wide.bmp")
+    studio.drop(tmp_path / "wide.bmp")
+    rendition, seen = studio.workspace.rendition, []
+    rendition.changed.connect(lambda: seen.append(rendition.frame.final))
+    studio.press(Qt.Key.Key_R)
+    assert False in seen
+    assert rendition.current.result.indices.shape == (600, 1200)
+
+
+def test_the_wipe_follows_a_drag_and_the_keys(studio, photo):
+    studio.click(photo.workspace.comparison.buttons["wipe"])
+    wipe, before, after = photo.stage.wipe, photo.pixels[9].tolist(), photo.result.pixels()[9].tolist()
+    assert before[30] != after[30]
+    assert (photo.seen(wipe, 30, 9), photo.seen(wipe, 70, 9)) == (before[30], after[70])
+    studio.drag(wipe, QPoint(wipe.line_x(), 100), photo.spot(20, 9))
+    assert (photo.seen(wipe, 10, 9), photo.seen(wipe, 30, 9)) == (before[10], after[30])
+    for _ in range(4):
+        studio.press(Qt.Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
+    assert photo.seen(wipe, 30, 9) == before[30]
+
+
+def test_the_error_map_is_brightest_where_the_error_is(studio, photo):
+    studio.click(photo.workspace.comparison.buttons["errors"])
+    errors = ((photo.result.pixels() - photo.pixels.astype(float)) ** 2).sum(2)[12:]
+    worst, best = (np.unravel_index(at, errors.shape) for at in (errors.argmax(), errors.argmin()))
+    heat = [sum(photo.seen(photo.stage.result, int(x), int(y) + 12)) for y, x in (worst, best)]
+    assert heat[0] > 500 > 100 > heat[1]
+
+
+def test_a_swatch_shows_where_it_is_used(photo):
+    colours = photo.result.pixels().tolist()
+    for selected in (True, False):
+        photo.click_swatch(int(photo.result.indices[60, 5]))
+        assert photo.seen(photo.stage.result, 5, 60) == colours[60][5]
+        veiled = photo.seen(photo.stage.result, 62, 35) != colours[35][62]
+        assert veiled == selected
+
+
+def test_pins_picked_and_typed_reach_the_file(studio, photo, tmp_path):
+    panel = photo.workspace.colours
+    studio.press(Qt.Key.Key_P)
+    photo.click_pixel(20, 18)
+    studio.type_into(panel.entry, "E60078")
+    with Image.open(studio.export(tmp_path / "out.png")) as image:
+        assert image.convert("RGB").getpixel((20, 18)) == tuple(photo.pixels[18, 20])
+    assert "#e60078" in photo.result.hex_palette
+    assert len(photo.result.palette) == 16
+    studio.type_into(panel.entry, "pinkish")
+    assert "not a colour" in studio.message
+    studio.click(panel.unpin)
+    assert "#e60078" not in photo.result.hex_palette
+
+
+def test_an_edited_palette_holds_until_k_changes(studio, photo):
+    expected = list(photo.result.hex_palette)
+    expected[3] = "#00ff00"
+    photo.click_swatch(3)
+    studio.type_into(photo.workspace.colours.value, "#0f0")
+    assert list(photo.result.hex_palette) == expected
+    studio.type_into(studio.window.run_bar.k, 6)
+    assert np.array_equal(photo.result.palette, ks.quantize(photo.pixels, 6).palette)
+    studio.press(Qt.Key.Key_Z, CONTROL)
+    assert list(photo.result.hex_palette) == expected
+
+
+def test_palettes_go_out_and_come_in(studio, photo, tmp_path):
+    assert read_palette(studio.export(tmp_path / "a.gpl", "Palette")) == photo.result.hex_palette
+    (tmp_path / "b.hex").write_text("ffffff\n000000\ne60078\n")
+    studio.drop(tmp_path / "b.hex")
+    assert photo.result.hex_palette == ("#ffffff", "#000000", "#e60078")
+    assert studio.window.run_bar.k.value() == 3
+
+
+def test_dither_and_resize(studio, photo):
+    panel = studio.panel("Options")
+    pictures = set()
+    for choice in panel.dither.buttons.values():
+        studio.click(choice)
+        pictures.add(photo.result.indices.tobytes())
+    assert len(pictures) == 3
+    studio.click(panel.resized, QPoint(8, 10))
+    studio.type_into(panel.side, 30)
+    assert photo.result.indices.shape == (20, 30)
+    assert photo.stage.original.raster.width == 30
+
+
+def test_fit_in_a_size(studio, photo, tmp_path):
+    panel = studio.panel("Options")
+    studio.type_into(panel.budget, 2)
+    studio.click(panel.fit)
+    assert 1600 < studio.export(tmp_path / "fit.png").stat().st_size <= 2000
+
+
+def test_says_when_nothing_fits_and_when_the_file_grows(studio, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "noise.jpg", quality=5)
+    studio.drop(tmp_path / "noise.jpg")
+    assert "larger than the source" in studio.workspace.figures.real.detail.text()
+    panel = studio.panel("Options")
+    studio.type_into(panel.budget, 1)
+    studio.click(panel.fit)
+    assert "Nothing fits" in studio.message
+
+
+@pytest.mark.parametrize("kind", ["gif", "webp"])
+def test_other_formats_are_measured_and_exported(studio, photo, tmp_path, kind):
+    studio.click(photo.workspace.figures.kind.buttons[kind])
+    exported = studio.export(tmp_path / f"out.{kind}")
+    assert np.array_equal(rgb(exported), photo.result.pixels())
+    assert photo.workspace.rendition.measure.size == exported.stat().st_size
+
+
+def test_the_source_is_never_replaced(studio, photo):
+    assert np.array_equal(rgb(studio.export(photo.path)), photo.pixels)
+    assert "is an input" in studio.message
+
+
+def test_copy_out_and_paste_in(studio, photo):
+    copied = photo.result.pixels()
+    studio.press(Qt.Key.Key_C, CONTROL)
+    assert QApplication.clipboard().image().size().toTuple() == (96, 64)
+    studio.press(Qt.Key.Key_V, CONTROL)
+    assert np.array_equal(photo.result.original, copied)
+    assert photo.workspace.figures.likeness.value.text() == "Identical"
+
+
+def test_the_figure_has_a_title_and_both_pictures(studio, photo, tmp_path):
+    text = studio.export(tmp_path / "figure.svg", "View").read_text()
+    assert len(ET.fromstring(text).findall("{*}image")) == 2
+    assert "dusk.png in 16 colours" in text
