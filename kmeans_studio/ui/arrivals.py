@@ -78,11 +78,10 @@ def from_paths(paths: Sequence[Path]) -> Arrival:
 
 
 def _first_of(paths: Sequence[Path]) -> Arrival:
+    from kmeans_studio.jobs.photo.targets import find_pictures
 
     failures = []
-    for path in [
-        each for path in paths for each in (pictures_in(path) if path.is_dir() else [path])
-    ]:
+    for path in find_pictures(paths):
         try:
             source = open_source([path])
         except InputError as error:

@@ -141,6 +141,7 @@ class BatchPanel(Panel):
         entries, idle = self.queue.entries, self._job is None
         sizes = [entry.sizes for entry in entries if entry.sizes]
         failures = sum(entry.failed for entry in entries)
+        self.bar.setVisible(bool(entries))
         self.bar.setRange(0, max(1, len(entries)))
         self.bar.setValue(len(sizes) + failures)
         if sizes or failures or not idle:

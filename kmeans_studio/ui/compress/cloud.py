@@ -27,7 +27,7 @@ from kmeans_studio.ui.views.image import ARROWS, ZOOM_STEP
 _TURN_PER_PIXEL = 0.01
 _KEY_PIXELS = 15
 _REACH = 12
-_FAINT = np.uint32(0x14FFFFFF)
+_FAINT = np.uint32(0x2CFFFFFF)
 _HINT = "Drag to turn. Click the picture to place a centroid."
 
 
@@ -62,7 +62,7 @@ class CloudView(QWidget):
         """(..., 3) to x and y in the view, and nearness."""
         cy, sy, cp, sp = (f(turn) for turn in (self.yaw, self.pitch) for f in (math.cos, math.sin))
         rotation = np.array([[cy, 0, sy], [-sy * sp, -cp, cy * sp], [-sy * cp, sp, cy * cp]])
-        scale = self.zoom * min(self.width() - 16, self.height() - 64) / 2
+        scale = self.zoom * min(1.1 * self.width(), self.height() - 48) / 2
         middle = np.array([self.width(), self.height(), 0]) / 2
         places: Floats = np.einsum("...j,ij->...i", upright, rotation * scale) + middle
         return places
@@ -181,7 +181,7 @@ class CloudView(QWidget):
         look, lit = theme.current(), self._lit()
         places = self.project(self.centroids())
         heads, ink = _polyline(places), QColor(look.text)
-        radius = 6 if len(heads) <= 32 else 3.5
+        radius = 5 if len(heads) <= 32 else 3.5
         painter.setPen(QPen(ink, 1))
         for trail, head in zip(self.trails, heads, strict=True):
             painter.drawPolyline([*_polyline(self.project(trail[:-1])), head])
@@ -210,7 +210,7 @@ class CloudView(QWidget):
         self.update()
 
     def _zoom_by(self, factor: float) -> None:
-        self.zoom = min(8, max(0.5, self.zoom * factor))
+        self.zoom = min(8, max(0.2, self.zoom * factor))
         self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

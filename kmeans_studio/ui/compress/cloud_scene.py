@@ -29,6 +29,8 @@ class Scene:
     corners: Floats
     edges: Floats
     """(12, m, d): the RGB cube's edges, which a perceptual space bends."""
+    middle: Floats
+    axes: Floats
 
     @classmethod
     def of(cls, problem: PhotoProblem) -> "Scene":
@@ -41,17 +43,12 @@ class Scene:
         ends = [(a, b) for a, b in combinations(CORNERS * 1.0, 2) if (a != b).sum() == 1]
         edges = np.array([locate(problem, a + along * (b - a)) for a, b in ends])
         colours = (pixels[:, :3] @ np.array([1 << 16, 1 << 8, 1]) | 255 << 24).astype(np.uint32)
-        return cls(problem, locate(problem, pixels), colours, locate(problem, CORNERS), edges)
+        points, corners = locate(problem, pixels), locate(problem, CORNERS)
+        return cls(problem, points, colours, corners, edges, *_framing(points, corners))
 
     def upright(self, points: Floats) -> Floats:
-        """(..., d) to (..., 3): across, up and towards the viewer, within about a unit ball."""
-        corners = self.corners[:, :3]
-        middle = (corners[0] + corners[-1]) / 2
-        up = _unit(corners[-1] - middle)
-        towards = _unit(np.cross(corners[_RED] - middle, up))
-        axes = np.array([np.cross(up, towards), up, towards])
-        radius = np.linalg.norm(corners - middle, axis=1).max()
-        turned: Floats = (points[..., :3] - middle) @ (axes.T / radius)
+        """(..., d) to (..., 3): across, up and towards the viewer. The sample fills a unit ball."""
+        turned: Floats = np.einsum("...j,ij->...i", points[..., :3] - self.middle, self.axes)
         return turned
 
     def members(self, snapshot: Snapshot, index: int) -> Bools:
@@ -91,6 +88,18 @@ def splat(places: Floats, colours: Array, shape: tuple[int, int], dot: int) -> A
     canvas = np.zeros(height * width, np.uint32)
     canvas[(y * width + x)[inside, None] + square] = colours[order][inside, None]
     return canvas.reshape(shape)
+
+
+def _framing(points: Floats, corners: Floats) -> tuple[Floats, Floats]:
+    """The middle of the cloud, and three axes that stand it upright and scale it."""
+    black, red, white = corners[[0, _RED, -1], :3]
+    cloud = (points if len(points) else corners)[:, :3]
+    middle = (cloud.min(0) + cloud.max(0)) / 2
+    up = _unit(white - black)
+    towards = _unit(np.cross(red - black, up))
+    # A picture of nearly one colour should still look like a small cloud.
+    radius = max(np.linalg.norm(cloud - middle, axis=1).max(), np.linalg.norm(white - black) / 6)
+    return middle, np.array([np.cross(up, towards), up, towards]) / radius
 
 
 def _unit(vector: Array) -> Floats:

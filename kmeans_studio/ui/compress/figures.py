@@ -42,7 +42,7 @@ class Figures(QWidget):
         self.kind.setToolTip("The format that is measured, exported and used for a batch")
         self.kind.chosen.connect(self._set_kind)
         layout = row(spacing=14)
-        for reading, share in ((self.theory, 4), (self.real, 5), (self.likeness, 3)):
+        for reading, share in ((self.theory, 7), (self.real, 7), (self.likeness, 4)):
             layout.addWidget(reading, share)
         layout.addWidget(self.kind)
         self.setLayout(layout)
@@ -72,7 +72,7 @@ class Figures(QWidget):
         packed = math.ceil(height * width * bits / 8) + frame.result.palette.size
         self.theory.read(
             f"{8 * depth} → {count(bits, 'bit')} per pixel",
-            f"{size_text(height * width * depth)} → {size_text(packed)} unpacked",
+            f"{size_text(height * width * depth)} → {size_text(packed)} of raw data",
         )
 
     def _show_measure(self, frame: Frame, measure: Measure) -> None:

@@ -1,7 +1,7 @@
 """The palette: where each colour is used, and pinning, editing and importing colours."""
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from kmeans_studio.files.palette import SUFFIXES
 from kmeans_studio.jobs.narration import count
@@ -30,7 +30,7 @@ class PalettePanel(Panel):
         self.swatches.activated.connect(self._edit_in_dialog)
         self.value = QLineEdit()
         self.value.setAccessibleName("Selected colour")
-        self.value.setPlaceholderText("Click a swatch to see its pixels")
+        self.value.setToolTip("Type another colour over this one")
         self.value.returnPressed.connect(self._edit_typed)
         self.entry = QLineEdit()
         self.entry.setAccessibleName("Colour to pin")
@@ -43,11 +43,18 @@ class PalettePanel(Panel):
             lambda: edits.change(self.document, "Release palette", palette=()),
             icon="lock-open-variant-outline",
         )
+        self._selection, editor = QStackedWidget(), QWidget()
+        editor.setLayout(
+            row(self.value, tool(self.edit, text=False), tool(self.pinned, text=False))
+        )
+        self._selection.addWidget(label("Click a swatch to see where it is used.", "muted"))
+        self._selection.addWidget(editor)
+        self._selection.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.setLayout(
             column(
                 row(label("Palette", "heading"), None, tool(self.load)),
                 self.swatches,
-                row(self.value, tool(self.edit, text=False), tool(self.pinned, text=False)),
+                self._selection,
                 row(self.entry, tool(self.pick)),
                 self.unpin,
                 self.release,
@@ -92,8 +99,7 @@ class PalettePanel(Panel):
             self.swatches.select(self._rendition.chosen if chosen else None)
         if not (self.value.hasFocus() and self.value.isModified()):
             self.value.setText(chosen)
-        for control in (self.value, self.edit, self.pinned):
-            control.setEnabled(bool(chosen))
+        self._selection.setCurrentIndex(bool(chosen))
         self.pinned.setChecked(chosen in settings.keep)
         self.unpin.setText(f"Unpin {count(len(settings.keep), 'colour')}")
         self.unpin.setVisible(bool(settings.keep))

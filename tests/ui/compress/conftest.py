@@ -32,7 +32,9 @@ class Compress:
 
     def click_swatch(self, index):
         swatches = self.workspace.colours.swatches
-        self.studio.click(swatches.viewport(), swatches.visualItemRect(swatches.item(index)).center())
+        self.studio.click(
+            swatches.viewport(), swatches.visualItemRect(swatches.item(index)).center()
+        )
 
 
 @pytest.fixture

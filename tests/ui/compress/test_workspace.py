@@ -1,4 +1,3 @@
-
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -71,7 +70,11 @@ def test_a_large_picture_goes_from_preview_to_full_size(studio, tmp_path):
 
 def test_the_wipe_follows_a_drag_and_the_keys(studio, photo):
     studio.click(photo.workspace.comparison.buttons["wipe"])
-    wipe, before, after = photo.stage.wipe, photo.pixels[9].tolist(), photo.result.pixels()[9].tolist()
+    wipe, before, after = (
+        photo.stage.wipe,
+        photo.pixels[9].tolist(),
+        photo.result.pixels()[9].tolist(),
+    )
     assert before[30] != after[30]
     assert (photo.seen(wipe, 30, 9), photo.seen(wipe, 70, 9)) == (before[30], after[70])
     studio.drag(wipe, QPoint(wipe.line_x(), 100), photo.spot(20, 9))
@@ -187,6 +190,6 @@ def test_copy_out_and_paste_in(studio, photo):
 
 
 def test_the_figure_has_a_title_and_both_pictures(studio, photo, tmp_path):
-    text = studio.export(tmp_path / "figure.svg", "View").read_text()
+    text = studio.export(tmp_path / "figure.svg", "Figure").read_text()
     assert len(ET.fromstring(text).findall("{*}image")) == 2
     assert "dusk.png in 16 colours" in text
