@@ -126,6 +126,8 @@ def _first_data(head: Sequence[Row], shape: _Shape) -> int | None:
     for at, row in enumerate(head):
         if not shape.is_data(row):
             continue
+        if any(map(shape.is_header, head[at + 1 : at + 2])) and _are_years(shape.numbers(row)):
+            continue
         # "Year,2024" above the real header is part of the title.
         later = (
             shape.words(below) == len(shape.numeric)

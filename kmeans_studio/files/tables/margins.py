@@ -18,6 +18,8 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _TOTAL = re.compile(r"\b(sub-?)?total\b|summe|ergebnis|小计|小計|소계", re.IGNORECASE)
+_REMARK = re.compile(r"[^\W\d][\w ]*:(\s|$)|[*©†]|# |\(\d+ rows?")
+_RULE = re.compile(r"\s*[-_=`]{3,}\s*|\x1a")
 _TAIL = 60
 
 
@@ -52,30 +54,45 @@ def find_data(
 def _trim_foot(
     grid: Cells, data: Bools, counts: Ints, numbers: dict[int, Floats]
 ) -> tuple[int, int]:
+    """Take notes and totals off the end of `data`, and count each."""
     records = np.flatnonzero(data)
-    usual = grid.rows(records[:_TAIL])
+    usual = grid.rows(records[: min(_TAIL, len(records) // 2 + 1)])
     fill = np.median([sum(map(is_filled, row)) for row in usual] or [0])
-    labels = {_label(row) for row in usual[: len(usual) // 2]}
+    labels = {_label(row) for row in usual}
+    wordiest = max((len(label.split()) for label in labels), default=0)
     notes = totals = 0
     tail = records[1:][-_TAIL:][::-1]
-    for record, row in zip(tail, grid.rows(tail), strict=True):
-        filled = sum(map(is_filled, row))
+    rows = grid.rows(tail)
+    for at, (record, row) in enumerate(zip(tail, rows, strict=True)):
+        label, filled = _label(row), sum(map(is_filled, row))
+        apart = at > 0 or not data[record - 1]
+        data[record] = False
+        titled = _SUMMARY.fullmatch(label) and label not in labels
+        # On its own, a last row called Max is somebody's.
+        if label.lower() in ("max", "min", "count", "sum") and not apart:
+            titled = any(_SUMMARY.fullmatch(_label(above)) for above in rows[1:2])
+        if counts[record] and (titled or _adds_up(row, record, data, numbers)):
+            totals += 1
+            continue
         words = any(
             np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in numbers.items()
         )
-        sparse = filled <= fill / 2
-        apart = not data[record - 1]
-        data[record] = False
-        titled = _SUMMARY.fullmatch(_label(row)) and _label(row) not in labels
-        if counts[record] and (titled or _adds_up(row, record, data, numbers)):
-            totals += 1
-        elif (not counts[record] and (sparse or words)) or (
-            (sparse and (words or apart) and filled > counts[record]) or _label(row).endswith(":")
-        ):
-            notes += 1
+        prose = len(label.split()) > wordiest
+        remark = _REMARK.match(label) and not any(map(_REMARK.match, labels))
+        if counts[record]:
+            is_note = remark or (
+                filled <= fill / 2 and (words or not data[record - 1]) and filled > counts[record]
+            )
         else:
+            is_note = (
+                remark
+                or words
+                or (filled <= fill / 2 and (prose or apart) and not is_missing_number(label))
+            )
+        if not is_note and not _RULE.fullmatch("".join(row)):
             data[record] = True
             break
+        notes += 1
     return notes, totals
 
 

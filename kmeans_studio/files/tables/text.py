@@ -5,6 +5,7 @@ import csv
 import io
 import locale
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -13,79 +14,68 @@ from typing import IO
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.lines import LineCells
-from kmeans_studio.files.tables.options import SEPARATORS, Reading, Understood
+from kmeans_studio.files.tables.options import Reading, Understood
+from kmeans_studio.files.tables.spelling import number
 from kmeans_studio.files.tables.table import check_row_count
-from kmeans_studio.limits import MAX_ROWS
 
 Opener = Callable[[], IO[bytes]]
 
-_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BLOCK = 1 << 20
-_ENCODINGS = (
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "cp949",
-    "gb18030",
-    "cp932",
-    "big5",
-)
+_LEGACY = ("cp1252", "cp1251", "cp949", "gb18030", "cp932", "big5")
+_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
+_WESTERN_SIGNS = bytes(range(128)) + "£€¥°µ²³±©®’–\u00a0".encode("cp1252")
+_DELIMITERS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
-_QUOTED = re.compile(r'"[^"]*"|["\']')
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"(?![^\s,;|])|["\']')
+_NUMERIC_CELL = re.compile(r"(?<![^\s,;|])\W?\d[\d.]*(?![^\s,;|])")
 _CONTROL = re.compile(r"\0+|[\x01-\x08\x0e-\x1a]")
+_DOCUMENT = re.compile(r'\s*(<!doctype|<html|<\?xml|<table|%pdf|\[?\s*\{\s*")', re.IGNORECASE)
 _MARGIN = 1000
 """Lines of titles and notes that may come on top of the most rows."""
 
 
-def _survey(opener: Opener, reading: Reading) -> tuple[Understood, int]:
-    """How the text is encoded and separated, and about how many lines it has."""
+def read_text(opener: Opener, reading: Reading) -> tuple[LineCells, Understood]:
     sample, lines = _scan(opener)
     encoding = reading.encoding or _encoding(sample)
     with _decoded(opener, encoding) as stream:
         head = stream.readlines(1 << 16)
         head += islice(stream, max(0, 12 - len(head)))
-    preamble = "\ufeff" if head and head[0].startswith("\ufeff") else ""
-    head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
-    start = "".join(head).rstrip("\0")
-    if len(_CONTROL.findall(start)) > 4 + len(start) / 50:
-        raise InputError("it is not text. If it is a table, save it as CSV or xlsx.")
-    if (
-        start.lstrip()[:14]
-        .lower()
-        .startswith(("<!doctype", "<html", "<?xml", "<table", "{", "[{", "%pdf"))
-    ):
-        raise InputError(
-            "it is a web page, JSON or another document. Save the table as CSV or xlsx."
-        )
-    separator = reading.separator
-    if head and (declared := _DECLARED.fullmatch(head[0])):
-        preamble += head.pop(0)
-        separator = separator or declared[1]
-    newline = head[0][len(head[0].rstrip("\r\n")) :] if head else ""
-    separator = separator or _separator("".join(head))
-    found = Understood("text", (), None, encoding, separator, newline or "\n", preamble)
-    return found, lines
+    found = _dialect(head, encoding, reading.separator)
+    with _decoded(opener, encoding) as stream:
+        stream.read(len(found.preamble))
+        return LineCells(stream, found.separator, lines), found
 
 
 def _scan(opener: Opener) -> tuple[bytes, int]:
-    """The bytes that show the encoding, which may come late; and the number of lines."""
+    """Bytes that are not UTF-8, which may come late in a file; and the number of lines."""
     sample, lines = b"", 0
     with opener() as stream:
         while block := stream.read(_BLOCK):
             progress.report("Reading")
-            lines += block.count(b"\n") or block.count(b"\r")
-            if block[:256].count(b"\0") > min(len(block), 256) / 5 or block.startswith(_UTF_16):
+            if _is_wide(sample or block):
                 sample = sample or block[: 1 << 16]
-            elif len(sample) < 1 << 12 and not block.isascii():
-                whole = (block + stream.readline(_BLOCK)).splitlines(keepends=True)
-                sample += b"".join(islice((line for line in whole if not line.isascii()), 500))
-            if lines > MAX_ROWS + _MARGIN:
-                check_row_count(lines)
+                lines += block.count(b"\n\0")
+            else:
+                block += stream.readline(_BLOCK)
+                lines += block.count(b"\n") or block.count(b"\r")
+                if len(sample) < 1 << 12 and not _is_utf8(block):
+                    foreign = (line for line in block.splitlines(True) if not line.isascii())
+                    sample += b"".join(islice(foreign, 500))
+            check_row_count(lines - _MARGIN)
     return sample, lines
+
+
+def _is_wide(data: bytes) -> bool:
+    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return marked or 5 * data[:256].count(0) > len(data[:256])
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        codecs.utf_8_decode(data)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _encoding(sample: bytes) -> str:
@@ -93,27 +83,19 @@ def _encoding(sample: bytes) -> str:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=[*_ENCODINGS, locale.getencoding()], threshold=1).best()
+    # The detector goes by letters: it needs a few lines' worth, and takes a lone £ for Japanese.
+    if _is_wide(sample):
+        candidates = [*_WIDE]
+    else:
+        lettered = bool(sample.translate(None, _WESTERN_SIGNS))
+        candidates = [*_LEGACY, locale.getencoding()] if lettered else ["cp1252"]
+        sample *= 400 // len(sample) + 1
+    match = from_bytes(sample, cp_isolation=candidates, threshold=9).best()
     if match is None:
         raise InputError("it is not text in a known encoding. Save it as CSV in UTF-8.")
     # Naming the byte order keeps the mark in the text, so that an export can repeat it.
-    order = ("-be" if sample.startswith((b"\xfe\xff", b"\0\0\xfe")) else "-le") * (
-        match.encoding in ("utf_16", "utf_32")
-    )
-    return codecs.lookup(match.encoding + order).name
-
-
-def _separator(head: str) -> str:
-    """Asked of the lines in the middle, clear of titles and notes, with quoted text blanked."""
-    lines = [line.strip(" ") for line in _QUOTED.sub("q", head).splitlines()]
-    lines = [re.sub(" +", " ", line) for line in lines if re.search(r"\d", line)] or lines
-    middle = lines[len(lines) // 3 : len(lines) - len(lines) // 3][:60]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", "|", ",", " "]
-    try:
-        return sniffer.sniff("\n".join(middle), "".join(SEPARATORS.values())).delimiter
-    except csv.Error:
-        return ","
+    order = "-be" if sample.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
+    return codecs.lookup(match.encoding + order * (match.encoding in ("utf_16", "utf_32"))).name
 
 
 @contextmanager
@@ -131,8 +113,47 @@ def _decoded(opener: Opener, encoding: str) -> Iterator[IO[str]]:
             ) from None
 
 
-def read_text(opener: Opener, reading: Reading) -> tuple[LineCells, Understood]:
-    found, lines = _survey(opener, reading)
-    with _decoded(opener, found.encoding) as stream:
-        stream.read(len(found.preamble))
-        return LineCells(stream, found.separator, lines), found
+def _dialect(head: list[str], encoding: str, separator: str | None) -> Understood:
+    preamble = "\ufeff" if head and head[0].startswith("\ufeff") else ""
+    head = [line.removeprefix("\ufeff") for line in head]
+    if head and (declared := _DECLARED.fullmatch(head[0])):
+        preamble += head.pop(0)
+        separator = separator or declared[1]
+    start = "".join(head)
+    if len(_CONTROL.findall(start)) > 4 + len(start) / 50:
+        raise InputError("it is not text. If it is a table, save it as CSV or xlsx.")
+    if _DOCUMENT.match(start):
+        raise InputError("it is a web page, JSON or the like. Save the table as CSV or xlsx.")
+    newline = (head and head[0][len(head[0].rstrip("\r\n")) :]) or "\n"
+    separator = separator or _separator(start)
+    return Understood("text", (), None, encoding, separator, newline, preamble)
+
+
+def _separator(start: str) -> str:
+    lines, offered = _typical_lines(start)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = [*_DELIMITERS, " "]
+    try:
+        return sniffer.sniff("\n".join(lines), offered).delimiter
+    except csv.Error:
+        return ";" if any("," in line for line in lines) else ","
+
+
+def _typical_lines(start: str) -> tuple[list[str], str]:
+    """What to show the sniffer, which titles, notes and quoted text mislead; and its choices."""
+    lines = [re.sub(" +", " ", line).strip(" ") for line in _QUOTED.sub("q", start).splitlines()]
+    lines = [line for line in lines if line.strip(_DELIMITERS)][:200]
+    first = next((at for at, line in enumerate(lines) if _NUMERIC_CELL.search(line)), 0)
+    body = [line for line in lines[first:] if _NUMERIC_CELL.search(line)] or lines
+    offered = _DELIMITERS + " "
+    if first:
+        # A mark inside every row's cells, as in 1,5 or red|blue, is absent from the header.
+        header, row = lines[first - 1], body[len(body) // 2]
+        aligned = [mark for mark in _DELIMITERS if 0 < header.count(mark) == row.count(mark)]
+        if aligned and ", " not in header:
+            offered = "".join(aligned)
+        elif all(number(line) is not None for line in body) and "," not in header:
+            offered = " " if " " in header else "\t"
+    shapes = [tuple(map(line.count, offered.strip(" "))) for line in body]
+    usual = [shape for shape, _ in Counter(shapes).most_common(1)]
+    return [line for line, shape in zip(body, shapes, strict=True) if shape in usual][:10], offered
