@@ -20,7 +20,7 @@ def test_a_mat_file_opens_at_x_or_else_its_largest_array(tmp_path):
     assert (stored.variable, stored.variables) == ("X", ("big", "X", "y"))
     np.testing.assert_array_equal(stored.array, POINTS)
     assert read_table(path, Reading("y")).row_count == 6
-    with pytest.raises(InputError, match="no variable Z. Choose from: big, X, y"):
+    with pytest.raises(InputError, match=r"no variable Z\. Choose from: big, X, y"):
         read_array(path, "Z")
     savemat(path, {"k": 3, "sparse": csc_array(POINTS)})
     np.testing.assert_array_equal(read_array(path).array, POINTS)

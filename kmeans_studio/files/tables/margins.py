@@ -60,6 +60,9 @@ def _trim_foot(
     fill = np.median([sum(map(is_filled, row)) for row in usual] or [0])
     labels = {_label(row) for row in usual}
     wordiest = max((len(label.split()) for label in labels), default=0)
+    leftmost = min(
+        (at for row in usual for at, text in enumerate(row) if is_filled(text)), default=0
+    )
     notes = totals = 0
     tail = records[1:][-_TAIL:][::-1]
     rows = grid.rows(tail)
@@ -77,7 +80,7 @@ def _trim_foot(
         words = any(
             np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in numbers.items()
         )
-        prose = len(label.split()) > wordiest
+        prose = len(label.split()) > wordiest or not is_filled(row[leftmost])
         remark = _REMARK.match(label) and not any(map(_REMARK.match, labels))
         if counts[record]:
             is_note = remark or (

@@ -57,7 +57,8 @@ def test_a_sheet_that_cannot_be_used(workbook, sheet, cause):
 def test_open_document(tmp_path):
     def cell(value):
         kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
-        return f'<table:table-cell office:value-type="{kind}"><text:p>{value}</text:p></table:table-cell>'
+        inside = f"<text:p>{value}</text:p>"
+        return f'<table:table-cell office:value-type="{kind}">{inside}</table:table-cell>'
 
     rows = [("a", "b"), (1.5, 2), (3, 4.25)]
     body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
@@ -84,7 +85,8 @@ def test_a_stray_far_cell_is_refused_before_its_memory_is_taken(tmp_path):
 
 
 def test_parquet_keeps_types_nulls_and_odd_names(tmp_path):
-    query = """FROM (VALUES (9007199254740993, 0.1::FLOAT, 1.234::DECIMAL(6, 3), DATE '2024-01-31', 'x', [1]),
+    query = """FROM (VALUES
+        (9007199254740993, 0.1::FLOAT, 1.234::DECIMAL(6, 3), DATE '2024-01-31', 'x', [1]),
         (NULL, NULL, 250, NULL, NULL, NULL), (5, 2.5, 3.5, DATE '2024-02-01', 'y', []))
         AS t(n, "a""); DROP", "*", d, s, l)"""
     table = read_table(parquet(tmp_path / "t.parquet", query))

@@ -36,8 +36,14 @@ def sheet_rows(path):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
 def test_every_line_stays_as_it_was(export, encoding):
-    source = 'sep=;\r\nTitle\r\nid;"name";v\r\n00123;Müller;1,50\r\n;;\r\n00456;"a\r\nb";n/a\r\n00789;c\r\n01000;d;-2,0\r\nTotal;;-0,5\r\n'
-    wanted = 'sep=;\r\nTitle;;;\r\nid;"name";v;cluster\r\n00123;Müller;1,50;2\r\n;;;\r\n00456;"a\r\nb";n/a;\r\n00789;c;;\r\n01000;d;-2,0;1\r\nTotal;;-0,5;\r\n'
+    source = (
+        'sep=;\r\nTitle\r\nid;"name";v\r\n00123;Müller;1,50\r\n;;\r\n'
+        '00456;"a\r\nb";n/a\r\n00789;c\r\n01000;d;-2,0\r\nTotal;;-0,5\r\n'
+    )
+    wanted = (
+        'sep=;\r\nTitle;;;\r\nid;"name";v;cluster\r\n00123;Müller;1,50;2\r\n;;;\r\n'
+        '00456;"a\r\nb";n/a;\r\n00789;c;;\r\n01000;d;-2,0;1\r\nTotal;;-0,5;\r\n'
+    )
     path, notes = export(source.encode(encoding), [1, -1, -1, 0])
     assert (path.read_bytes(), notes) == (wanted.encode(encoding), [])
 
@@ -56,7 +62,10 @@ def test_text_never_becomes_a_formula_in_csv(export):
 
 
 def test_xlsx_has_numbers_where_nothing_is_lost_and_text_elsewhere(export):
-    source = "id;v;big;t\n00123;1.234,5;12345678901234567;=A1\n00456;-2;5;{=B2}\n00789;15%;6;<r><t>x</t></r>\n"
+    source = (
+        "id;v;big;t\n00123;1.234,5;12345678901234567;=A1\n"
+        "00456;-2;5;{=B2}\n00789;15%;6;<r><t>x</t></r>\n"
+    )
     path, notes = export(source, [0, -1, 1], ("=low", ""), "out.xlsx")
     assert not notes
     assert sheet_rows(path) == [
