@@ -1,9 +1,7 @@
-"""The row table's contents: each row's cluster and distance, filtered and sorted."""
+"""The row table's contents: each row's cluster and distance, in any order."""
 
 from __future__ import annotations
 
-import operator
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,8 +10,8 @@ import numpy as np
 from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import chunks
-from kmeans_studio.files.tables.spelling import number
-from kmeans_studio.jobs.table.roles import find_column
+from kmeans_studio.files.tables.write import CsvFields
+from kmeans_studio.jobs.presentation import Presentation
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
@@ -24,16 +22,8 @@ LEADING = ("Row", "Cluster", "Distance")
 """The columns that come before the table's own."""
 ROW, CLUSTER, DISTANCE = range(len(LEADING))
 
-_COMPARISONS = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "!=": operator.ne,
-    "=": operator.eq,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(_COMPARISONS)})=?\s*(.*)")
 _SORTED_LETTERS = 24
+_MOST_CELLS_COPIED = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +53,18 @@ class Rows:
         if column == DISTANCE:
             return self.distances
         return self.table.columns[column - len(LEADING)].numbers
+
+    def leading_text(self, row: int, column: int, presentation: Presentation) -> str:
+        """A cell of one of the columns that come before the table's own."""
+        cluster = self.labels[row]
+        if column == ROW:
+            return str(row + 1)
+        if column == DISTANCE:
+            distance = self.distances[row]
+            return "" if cluster < 0 else format(distance, ".0f" if 999 < distance < 1e12 else "#.4g")
+        if cluster >= 0:
+            return f"{cluster + 1} {presentation.names[cluster]}".strip()
+        return "" if self.used[row] else "left out" if self.left_out[row] else "has a gap"
 
 
 def measure_rows(problem: TableProblem, snapshot: Snapshot | None) -> Rows:
@@ -97,57 +99,22 @@ def _text_ranks(table: Table, index: int) -> Floats:
     return ranks[codes]
 
 
-def matching(rows: Rows, query: str) -> Bools:
-    """The rows that meet every part of a query such as "age > 60; region = north; smith".
-
-    A part is a condition on a column, or text to find in any cell.
-    """
-    found = np.ones(len(rows.labels), bool)
-    for part in filter(None, map(str.strip, query.split(";"))):
-        condition = _CONDITION.fullmatch(part)
-        found &= _meets(rows, *condition.groups()) if condition else _holds(rows.table, part, found)
-    return found
+def with_left_out(rows: Rows, moved: Bools, *, out: bool) -> tuple[int, ...]:
+    """The setting `left_out`, once the `moved` rows are left out or put back."""
+    if out and not (rows.used & ~moved).any():
+        raise InputError("That would leave out every row. Select fewer.")
+    return tuple(np.flatnonzero(np.where(moved, out, rows.left_out)).tolist())
 
 
-def _meets(rows: Rows, name: str, sign: str, wanted: str) -> Bools:
-    column, compare = _column_called(rows.table, name), _COMPARISONS[sign]
-    numbers = rows.numbers(column)
-    met: Bools
-    if numbers is None:
-        if sign not in ("=", "!="):
-            raise InputError(f"“{name}” holds text. Compare it with = or !=.")
-        codes, levels = rows.table.categories(column - len(LEADING))
-        equal = np.full(len(levels) + 1, not wanted)
-        for part in chunks(len(levels)):
-            equal[part] = [level.casefold() == wanted.casefold() for level in levels[part]]
-        met = compare(equal[codes], True)
-    elif not wanted and sign in ("=", "!="):
-        met = compare(np.isnan(numbers), True)
-    elif (value := number(wanted)) is None:
-        raise InputError(f"Put a number after {sign}, such as {name} {sign} 2.5.")
-    else:
-        met = compare(numbers, value)
-    return met
-
-
-def _column_called(table: Table, name: str) -> int:
-    """By its name, or by any part of the name that no other column has."""
-    if (own := find_column(table, name)) is not None:
-        return len(LEADING) + own
-    titles = [title.casefold() for title in (*LEADING, *table.names)]
-    if name.casefold() in titles:
-        return titles.index(name.casefold())
-    near = [at for at, title in enumerate(titles) if name.casefold() in title]
-    if len(near) != 1:
-        fault = "Several columns have" if near else "No column has"
-        raise InputError(f"{fault} “{name}” in the name. Type it as the header shows it.")
-    return near[0]
-
-
-def _holds(table: Table, text: str, among: Bools) -> Bools:
-    text, candidates = text.casefold(), np.flatnonzero(among)
-    found = np.zeros(len(among), bool)
-    for part in chunks(len(candidates), len(table.columns), "Searching rows"):
-        lines = table.cells(candidates[part])
-        found[candidates[part]] = [text in "\n".join(line).casefold() for line in lines]
-    return found
+def as_text(rows: Rows, order: Ints, selected: Bools | None, presentation: Presentation) -> str:
+    """The selected rows of `order`, or all of them, for pasting into a spreadsheet."""
+    order = order if selected is None else order[selected[order]]
+    titles, field = (*LEADING, *rows.table.names), CsvFields("\t")
+    if len(order) * len(titles) > _MOST_CELLS_COPIED:
+        raise InputError("That is too many rows to copy. Select fewer, or export the table.")
+    lines = ["\t".join(map(field, titles))]
+    for part in chunks(len(order), len(titles)):
+        for row, cells in zip(order[part], rows.table.cells(order[part]), strict=True):
+            leading = [rows.leading_text(row, at, presentation) for at in range(len(LEADING))]
+            lines.append("\t".join(map(field, (*leading, *cells))))
+    return "\n".join(lines) + "\n"
