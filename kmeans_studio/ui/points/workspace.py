@@ -18,6 +18,10 @@ from kmeans_studio.ui.points.exports import Recording
 from kmeans_studio.ui.points.gestures import ScatterView, Tool
 from kmeans_studio.ui.points.selection import Selection
 from kmeans_studio.ui.points.shapes import ShapesPanel, is_drawn
+from kmeans_studio.ui.table.analysis_exports import analysis_exports
+from kmeans_studio.ui.table.choose_k import ChooseKPanel
+from kmeans_studio.ui.table.profiles import ProfilesPanel
+from kmeans_studio.ui.table.rows import RowsPanel
 from kmeans_studio.ui.table.columns import ColumnsPanel
 from kmeans_studio.ui.table.exports import labelled_exports
 from kmeans_studio.ui.table.reading import ReadingPanel
@@ -62,7 +66,11 @@ class PointsWorkspace(Workspace):
         self.setFocusProxy(self.view)
         self.shapes = ShapesPanel(document)
         self.columns = ColumnsPanel(document)
-        self.panels = [self.shapes, self.columns, ReadingPanel(document)]
+        self.choose_k = ChooseKPanel(document)
+        self.panels = [
+            *(self.shapes, self.columns, ReadingPanel(document)),
+            *(self.choose_k, ProfilesPanel(document), RowsPanel(document, self.selection)),
+        ]
 
     def _make_commands(self) -> None:
         group = QActionGroup(self)
@@ -123,6 +131,7 @@ class PointsWorkspace(Workspace):
     def exports(self) -> list[Export]:
         recording, state = self._recording(), self.document.state
         offered = labelled_exports(self.document)
+        offered += analysis_exports(self.document, self.choose_k.sweep)
         if recording and state:
             name, kinds = f"{state.source.origin.stem}-run.gif", ("Animated GIF (*.gif)",)
             offered.append(Export("Animation of the run", name, kinds, recording.write_gif))

@@ -12,7 +12,7 @@ from kmeans_studio.jobs.table.profiles import HEAT_KEY, Profiles, profile
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.table.heat_map import HeatMap
 from kmeans_studio.ui.views.symbols import swatch
-from kmeans_studio.ui.widgets import column, label, row
+from kmeans_studio.ui.widgets import button, column, label, row
 from kmeans_studio.ui.workspace import Panel
 
 _MOST_CARDS = 30
@@ -55,7 +55,10 @@ class ProfilesPanel(Panel):
         self.cards: list[Card] = []
         self._asked: Snapshot | None = None
         self._shown: tuple[Snapshot, Profiles] | None = None
-        self._hint = label("Run k-means, and each segment is described here.", "muted", wrap=True)
+        self._hint = QWidget()
+        self.run = button("Find segments", document.player.play, icon="play", primary=True)
+        invitation = label("Once k-means has run, each segment is described here.", "muted", wrap=True)
+        self._hint.setLayout(column(invitation, row(self.run, None)))
         self._stack = column(spacing=6)
         self._more = label("", "muted", wrap=True)
         self.means, self.make_up = HeatMap("Clustered columns"), HeatMap("Other columns")
@@ -98,6 +101,7 @@ class ProfilesPanel(Panel):
 
     def _show(self) -> None:
         self._hint.setVisible(self._shown is None)
+        self.run.setEnabled(self.document.problem is not None)
         self._body.setVisible(self._shown is not None)
         current = self._shown is not None and self._shown[0] is self.document.snapshot
         if not current:
