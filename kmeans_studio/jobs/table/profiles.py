@@ -81,7 +81,9 @@ def profile(problem: TableProblem, snapshot: Snapshot) -> Profiles:
     return Profiles(
         sizes,
         (*clustered, *_unclustered(problem, labels, sizes)),
-        tuple(_describe(clustered, words, at) if size else "no rows" for at, size in enumerate(sizes)),
+        tuple(
+            _describe(clustered, words, at) if size else "no rows" for at, size in enumerate(sizes)
+        ),
     )
 
 

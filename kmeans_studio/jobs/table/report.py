@@ -1,4 +1,4 @@
-"""One HTML file with the segments, plots, profiles and settings. It loads nothing and runs nothing."""
+"""One HTML file with the plots, profiles and settings. It loads nothing and runs nothing."""
 
 from __future__ import annotations
 
@@ -91,7 +91,11 @@ def _segments(profiles: Profiles, presentation: Presentation) -> _Html:
     return _table(
         [_tag("th", "Segment"), *numbers("th", "Rows", "Share"), _tag("th", "In plain words")],
         (
-            [_cluster(presentation, at), *numbers("td", f"{size:,}", f"{share:.1%}"), _tag("td", words)]
+            [
+                _cluster(presentation, at),
+                *numbers("td", f"{size:,}", f"{share:.1%}"),
+                _tag("td", words),
+            ]
             for at, (size, share, words) in enumerate(each)
         ),
     )
@@ -111,7 +115,9 @@ def _heat_maps(profiles: Profiles, presentation: Presentation) -> Iterator[_Html
 def _heat_row(trait: Trait) -> list[_Html]:
     progress.report()
     cells = [
-        _tag("td", trait.text(mean), style="background:rgba({},{},{},{:.2f})".format(*heat(contrast)))
+        _tag(
+            "td", trait.text(mean), style="background:rgba({},{},{},{:.2f})".format(*heat(contrast))
+        )
         for mean, contrast in zip(trait.means, trait.contrasts, strict=True)
     ]
     return [_tag("th", trait.name), *cells, _tag("td", trait.text(trait.overall))]
@@ -137,7 +143,9 @@ def _settings(problem: TableProblem, run: Run, snapshot: Snapshot) -> _Html:
         "Scaling": "standardised" if problem.standardised else "none",
         "Logarithm of": ", ".join(feature.name for feature in features if feature.log_unit),
         "One-hot encoded": ", ".join(feature.name for feature in features if feature.levels),
-        "Missing values": "filled with the median" if problem.settings.fill_median else "row left out",
+        "Missing values": "filled with the median"
+        if problem.settings.fill_median
+        else "row left out",
         "K": str(len(snapshot.centers)),
         "Start": ("given centres" if run.placed else run.start) + ", improved" * run.improve,
         "Restarts": run.restarts > 1 and run.restarts,

@@ -10,7 +10,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.files.tables.spelling import number
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.table.roles import find_column
+from kmeans_studio.jobs.table.roles import find_columns
 from kmeans_studio.jobs.table.rows import LEADING, Rows
 
 _COMPARISONS = {
@@ -39,7 +39,6 @@ def matching(rows: Rows, query: str, among: Bools) -> Bools:
 def _meets(rows: Rows, name: str, sign: str, wanted: str) -> Bools:
     column, compare = _column_called(rows.table, name), _COMPARISONS[sign]
     numbers = rows.numbers(column)
-    met: Bools
     if numbers is None:
         if sign not in ("=", "!="):
             raise InputError(f"“{name}” holds text. Compare it with = or !=.")
@@ -54,12 +53,12 @@ def _meets(rows: Rows, name: str, sign: str, wanted: str) -> Bools:
         raise InputError(f"Put a number after {sign}, such as {name} {sign} 2.5.")
     else:
         met = compare(numbers, value)
-    return met
+    return np.asarray(met, bool)
 
 
 def _column_called(table: Table, name: str) -> int:
     """By its name, or by any part of the name that no other column has."""
-    if (own := find_column(table, name)) is not None:
+    if (own := find_columns(table, (name,))[0]) is not None:
         return len(LEADING) + own
     titles = [title.casefold() for title in (*LEADING, *table.names)]
     if name.casefold() in titles:

@@ -61,7 +61,9 @@ class Rows:
             return str(row + 1)
         if column == DISTANCE:
             distance = self.distances[row]
-            return "" if cluster < 0 else format(distance, ".0f" if 999 < distance < 1e12 else "#.4g")
+            return (
+                "" if cluster < 0 else format(distance, ".0f" if 999 < distance < 1e12 else "#.4g")
+            )
         if cluster >= 0:
             return f"{cluster + 1} {presentation.names[cluster]}".strip()
         return "" if self.used[row] else "left out" if self.left_out[row] else "has a gap"

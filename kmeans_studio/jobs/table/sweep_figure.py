@@ -22,7 +22,9 @@ def sweep_figure(sweep: Sweep, chosen: int) -> Figure:
     figure.line(reference, MUTED, 1.5, stroke_dasharray="5 4")
     _curve(figure, quality, list(zip(sweep.ks, scores, strict=True)), chosen)
     right = quality.left + quality.width
-    figure.text(right, _TOP - 16, "dashed: data with no clusters", size=11, colour=MUTED, anchor="end")
+    figure.text(
+        right, _TOP - 16, "dashed: data with no clusters", size=11, colour=MUTED, anchor="end"
+    )
     return figure
 
 

@@ -20,11 +20,11 @@ from kmeans_studio.ui.points.selection import Selection
 from kmeans_studio.ui.points.shapes import ShapesPanel, is_drawn
 from kmeans_studio.ui.table.analysis_exports import analysis_exports
 from kmeans_studio.ui.table.choose_k import ChooseKPanel
-from kmeans_studio.ui.table.profiles import ProfilesPanel
-from kmeans_studio.ui.table.rows import RowsPanel
 from kmeans_studio.ui.table.columns import ColumnsPanel
 from kmeans_studio.ui.table.exports import labelled_exports
+from kmeans_studio.ui.table.profiles import ProfilesPanel
 from kmeans_studio.ui.table.reading import ReadingPanel
+from kmeans_studio.ui.table.rows import RowsPanel
 from kmeans_studio.ui.widgets import ElidedLabel, action, column, label, row, tool
 from kmeans_studio.ui.workspace import Export, Panel, Workspace
 

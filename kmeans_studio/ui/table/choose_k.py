@@ -65,7 +65,9 @@ class _Curve(Plot):
         self.box.setRange(xRange=(0.5, last + 0.5), yRange=(low - 0.06 * high, high), padding=0)
         whole = [(k, f"{k:.0f}") for k in round_ticks(1, last, 13) if k == int(k)]
         self.getAxis("bottom").setTicks([whole])
-        self.getAxis("left").setTicks([[(y, format(y, self._tick)) for y in round_ticks(low, high, 5)]])
+        self.getAxis("left").setTicks(
+            [[(y, format(y, self._tick)) for y in round_ticks(low, high, 5)]]
+        )
 
     def mark(self, k: int) -> None:
         self._in_use.setPos(k)
@@ -101,7 +103,9 @@ class ChooseKPanel(Panel):
         self._results.setLayout(
             column(
                 row(self.use, label("or click a K below", "muted"), None),
-                row(label("Silhouette", "heading"), None, label("dashed: with no clusters", "muted")),
+                row(
+                    label("Silhouette", "heading"), None, label("dashed: with no clusters", "muted")
+                ),
                 self.silhouette,
                 row(label("Elbow", "heading"), None, label("cost, as a share of K = 1", "muted")),
                 self.elbow,

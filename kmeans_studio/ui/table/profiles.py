@@ -27,7 +27,8 @@ class Card(QWidget):
         self._index = index
         self.marker = QLabel()
         self.marker.setFixedWidth(_MARKER)
-        self.name = QLineEdit(maxLength=200, accessibleName=f"Name of cluster {index + 1}")
+        self.name = QLineEdit(maxLength=200)
+        self.name.setAccessibleName(f"Name of cluster {index + 1}")
         self.name.setPlaceholderText(f"Name cluster {index + 1}")
         self.name.setAcceptDrops(False)
         self.name.editingFinished.connect(self._commit)
@@ -57,7 +58,9 @@ class ProfilesPanel(Panel):
         self._shown: tuple[Snapshot, Profiles] | None = None
         self._hint = QWidget()
         self.run = button("Find segments", document.player.play, icon="play", primary=True)
-        invitation = label("Once k-means has run, each segment is described here.", "muted", wrap=True)
+        invitation = label(
+            "Once k-means has run, each segment is described here.", "muted", wrap=True
+        )
         self._hint.setLayout(column(invitation, row(self.run, None)))
         self._stack = column(spacing=6)
         self._more = label("", "muted", wrap=True)
@@ -116,7 +119,10 @@ class ProfilesPanel(Panel):
         looks, ids, shares = self.document.presentation, snapshot.ids.tolist(), profiles.shares
         while len(self.cards) < min(len(ids), _MOST_CARDS):
             self._add_card()
-        sizes = [f"{count(size, 'row')} · {share:.0%}" for size, share in zip(profiles.sizes, shares, strict=True)]
+        sizes = [
+            f"{count(size, 'row')} · {share:.0%}"
+            for size, share in zip(profiles.sizes, shares, strict=True)
+        ]
         widest = self.fontMetrics().horizontalAdvance(max(sizes, key=len)) + 6
         for at, card in enumerate(self.cards):
             card.setVisible(at < len(ids))
@@ -140,7 +146,7 @@ class ProfilesPanel(Panel):
         card.named.connect(self._name)
         card.name.returnPressed.connect(self.focusNextChild)
         self._stack.addWidget(card)
-        before = self.cards[-1].name if self.cards else self.means.previousInFocusChain()
+        before = self.cards[-1].name if self.cards else self.run
         self.setTabOrder(before, card.name)
         self.cards.append(card)
 

@@ -123,7 +123,8 @@ def _read_pages(rows: Rows, order: Ints, places: list[_Place]) -> dict[_Place, _
     columns = range(len(rows.table.columns))
     return {
         (down, across): rows.table.cells(
-            order[down * _PAGE_ROWS :][:_PAGE_ROWS], columns[across * _PAGE_COLUMNS :][:_PAGE_COLUMNS]
+            order[down * _PAGE_ROWS :][:_PAGE_ROWS],
+            columns[across * _PAGE_COLUMNS :][:_PAGE_COLUMNS],
         )
         for down, across in places
     }

@@ -55,11 +55,15 @@ class RowsPanel(Panel):
         self._selection = selection
         self._asked: tuple[object, object] | None = None
         self._rows: Rows | None = None
-        self.group = QComboBox(accessibleName="Which rows to show", minimumContentsLength=11)
-        self.group.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.group = QComboBox(minimumContentsLength=11)
+        self.group.setAccessibleName("Which rows to show")
+        self.group.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
         self.group.addItems(_GROUPS)
         self.group.activated.connect(self._list)
-        self.filter = QLineEdit(accessibleName="Filter rows", clearButtonEnabled=True)
+        self.filter = QLineEdit(clearButtonEnabled=True)
+        self.filter.setAccessibleName("Filter rows")
         self.filter.setPlaceholderText("Filter: any text, or such as distance > 2")
         self.filter.setToolTip(tip(_FILTER_HINT))
         self.filter.setAcceptDrops(False)
@@ -75,9 +79,13 @@ class RowsPanel(Panel):
         self.grid.copy_asked.connect(self._copy)
         self.tally = ElidedLabel("muted")
         self.leave_out = button("Leave out", partial(self._move, out=True), icon="eye-off-outline")
-        self.leave_out.setToolTip("Cluster again without the selected rows, or else the filtered ones")
+        self.leave_out.setToolTip(
+            "Cluster again without the selected rows, or else the filtered ones"
+        )
         self.put_back = button("Put back", partial(self._move, out=False), icon="restore")
-        self.put_back.setToolTip("Cluster again with the selected left-out rows, or else all of them")
+        self.put_back.setToolTip(
+            "Cluster again with the selected left-out rows, or else all of them"
+        )
         foot = row(self.tally, self.put_back, self.leave_out)
         foot.setStretchFactor(self.tally, 1)
         self.setLayout(column(row(self.group, self.filter), self.fault, self.grid, foot, margin=12))
@@ -133,7 +141,13 @@ class RowsPanel(Panel):
         header = self.grid.horizontalHeader()
         by = header.sortIndicatorSection()
         descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
-        asked = (self.group.currentIndex(), self._selected(rows), self.filter.text(), by, descending)
+        asked = (
+            self.group.currentIndex(),
+            self._selected(rows),
+            self.filter.text(),
+            by,
+            descending,
+        )
         work = partial(_listing, rows, *asked)
         self.document.workers.analysis.submit(
             work, self._show, key="row order", failed=self._refuse, doing="Listing rows"
@@ -203,8 +217,10 @@ class RowsPanel(Panel):
     def _offer(self) -> None:
         rows, listed = self.grid.rows.rows, len(self.grid.rows.order)
         for control, verb in ((self.leave_out, "Leave out"), (self.put_back, "Put back")):
-            moved = np.count_nonzero(self._movable(rows, out=control is self.leave_out)) if rows else 0
-            control.setText(f"{verb} {count(moved, 'row')}" if moved else verb)
+            moved = (
+                np.count_nonzero(self._movable(rows, out=control is self.leave_out)) if rows else 0
+            )
+            control.setText(f"{verb} {count(int(moved), 'row')}" if moved else verb)
             control.setEnabled(bool(moved))
         self.put_back.setVisible(self.put_back.isEnabled())
         total = len(rows.labels) if rows else 0
