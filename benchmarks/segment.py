@@ -27,7 +27,8 @@ PEER = """
 import sys, nibabel, numpy as np
 from sklearn.cluster import KMeans
 image = nibabel.load(sys.argv[1])
-labels = KMeans(4, random_state=0).fit_predict(image.get_fdata(dtype="f4").reshape(-1, 1, order="F"))
+values = image.get_fdata(dtype="f4").reshape(-1, 1, order="F")
+labels = KMeans(4, random_state=0).fit_predict(values)
 labels = (labels + 1).astype("u1").reshape(image.shape, order="F")
 nibabel.save(nibabel.Nifti1Image(labels, image.affine), sys.argv[2])
 """

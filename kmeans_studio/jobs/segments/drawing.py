@@ -94,8 +94,7 @@ def outlines(labels: Bytes) -> Bytes:
     for marks, values in ((edge, labels), (edge.T, labels.T)):
         marks[1:] |= values[1:] > values[:-1]
         marks[:-1] |= values[:-1] > values[1:]
-    bordering: Bytes = labels * edge
-    return bordering
+    return (labels * edge).astype(np.uint8, copy=False)
 
 
 def overlay(pixels: Bytes, labels: Bytes, presentation: Presentation, opacity: float) -> Bytes:

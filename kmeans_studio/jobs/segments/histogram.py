@@ -7,11 +7,21 @@ from typing import Self
 import numpy as np
 
 from kmeans_studio.arrays import Floats, Ints
+from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.segments.drawing import first_window
 from kmeans_studio.jobs.segments.result import Segmentation
 from kmeans_studio.jobs.segments.voxels import Voxels, level
 
 _BINS = 128
+_TAIL = 0.25
+"""How far past the first window the bins reach, in its widths: an outlier must not squash them."""
+
+
+def _range(scan: Scan, values: Floats) -> tuple[float, float]:
+    low, high = first_window(scan)
+    reach = _TAIL * (high - low)
+    near = values[(values >= low - reach) & (values <= high + reach)]
+    return float(near.min(initial=low)), float(near.max(initial=high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +38,7 @@ class Bins:
         values = level(voxels.clustered[0], where)
         if voxels.keep is not None:
             values = np.where(voxels.keep[where], values, level(scan, where))
-        low, high = first_window(scan)
+        low, high = _range(scan, values)
         step = (high - low) / _BINS * (1 + 1e-9)
         if scan.stored.dtype.kind != "f":
             # Bins that held unequal numbers of whole values would look like a comb.

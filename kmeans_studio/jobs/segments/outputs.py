@@ -10,7 +10,8 @@ from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.files.scans.write import check_format, natural_suffix
 from kmeans_studio.jobs.presentation import Presentation
-from kmeans_studio.jobs.segments import drawing, export
+from kmeans_studio.jobs.segments import export
+from kmeans_studio.jobs.segments.drawing import Look
 from kmeans_studio.jobs.segments.planes import Plane
 from kmeans_studio.jobs.segments.result import Segmentation
 
@@ -38,22 +39,27 @@ class Outputs:
         stem = self._stem(scan, anonymous)
         labels = self.folder / (self.name or f"{stem}-labels{self.suffix or natural_suffix(scan)}")
         check_format(labels, scan)
-        masks = export.mask_paths(self.folder, stem, result) if self.masks else []
-        segments = export.segment_paths(self.folder, stem, result) if self.segments else []
-        overlays = [self.folder / f"{stem}-overlay.png"] if self.overlay else []
-        targets = [labels, *masks, *segments, *overlays]
+        targets = [labels, *self.companions(result, stem)]
         self._check(targets, result.problem.inputs)
         # If the folder can't be made, writing to it says why.
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
         export.write_labels(labels, result, presentation)
-        if masks:
-            export.write_masks(masks, result)
-        if segments:
-            export.write_segments(segments, result)
-        for target in overlays:
-            export.write_overlay(target, result, presentation, drawing.Look(Plane.through(scan)))
+        if self.masks:
+            export.write_masks(export.mask_paths(self.folder, stem, result), result)
+        if self.segments:
+            export.write_segments(export.segment_paths(self.folder, stem, result), result)
+        if self.overlay:
+            export.write_overlay(targets[-1], result, presentation, Look(Plane.through(scan)))
         return targets
+
+    def companions(self, result: Segmentation, stem: str) -> list[Path]:
+        """The files that go beside the label map."""
+        return [
+            *(export.mask_paths(self.folder, stem, result) if self.masks else ()),
+            *(export.segment_paths(self.folder, stem, result) if self.segments else ()),
+            *([self.folder / f"{stem}-overlay.png"] if self.overlay else ()),
+        ]
 
     def _check(self, targets: Iterable[Path], inputs: Sequence[Path]) -> None:
         for target in targets:
@@ -61,13 +67,17 @@ class Outputs:
 
     def _stem(self, scan: Scan, anonymous: str) -> str:
         """Every subject's folder has its own T1.nii, and their outputs must not collide."""
-        wanted = Path(self.name.removesuffix(".gz")).stem or export.public_stem(scan, anonymous)
+        wanted = label_stem(self.name) or export.public_stem(scan, anonymous)
         stem, copy = wanted, 1
         while stem.casefold() in self._stems:
             copy += 1
             stem = f"{wanted}-{copy}"
         self._stems.add(stem.casefold())
         return stem
+
+
+def label_stem(name: str) -> str:
+    return Path(name.removesuffix(".gz")).stem
 
 
 def check_series_chosen(scan: Scan, series: int | None, how: str) -> None:

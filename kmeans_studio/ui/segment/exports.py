@@ -3,11 +3,12 @@
 from functools import partial
 from pathlib import Path
 
+from kmeans_studio.errors import InputError
 from kmeans_studio.files.scans.write import natural_suffix
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.segments import export, report
 from kmeans_studio.jobs.segments.drawing import Look
-from kmeans_studio.jobs.segments.outputs import Outputs
+from kmeans_studio.jobs.segments.outputs import Outputs, label_stem
 from kmeans_studio.jobs.segments.result import Segmentation
 from kmeans_studio.ui.workspace import Export
 
@@ -26,10 +27,15 @@ def offer(result: Segmentation, presentation: Presentation, look: Look) -> list[
     filters = tuple(_FILTERS[each] for each in suffixes if each != ".png" or scan.shape[0] == 1)
 
     def labels(target: Path, *, masks: bool = False, segments: bool = False) -> str | None:
-        # Agreeing to replace a label map is agreeing to replace the files that came with it.
-        outputs = Outputs(target.parent, target.name, "", masks, segments, force=target.exists())
-        beside = len(outputs.write(result, presentation)) - 1
-        return f"{beside} {'masks' if masks else 'segments'} are beside it." if beside else None
+        outputs = Outputs(target.parent, target.name, "", masks, segments, force=True)
+        # Only agreeing to replace a label map is agreeing to replace the files that came with it.
+        beside = outputs.companions(result, label_stem(target.name))
+        if not target.exists() and (taken := next(filter(Path.exists, beside), None)):
+            raise InputError(f"That would replace {taken.name}. Choose another name or folder.")
+        outputs.write(result, presentation)
+        return (
+            f"{len(beside)} {'masks' if masks else 'segments'} are beside it." if beside else None
+        )
 
     def table(target: Path) -> str:
         rows = report.records(result, presentation, export.public_name(scan))

@@ -101,7 +101,6 @@ class MeasurementsPanel(Panel):
         self.table.setObjectName("measurements")
         self.table.setModel(self._model)
         self.table.horizontalHeader().setMaximumSectionSize(160)
-        self.table.horizontalHeader().setStretchLastSection(True)
         self.channel = QComboBox()
         self.channel.setAccessibleName("Channel measured")
         self.channel.activated.connect(self._fill)
@@ -167,7 +166,11 @@ class MeasurementsPanel(Panel):
         ]
         extent = ["Pixels" if scan.flat else "Voxels", *(size[1:] if size else ())]
         self._model.fill(["Name", *extent, "Mean", "SD", "Min", "Max"], cells, looks)
-        self.table.horizontalHeader().resizeSections(QHeaderView.ResizeMode.ResizeToContents)
+        header = self.table.horizontalHeader()
+        header.resizeSections(QHeaderView.ResizeMode.ResizeToContents)
+        spare = max(0, self.table.viewport().width() - header.length()) // header.count()
+        for section in range(header.count()):
+            header.resizeSection(section, header.sectionSize(section) + spare)
 
     def _recolour(self) -> None:
         at, looks = max(0, self.table.currentIndex().row()), self._model.looks

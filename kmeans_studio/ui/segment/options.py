@@ -18,6 +18,7 @@ from kmeans_studio.ui.segment.fields import ValueField
 from kmeans_studio.ui.widgets import ElidedLabel, Segmented, action, column, label, row, spin, tool
 from kmeans_studio.ui.workspace import Panel
 
+_ROW_HEIGHT = 30
 _PATTERNS = " ".join(f"*{suffix}" for suffix in (*scans.SUFFIXES, *images.SUFFIXES))
 _FILTERS = (f"Scans and pictures ({_PATTERNS})", "All files (*)")
 
@@ -71,7 +72,7 @@ class OptionsPanel(Panel):
         self.threshold = ValueField(
             "Background level", "What is darker is left out. Or drag the square on the histogram."
         )
-        self.threshold.setPlaceholderText("the darkest value")
+        self.threshold.setPlaceholderText("only the darkest value")
         self.mask_file = _Chooser("mask", self)
         self.mask_file.setToolTip("Only voxels where the mask is not zero are clustered")
         self.smooth = QDoubleSpinBox(
@@ -90,13 +91,16 @@ class OptionsPanel(Panel):
             ("Series", self.series),
             ("Volume", self.volume),
             ("Background", self.background),
-            ("Up to", self.threshold),
+            ("Darker than", self.threshold),
             ("Smoothing", self.smooth),
             ("Colour space", self.space),
             ("Mask", self.mask_file),
             ("More channels", self.channels),
         ):
-            self._form.addRow(title, field)
+            name = label(title)
+            for each in (name, field):
+                each.setMinimumHeight(_ROW_HEIGHT)
+            self._form.addRow(name, field)
         caution = label("For study and research. This is not a medical device.", "muted", wrap=True)
         self.setLayout(
             column(label("What is clustered", "heading"), self._form, None, caution, margin=12)

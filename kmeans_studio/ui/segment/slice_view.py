@@ -1,11 +1,11 @@
 """A picture view for slices: the wheel turns pages, and the right button sets window and level."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.ui.views.image import Camera, ImageView
-from kmeans_studio.ui.views.image_paint import paint_tag
+from kmeans_studio.ui.views.image_paint import paint_raster, paint_tag
 from kmeans_studio.ui.views.image_raster import Raster
 
 _Align = Qt.AlignmentFlag
@@ -15,7 +15,6 @@ _EDGES = (
     _Align.AlignTop | _Align.AlignHCenter,
     _Align.AlignBottom | _Align.AlignHCenter,
 )
-_PAGES: dict[int, int] = {Qt.Key.Key_PageUp: 1, Qt.Key.Key_PageDown: -1}
 _NOTCH = 120
 
 
@@ -42,7 +41,9 @@ class SliceView(ImageView):
     def paint_picture(self, painter: QPainter, raster: Raster, whole: QRectF) -> None:
         area = QRectF(self.rect())
         painter.fillRect(area, Qt.GlobalColor.black)
-        super().paint_picture(painter, raster, whole)
+        for layer in filter(None, (raster, self.overlay)):
+            paint_raster(painter, layer, whole, area)
+        paint_tag(painter, self.caption, area, _Align.AlignTop | _Align.AlignLeft)
         for letter, edge in zip(self.letters, _EDGES, strict=False):
             for shift, ink in ((1, "#000000"), (0, "#ffd666")):
                 painter.setPen(QColor(ink))
@@ -58,12 +59,6 @@ class SliceView(ImageView):
         if notches := int(self._wheel / _NOTCH):
             self._wheel -= notches * _NOTCH
             self.paged.emit(notches)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _PAGES:
-            self.paged.emit(_PAGES[event.key()])
-        else:
-            super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.RightButton:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QPoint, QPointF
@@ -26,7 +27,7 @@ from kmeans_studio.ui.segment.optimum import OptimumLabel
 from kmeans_studio.ui.segment.options import OptionsPanel
 from kmeans_studio.ui.segment.slice_view import SliceView
 from kmeans_studio.ui.views.image import Camera
-from kmeans_studio.ui.widgets import column, label, row
+from kmeans_studio.ui.widgets import action, column, label, row
 from kmeans_studio.ui.workspace import Export, Panel, Workspace
 
 _STRIP_HEIGHT = 158
@@ -50,6 +51,12 @@ class SegmentWorkspace(Workspace):
         self.optimum = OptimumLabel(document)
         self.measurements, self.options = MeasurementsPanel(document), OptionsPanel(document)
         self.panels += [self.measurements, self.options]
+        page = self.slice_bar.page
+        self.commands += [
+            action(self, "Next slice", partial(page, 1), keys=("PgUp",)),
+            action(self, "Previous slice", partial(page, -1), keys=("PgDown",)),
+        ]
+        self.setFocusProxy(self.labelled)
         self._lay_out()
         for bar in (self.look_bar, self.slice_bar):
             bar.asked.connect(self._look)
@@ -97,8 +104,11 @@ class SegmentWorkspace(Workspace):
         captured = self._capture()
         return partial(grid_figure, *captured) if captured else None
 
-    def copy(self) -> None:
-        self.measurements.table.copy()
+    def take_many(self, paths: list[Path]) -> None:
+        self.document.told.emit(
+            "This is the first of those files. To cluster others with it, add them as channels "
+            "under Options. For a batch, use the segment command."
+        )
 
     def _capture(self) -> tuple[Segmentation, Presentation, Look] | None:
         """From the document, which the frame on screen may not have caught up with."""
@@ -177,6 +187,8 @@ class SegmentWorkspace(Workspace):
             self.labelled.set_caption(
                 frame.view.style.capitalize() if frame.marked else "No labels yet"
             )
+        for command in self.commands:
+            command.setEnabled(self.labelled.has_pages)
         self.look_bar.show_frame(frame)
         self.slice_bar.show_frame(frame, latest=frame.view == self.view)
         self.gallery.show_frame(frame)
