@@ -37,7 +37,7 @@ def _clouds(
     return shape
 
 
-_blobs = _clouds([(2, 5), (3, 1), (6, 3)], 0.5)
+_blobs = _clouds([(2, 5), (3, 1), (6, 3)], 0.62)
 
 
 def _stretched(random: Generator, size: int, noise: float) -> Floats:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QHeaderView, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.presentation import Presentation
@@ -127,7 +127,6 @@ class CentresPanel(Panel):
         self.table.setObjectName("centres")
         self.table.setModel(self._model)
         self.table.setToolTip(tip(f"Double-click a cell to change it. {_NUMBERING}"))
-        self.table.horizontalHeader().setStretchLastSection(True)
         self.table.horizontalHeader().setMaximumSectionSize(220)
         self.entry = QLineEdit(accessibleName="New centroid's coordinates")
         self.entry.returnPressed.connect(self._add)
@@ -153,7 +152,7 @@ class CentresPanel(Panel):
         if not change & (Change.SNAPSHOT | Change.PROBLEM | Change.LOOKS):
             return
         if self._model.reload() or Change.LOOKS in change or self.document.player.finished:
-            self.table.horizontalHeader().resizeSections(QHeaderView.ResizeMode.ResizeToContents)
+            self.table.spread_columns()
         self._copy.setEnabled(self._model.rowCount() > 0)
         self.entry.setEnabled(bool(self._model.columns))
         self.entry.setPlaceholderText(f"Type a centroid: {', '.join(self._model.columns)}")

@@ -1,4 +1,4 @@
-"""The cost at each iteration, which is also the timeline: click it or drag the slider to go back."""
+"""The cost at each iteration, and the timeline: click the curve or drag the slider to go back."""
 
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -18,6 +18,10 @@ _MOST_MARKS = 40
 
 def _moment(snapshot: Snapshot) -> float:
     return snapshot.iteration - (0.5 if snapshot.phase is Phase.MOVE else 0)
+
+
+def _brief(cost: float) -> str:
+    return f"{cost:,.0f}" if 100 <= cost < 1e5 else f"{cost:.3g}".replace("e+0", "e").replace("+", "")
 
 
 class _Curve(Plot):
@@ -95,9 +99,7 @@ class CostCurve(QWidget):
         spacing = 1 + int(last // 6)
         whole = [(at, str(at)) for at in range(0, int(last) + 1, spacing)]
         self.plot.getAxis("bottom").setTicks([whole])
-        ends = [
-            (value, f"{value:.3g}".replace("e+0", "e").replace("e+", "e")) for value in (low, high)
-        ]
+        ends = [(value, _brief(value)) for value in (low, high)]
         self.plot.getAxis("left").setTicks([ends if y else []])
 
     def _scrub(self, index: int) -> None:

@@ -19,6 +19,15 @@ class Grid(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setResizeContentsPrecision(20)
 
+    def spread_columns(self) -> None:
+        """Fit each column to its cells, and share out the room that is left."""
+        self.resizeColumnsToContents()
+        header = self.horizontalHeader()
+        room = self.width() - self.verticalScrollBar().sizeHint().width() - 2 * self.frameWidth()
+        spare = max(4, (room - header.length()) // max(1, header.count()))
+        for at in range(header.count()):
+            header.resizeSection(at, header.sectionSize(at) + spare)
+
     def copy(self) -> None:
         """The selected cells or, with at most one selected, the whole table under its header."""
         model, chosen = self.model(), self.selectedIndexes()
