@@ -69,14 +69,14 @@ def install_system_packages() -> None:
     set_up(*apt, "install", "--yes", "--no-install-recommends", *missing)
 
 
-def install_project(extra: str) -> None:
+def install_project(requirement: str) -> None:
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    stamp = VENV / f"installed-{extra}"
+    stamp = VENV / f"installed{requirement[1:]}"
     if stamp.exists() and stamp.read_text() == wanted:
         return
     if not shutil.which("pip", path=SCRIPTS):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    set_up(SCRIPTS / "python", "-m", "pip", "install", "--editable", f".[{extra}]")
+    set_up(SCRIPTS / "python", "-m", "pip", "install", "--editable", requirement)
     stamp.write_text(wanted)
 
 
@@ -85,7 +85,7 @@ def main(arguments: list[str]) -> int:
         sys.exit("k-means Studio needs Python 3.11 or newer.")
     task = arguments[0] if arguments else ""
     install_system_packages()
-    install_project("test" if task in ("test", "check") else "dicom")
+    install_project(".[test]" if task in ("test", "check") else ".")
     if task == "test":
         return subprocess.call([SCRIPTS / "python", "-m", "pytest", *arguments[1:]], cwd=ROOT)
     if task == "check":

@@ -76,10 +76,10 @@ class Figure:
     def line(self, points: ArrayLike, colour: str, width: float = 1, **attributes: object) -> None:
         """Through (n, 2) points."""
         style = {"fill": "none", "stroke": colour, "stroke_width": width, **attributes}
-        self.add("polyline", points=_pairs(points), stroke_linejoin="round", **style)
+        self.add("polyline", "", points=_pairs(points), stroke_linejoin="round", **style)
 
     def polygon(self, points: ArrayLike, colour: str, **attributes: object) -> None:
-        self.add("polygon", points=_pairs(points), fill=colour, **attributes)
+        self.add("polygon", "", points=_pairs(points), fill=colour, **attributes)
 
     def image(self, x: float, y: float, width: float, height: float, pixels: Bytes) -> None:
         """(H, W) or (H, W, 3 or 4) pixels, stretched over the box."""

@@ -7,7 +7,7 @@ from kmeans_studio.arrays import Floats
 
 def _star(radii: list[float], turn: float = 0) -> Floats:
     angles = 2 * np.pi * (np.arange(len(radii)) / len(radii) + turn)
-    return np.column_stack([np.sin(angles), -np.cos(angles)]) * np.array(radii)[:, None]
+    return np.column_stack([np.sin(angles) * radii, -np.cos(angles) * radii])
 
 
 _OUTLINES = (

@@ -13,7 +13,15 @@ from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
 from kmeans_studio.ui import dialogs, theme
 from kmeans_studio.ui.help import show_about, show_shortcuts
-from kmeans_studio.ui.widgets import ElidedLabel, Segmented, action, caption, divider, row, tool
+from kmeans_studio.ui.widgets import (
+    ElidedLabel,
+    Segmented,
+    action,
+    caption,
+    divider,
+    row,
+    tool,
+)
 
 if TYPE_CHECKING:
     from kmeans_studio.ui.window import MainWindow
@@ -140,7 +148,7 @@ class Commands(QObject):
         )
         for choice, hint in zip(self.modes.buttons.values(), hints, strict=True):
             choice.setToolTip(hint)
-        self._export_button = QToolButton(accessibleName="Export")
+        self._export_button = named(QToolButton(), "Export")
         self._export_button.setText("Export")
         self._export_button.setIcon(theme.icon("export-variant", "on_accent"))
         self._export_button.setProperty("role", "primary")

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QIcon, QKeySequence
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
 
 from kmeans_studio.ui import theme
-from kmeans_studio.ui.widgets import button, column, label, row
+from kmeans_studio.ui.widgets import button, column, label, named, row
 
 _IN_THE_PLOT = (
     ("Move the crosshair", "Arrows"),
@@ -29,7 +29,8 @@ def _sheet(parent: QWidget, title: str) -> QDialog:
 
 def show_shortcuts(parent: QWidget, groups: Iterable[tuple[str, Iterable[QAction]]]) -> None:
     sheet = _sheet(parent, "Keyboard shortcuts")
-    tree = QTreeWidget(columnCount=2, headerHidden=True, accessibleName="Shortcuts")
+    tree = named(QTreeWidget(columnCount=2), "Shortcuts")
+    tree.setHeaderHidden(True)
     native = QKeySequence.SequenceFormat.NativeText
     for title, commands in (*groups, ("In the scatter plot", ())):
         lines = [

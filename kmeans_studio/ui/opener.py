@@ -99,6 +99,7 @@ class Opener(QObject):
 
         def done(arrival: Arrival | str) -> None:
             if isinstance(arrival, str):
+                assert path
                 self._document.refused.emit(arrival)
                 self.remedy.emit("Locate…", partial(self._locate, path))
                 return

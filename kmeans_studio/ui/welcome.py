@@ -20,7 +20,16 @@ from kmeans_studio.jobs.samples.catalogue import (
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.worker import Worker
 from kmeans_studio.ui.views.image_paint import to_qimage
-from kmeans_studio.ui.widgets import button, caption, column, label, restyle, row, tip
+from kmeans_studio.ui.widgets import (
+    button,
+    caption,
+    column,
+    label,
+    named,
+    restyle,
+    row,
+    tip,
+)
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _THUMBNAIL = QSize(192, 144)
@@ -93,7 +102,8 @@ class Welcome(QScrollArea):
         if paths:
             self._recent.addWidget(label("Recent:", "muted"))
         for path in paths[:_RECENT_SHOWN]:
-            link = QToolButton(toolTip=tip(str(path)))
+            link = QToolButton()
+            link.setToolTip(tip(str(path)))
             link.setText(
                 caption(self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 170))
             )
@@ -101,7 +111,8 @@ class Welcome(QScrollArea):
             self._recent.addWidget(link)
 
     def _drop_zone(self, open_action: QAction) -> QFrame:
-        self._zone = QFrame(minimumHeight=190)
+        self._zone = QFrame()
+        self._zone.setMinimumHeight(190)
         self._zone.setObjectName("dropZone")
         mark = label()
         mark.setPixmap(QIcon(theme.resource("icon.svg")).pixmap(44))
@@ -118,7 +129,7 @@ class Welcome(QScrollArea):
         return self._zone
 
     def _lesson_card(self, lesson: Lesson) -> QPushButton:
-        card = QPushButton(accessibleName=f"Lesson: {lesson.title}")
+        card = named(QPushButton(), f"Lesson: {lesson.title}")
         card.setProperty("role", "card")
         card.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -131,7 +142,8 @@ class Welcome(QScrollArea):
         return card
 
     def _sample_card(self, name: str) -> QToolButton:
-        card = QToolButton(iconSize=_THUMBNAIL / 3)
+        card = QToolButton()
+        card.setIconSize(_THUMBNAIL / 3)
         card.setText(name)
         card.setIcon(theme.icon("brush", "faint"))
         card.setProperty("role", "card")

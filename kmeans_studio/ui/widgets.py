@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QSizePolicy,
+    QSlider,
     QSpinBox,
     QToolButton,
     QVBoxLayout,
@@ -24,6 +25,7 @@ from PySide6.QtWidgets import (
 from kmeans_studio.ui import theme
 
 T = TypeVar("T")
+W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | None
 """None stands for empty room that stretches."""
 
@@ -106,6 +108,21 @@ def button(
     if icon:
         made.setIcon(theme.icon(icon, "on_accent" if primary else "text"))
     made.clicked.connect(lambda: slot())
+    return made
+
+
+def named(widget: W, name: str) -> W:
+    """Gives a control with no text of its own a name for screen readers."""
+    widget.setAccessibleName(name)
+    return widget
+
+
+def slider(name: str, low: int, high: int, value: int, hint: str = "") -> QSlider:
+    made = named(QSlider(Qt.Orientation.Horizontal), name)
+    made.setRange(low, high)
+    made.setValue(value)
+    made.setPageStep(max(1, (high - low) // 5))
+    made.setToolTip(hint)
     return made
 
 

@@ -61,7 +61,7 @@ class Studio:
             Qt.MouseButton.LeftButton,
             Qt.KeyboardModifier.NoModifier,
         )
-        QApplication.sendEvent(self.window, QDragEnterEvent(middle, *rest))
+        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(middle), *rest))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(middle), *rest))
         if wait:
             self.settle()
@@ -90,6 +90,7 @@ class Studio:
         field.selectAll()
         self.qtbot.keyClicks(field, str(text))
         self.qtbot.keyClick(field, Qt.Key.Key_Return)
+        QApplication.processEvents()
         self.window.focus_view()
         self.settle()
 

@@ -68,7 +68,10 @@ def test_each_file_opens_in_its_mode(studio, photo, table, tmp_path):
     }
     for path, mode in modes.items():
         studio.drop(path)
-        assert (studio.document.state.source.origin.name, studio.document.state.mode) == (path.name, mode)
+        assert (studio.document.state.source.origin.name, studio.document.state.mode) == (
+            path.name,
+            mode,
+        )
         assert ("Converged" in studio.status) == (mode is not Mode.POINTS)
     assert studio.asked == []
 
@@ -83,7 +86,9 @@ def test_one_click_switches_modes_and_back(studio, photo):
     assert len(studio.document.result.centers) == 9
 
 
-@pytest.mark.parametrize("name", ["bad.png", "bad.mat", "bad.nii", "bad.xlsx", "bad.kmeans", "gone.csv"])
+@pytest.mark.parametrize(
+    "name", ["bad.png", "bad.mat", "bad.nii", "bad.xlsx", "bad.kmeans", "gone.csv"]
+)
 def test_an_unreadable_file_is_named_and_the_work_stays(studio, tmp_path, name):
     studio.lesson(0)
     before = studio.document.snapshot

@@ -26,8 +26,12 @@ def _paint(canvas: Floats, cover: Floats, colour: object) -> None:
     canvas += np.clip(cover, 0, 1)[..., None] * (np.asarray(colour) - canvas)
 
 
+def _to_bytes(values: Floats) -> Bytes:
+    return values.clip(0, 255).astype(np.uint8)
+
+
 def balloons(height: int = 512) -> Bytes:
-    """(height, 1.5 height, 3): balloons over hills at dusk, with gradients and small vivid parts."""
+    """(height, 1.5 height, 3): balloons at dusk: gradients, and small vivid parts."""
     random = np.random.default_rng(7)
     y, x = np.mgrid[:height, : height * 3 // 2] / height
     stops, *channels = np.array(_SKY).T
@@ -48,7 +52,7 @@ def balloons(height: int = 512) -> Bytes:
         _paint(canvas, np.where((v > -1) & (v < 1.3), inside, 0), cloth * light)
         basket = 0.12 - np.maximum(np.abs(u), np.abs(v - 1.52))
         _paint(canvas, basket * radius * height, (92, 54, 32))
-    return np.clip(canvas + random.normal(0, 1.2, canvas.shape), 0, 255).astype(np.uint8)
+    return _to_bytes(canvas + random.normal(0, 1.2, canvas.shape))
 
 
 def phantom(size: int = 384) -> Bytes:
@@ -77,4 +81,4 @@ def phantom(size: int = 384) -> Bytes:
         _paint(canvas, depth * 90 + 0.5, value)
     # Magnitude images have Rician noise: two noisy channels, combined.
     real, imaginary = random.normal(0, 6, (2, size, size))
-    return np.clip(np.hypot(canvas[..., 0] + real, imaginary), 0, 255).astype(np.uint8)
+    return _to_bytes(np.hypot(canvas[..., 0] + real, imaginary))

@@ -40,11 +40,11 @@ def dot_radius(count: int, area: float) -> float:
 def draw_dots(
     projection: Projection, dots: Dots, window: Window, size: tuple[int, int], density: float = 1
 ) -> Bytes:
-    """(height, width, 4) premultiplied RGBA. `size` is in device pixels, `density` of them a point."""
+    """(height, width, 4) premultiplied RGBA. `size` is in device pixels."""
     x, y, edges = projection.x, projection.y, np.array(window, np.float64)
     width, height = size
     radius = dot_radius(count_within(x, y, edges), width * height / density**2)
-    styles = np.require(dots.styles, np.int32, "CW")
+    styles = np.require(dots.styles, np.int32, ("C", "W"))
     chosen = dots.singled_out if dots.singled_out is not None and len(dots.singled_out) else None
     layers = [(x, y, styles, dots.colours, radius, 1.0 if chosen is None else 0.4)]
     if chosen is not None:
@@ -80,4 +80,4 @@ def _sprites(radius: float) -> Array:
         corners = (outline(shape) * radius + side / 2) * _SUPERSAMPLE - 0.5
         ImageDraw.Draw(large).polygon(corners.ravel().tolist(), fill=255)
         covers.append(np.asarray(large.reduce(_SUPERSAMPLE)))
-    return np.array(covers) * 0.9
+    return np.multiply(covers, 0.9)

@@ -46,7 +46,7 @@ class Projection:
 
     @property
     def aspect(self) -> float | None:
-        """Pixels per x over pixels per y that make nearness look true, unless that wastes the view."""
+        """Pixels per x over pixels per y that make nearness look true, if that fits the view."""
         if len(self.axes) == 1 or (units := self.units) is None:
             return None
         left, right, bottom, top = self.bounds

@@ -22,7 +22,7 @@ class Banner(QFrame):
         self.message = label(wrap=True)
         self.message.setObjectName("message")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.remedy = button("", self._take_remedy)
+        self.remedy = button("Mend", self._take_remedy)
         self._remedy: Callable[[], object] = self.hide
         dismiss = tool(action(self, "Dismiss", self.hide, icon="close"), text=False)
         layout = row(self.message, self.remedy, dismiss)

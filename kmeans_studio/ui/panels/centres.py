@@ -11,7 +11,7 @@ from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.views.grid import Grid
 from kmeans_studio.ui.views.symbols import swatch
-from kmeans_studio.ui.widgets import action, column, label, row, tip, tool
+from kmeans_studio.ui.widgets import action, column, label, named, row, tip, tool
 from kmeans_studio.ui.workspace import Panel
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -128,7 +128,7 @@ class CentresPanel(Panel):
         self.table.setModel(self._model)
         self.table.setToolTip(tip(f"Double-click a cell to change it. {_NUMBERING}"))
         self.table.horizontalHeader().setMaximumSectionSize(220)
-        self.entry = QLineEdit(accessibleName="New centroid's coordinates")
+        self.entry = named(QLineEdit(), "New centroid's coordinates")
         self.entry.returnPressed.connect(self._add)
         self._copy = action(
             self, "Copy", self.table.copy, icon="content-copy", hint="Copy the table"

@@ -3,7 +3,7 @@
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.engine.snapshot import Phase, Snapshot
 from kmeans_studio.jobs.narration import figure
@@ -11,7 +11,7 @@ from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Player
 from kmeans_studio.ui.views.plot import Plot
-from kmeans_studio.ui.widgets import column, label, row
+from kmeans_studio.ui.widgets import column, label, row, slider
 
 _MOST_MARKS = 40
 
@@ -21,7 +21,9 @@ def _moment(snapshot: Snapshot) -> float:
 
 
 def _brief(cost: float) -> str:
-    return f"{cost:,.0f}" if 100 <= cost < 1e5 else f"{cost:.3g}".replace("e+0", "e").replace("+", "")
+    return (
+        f"{cost:,.0f}" if 100 <= cost < 1e5 else f"{cost:.3g}".replace("e+0", "e").replace("+", "")
+    )
 
 
 class _Curve(Plot):
@@ -56,9 +58,8 @@ class CostCurve(QWidget):
         for item in (self._line, self._marks, self._cursor):
             self.plot.addItem(item)
         self._cost = label("", "muted")
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Timeline", pageStep=1)
+        self.slider = slider("Timeline", 0, 0, 0, "Drag to go back through the run")
         self.slider.setObjectName("timeline")
-        self.slider.setToolTip("Drag to go back through the run")
         self.slider.valueChanged.connect(self._scrub)
         heading = row(label("Cost by iteration", "heading"), None, self._cost)
         self.setLayout(column(heading, self.plot, self.slider, margin=12, spacing=4))

@@ -13,7 +13,7 @@ from kmeans_studio.jobs import narration
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.views.symbols import premultiplied
-from kmeans_studio.ui.widgets import button, column, label, row, spin
+from kmeans_studio.ui.widgets import button, column, label, named, row, spin
 from kmeans_studio.ui.workspace import Panel
 
 _THUMBNAIL = QSize(132, 92)
@@ -34,7 +34,8 @@ class RestartsPanel(Panel):
         self.count.setValue(30)
         self.go = button("Run random starts", self._run, icon="dice-multiple-outline")
         self._summary = label(_INVITATION, "muted", wrap=True)
-        self.gallery = QListWidget(accessibleName="Local minima", iconSize=_THUMBNAIL)
+        self.gallery = named(QListWidget(), "Local minima")
+        self.gallery.setIconSize(_THUMBNAIL)
         self.gallery.setViewMode(QListWidget.ViewMode.IconMode)
         self.gallery.setMovement(QListWidget.Movement.Static)
         self.gallery.setResizeMode(QListWidget.ResizeMode.Adjust)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QFrame, QSlider, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QWidget
 
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import DEFAULT_STEP_MS, Goal
-from kmeans_studio.ui.widgets import action, divider, label, row, spin, tool
+from kmeans_studio.ui.widgets import action, divider, label, named, row, slider, spin, tool
 
 _STARTS = {
     "best": ("Best", "Search for the cheapest clustering; exact for a single column or greys"),
@@ -34,14 +34,12 @@ class RunBar(QFrame):
         self.seed = spin("Seed", 0, _MAX_SEED, "The same seed always gives the same start")
         self.seed.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.limit = spin("Iteration limit", 0, 100_000, "Stop after this many iterations")
-        self.start = QComboBox(placeholderText="Placed", accessibleName="Start")
+        self.start = named(QComboBox(placeholderText="Placed"), "Start")
         for index, (start, (title, hint)) in enumerate(_STARTS.items()):
             self.start.addItem(title, start)
             self.start.setItemData(index, hint, Qt.ItemDataRole.ToolTipRole)
-        self.speed = QSlider(Qt.Orientation.Horizontal, maximum=_NOTCHES, value=_USUAL_NOTCH)
-        self.speed.setAccessibleName("Speed")
-        self.speed.setToolTip("How fast Run plays. At the far right it does not wait at all.")
-        self.speed.setPageStep(2)
+        hint = "How fast Run plays. At the far right it does not wait at all."
+        self.speed = slider("Speed", 0, _NOTCHES, _USUAL_NOTCH, hint)
         for name, width in (("k", 66), ("seed", 66), ("limit", 72), ("speed", 84)):
             getattr(self, name).setObjectName(name)
             getattr(self, name).setFixedWidth(width)

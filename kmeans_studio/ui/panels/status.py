@@ -9,7 +9,7 @@ from kmeans_studio.jobs import narration
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.worker import Job, Worker
-from kmeans_studio.ui.widgets import ElidedLabel, action, label, row, tool
+from kmeans_studio.ui.widgets import ElidedLabel, action, label, named, row, tool
 
 # Quicker work would only flash a bar.
 _PATIENCE_S = 0.3
@@ -25,7 +25,7 @@ class StatusLine(QStatusBar):
         self.story = ElidedLabel("muted")
         self.story.setObjectName("story")
         self._doing = label("", "muted")
-        self._bar = QProgressBar(textVisible=False, accessibleName="Progress")
+        self._bar = named(QProgressBar(textVisible=False), "Progress")
         self._bar.setFixedWidth(130)
         self.cancel = action(self, "Cancel", self._cancel, icon="close", keys=("Esc",))
         self.cancel.setObjectName("cancel")

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from kmeans_studio.jobs.scatter.projection import Projection
-from kmeans_studio.ui.widgets import label, row
+from kmeans_studio.ui.widgets import label, named, row
 
 
 class AxesChooser(QWidget):
@@ -16,8 +16,8 @@ class AxesChooser(QWidget):
         """The columns across and up; None for principal components."""
         self._columns: tuple[str, ...] = ()
         self.across, self.up = (
-            QComboBox(accessibleName="X axis"),
-            QComboBox(accessibleName="Y axis"),
+            named(QComboBox(), "X axis"),
+            named(QComboBox(), "Y axis"),
         )
         for box in (self.across, self.up):
             box.setMinimumWidth(96)

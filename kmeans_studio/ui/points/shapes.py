@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFormLayout, QSlider, QSpinBox
+from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox
 
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.recipe import Run
@@ -11,7 +10,7 @@ from kmeans_studio.jobs.samples.catalogue import CANVAS, PRESETS_BY_TITLE, drawn
 from kmeans_studio.jobs.table.settings import Settings
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
-from kmeans_studio.ui.widgets import button, column, label, row, spin
+from kmeans_studio.ui.widgets import button, column, label, named, row, slider, spin
 from kmeans_studio.ui.workspace import Panel
 
 _USUAL_NOISE = 10
@@ -29,13 +28,12 @@ class ShapesPanel(Panel):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._seed = 0
-        self.preset = QComboBox(placeholderText="Your own points", accessibleName="Preset")
+        self.preset = named(QComboBox(placeholderText="Your own points"), "Preset")
         self.preset.addItems(list(PRESETS_BY_TITLE))
         self.count = spin("Number of points", 1, 1_000_000)
         self.count.setGroupSeparatorShown(True)
         self.count.setStepType(QSpinBox.StepType.AdaptiveDecimalStepType)
-        self.noise = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=30, value=_USUAL_NOISE)
-        self.noise.setAccessibleName("Noise")
+        self.noise = slider("Noise", 1, 30, _USUAL_NOISE)
         self.teaches = label(role="muted", wrap=True)
         self.again = button("New points", self._draw_again, icon="dice-5-outline")
         self.erase = button("Empty canvas", self._erase_all, icon="eraser")

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QSlider
 
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.files.tables.table import Table
@@ -25,7 +23,7 @@ from kmeans_studio.ui.table.exports import labelled_exports
 from kmeans_studio.ui.table.profiles import ProfilesPanel
 from kmeans_studio.ui.table.reading import ReadingPanel
 from kmeans_studio.ui.table.rows import RowsPanel
-from kmeans_studio.ui.widgets import ElidedLabel, action, column, label, row, tool
+from kmeans_studio.ui.widgets import ElidedLabel, action, column, label, row, slider, tool
 from kmeans_studio.ui.workspace import Export, Panel, Workspace
 
 _TOOLS = {
@@ -45,10 +43,8 @@ class PointsWorkspace(Workspace):
         self._make_commands()
         self.axes = AxesChooser()
         self.axes.chosen.connect(self._project)
-        self.brush = QSlider(Qt.Orientation.Horizontal, minimum=8, maximum=90, maximumWidth=90)
-        self.brush.setValue(self.view.brush_radius)
-        self.brush.setAccessibleName("Brush size")
-        self.brush.setToolTip("Brush size")
+        self.brush = slider("Brush size", 8, 90, self.view.brush_radius, "Brush size")
+        self.brush.setMaximumWidth(90)
         self.brush.valueChanged.connect(self._set_brush)
         self.hint = ElidedLabel("muted")
         self.scaling = label(role="muted")

@@ -9,7 +9,8 @@ from kmeans_studio.files.tables.write import CsvFields
 
 class Grid(QTableView):
     def __init__(self, name: str, parent: QWidget | None = None) -> None:
-        super().__init__(parent, accessibleName=name)
+        super().__init__(parent)
+        self.setAccessibleName(name)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)

@@ -28,7 +28,9 @@ def test_half_steps_move_then_assign_and_say_so(studio, plot):
     assert plot.centers == pytest.approx(moved)
     studio.press(Key.Key_S)
     changed = (nearest(points, moved) != old).sum()
-    said = re.fullmatch(r"(\d+) points? changed cluster; cost fell from (\S+) to (\S+)\.", studio.story)
+    said = re.fullmatch(
+        r"(\d+) points? changed cluster; cost fell from (\S+) to (\S+)\.", studio.story
+    )
     assert int(said[1]) == changed
     assert float(said[3].replace(",", "")) == pytest.approx(cost(points, moved), rel=1e-3)
     scene = plot.view.shown
@@ -61,7 +63,9 @@ def test_regions_follow_a_centroid_while_it_is_dragged(studio, plot):
     for point, label in zip(plot.points, labels, strict=True):
         inside = [cell.containsPoint(QPointF(*point), Qt.FillRule.OddEvenFill) for cell in cells]
         assert inside == [at == label for at in range(3)]
-    studio.qtbot.mouseRelease(plot.view.viewport(), Qt.MouseButton.LeftButton, pos=plot.pixel(1.5, 5))
+    studio.qtbot.mouseRelease(
+        plot.view.viewport(), Qt.MouseButton.LeftButton, pos=plot.pixel(1.5, 5)
+    )
 
 
 def test_going_back_shows_exactly_what_step_showed(studio, plot):

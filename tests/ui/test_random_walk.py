@@ -1,0 +1,155 @@
+"""A seeded walk over the real window. Set WALK_STEPS and WALK_SEED for a longer or another one."""
+
+import os
+import random
+
+import nibabel
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+)
+
+from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
+from kmeans_studio.jobs.samples.pictures import balloons, phantom
+from kmeans_studio.ui import dialogs
+
+Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
+STEPS, SEED = int(os.environ.get("WALK_STEPS", 200)), int(os.environ.get("WALK_SEED", 0))
+KEYS = [
+    *(Key.Key_S, Key.Key_S, Key.Key_F5, Key.Key_F5, Key.Key_B, Key.Key_R, Key.Key_D, Key.Key_I),
+    *(Key.Key_H, Key.Key_G, Key.Key_C, Key.Key_P, Key.Key_E, Key.Key_V, Key.Key_W, Key.Key_X),
+    *(Key.Key_BracketLeft, Key.Key_BracketRight, Key.Key_Escape, Key.Key_Delete, Key.Key_F6),
+    *(Key.Key_Up, Key.Key_Return),
+]
+
+
+def make_files(folder):
+    numbers = np.random.default_rng(0).gamma(2, 1, (150, 4)).round(3)
+    rows = "".join(f"{'xyz'[n % 3]},{','.join(map(str, row))}\n" for n, row in enumerate(numbers))
+    (folder / "wide.csv").write_text("kind,a,b,c,d\n" + rows + "x,,1,2,3\n")
+    (folder / "words.csv").write_text("a,b\nsome,words\nmore,text\n")
+    (folder / "broken.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    np.save(folder / "column.npy", numbers[:, 0])
+    np.save(folder / "same.npy", np.ones((5, 2)))
+    Image.fromarray(balloons(120)).save(folder / "photo.jpg")
+    Image.fromarray(np.dstack([balloons(40), phantom(60)[:40]])).save(folder / "alpha.png")
+    Image.fromarray(phantom(90)).save(folder / "grey.png")
+    volume = np.dstack([phantom(30) * np.int16(at) for at in range(1, 9)])
+    nibabel.save(nibabel.Nifti1Image(volume, np.diag([1, 1, 3, 1])), folder / "volume.nii")
+    return sorted(folder.iterdir())
+
+
+class Walker:
+    def __init__(self, studio, files, outputs):
+        self.studio, self.window, self.files, self.outputs = studio, studio.window, files, outputs
+        self.random = random.Random(SEED)
+
+    def drop(self):
+        saved = sorted(self.outputs.glob("*.kmeans"))
+        self.studio.drop(self.random.choice([*self.files, *saved[:3]]), wait=False)
+
+    def sample(self):
+        choice = self.random.choice([*SAMPLES, *LESSONS])
+        (self.window.opener.sample if choice in SAMPLES else self.window.opener.lesson)(choice)
+
+    def key(self):
+        self.window.focus_view()
+        self.studio.press(self.random.choice(KEYS), wait=False)
+
+    def command(self):
+        self.window.focus_view()
+        keys = (Key.Key_Z, Key.Key_Z, Key.Key_Z, Key.Key_Y, Key.Key_M, Key.Key_S, Key.Key_C)
+        self.studio.press(self.random.choice(keys), CTRL, wait=False)
+
+    def export(self):
+        if offered := self.window.saver.exports(self.window.workspace):
+            self.window.saver.export(self.random.choice(offered))
+
+    def mouse(self):
+        area = self.random.choice([self.window.workspace] * 3 + [self.window.sidebar.current])
+        if area is None:
+            return
+        spot = QPoint(self.random.randrange(area.width()), self.random.randrange(area.height()))
+        target = area.childAt(spot)
+        if target is None or self.opens_a_popup(target):
+            return
+        start = target.mapFrom(area, spot)
+        end = start + QPoint(*self.random.choice([(0, 0), (0, 0), (40, 25), (-70, 10)]))
+        button = self.random.choice([Qt.MouseButton.LeftButton] * 4 + [Qt.MouseButton.RightButton])
+        qtbot = self.studio.qtbot
+        qtbot.mousePress(target, button, pos=start)
+        qtbot.mouseMove(target, end)
+        qtbot.mouseRelease(target, button, pos=end)
+
+    def control(self):
+        controls = [
+            each
+            for kind in (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox)
+            for each in self.window.centralWidget().findChildren(kind)
+            if each.isVisible() and each.isEnabled()
+        ]
+        control = self.random.choice(controls)
+        if not isinstance(control, QAbstractButton):
+            self.studio.qtbot.keyClick(control, self.random.choice([Key.Key_Up, Key.Key_Down]))
+        elif not self.opens_a_popup(control):
+            self.studio.click(control, wait=False)
+
+    @staticmethod
+    def opens_a_popup(widget):
+        has_menu = hasattr(widget, "menu") and widget.menu() is not None
+        return has_menu or isinstance(widget, QComboBox)
+
+    def check(self):
+        """Once all is quiet, what is on screen is what the document holds."""
+        self.studio.settle()
+        document = self.studio.document
+        snapshot = document.snapshot
+        if snapshot is None:
+            return
+        assert snapshot.dataset is document.problem.dataset
+        assert document.problem.source is document.state.source
+        assert self.studio.status.startswith(f"Iteration {snapshot.iteration}")
+        if document.state.mode is Mode.POINTS:
+            assert self.studio.workspace.view.shown.order.moment.snapshot is snapshot
+
+
+def test_a_random_walk_breaks_nothing(studio, tmp_path_factory, monkeypatch):
+    outputs = tmp_path_factory.mktemp("outputs")
+    walker = Walker(studio, make_files(tmp_path_factory.mktemp("inputs")), outputs)
+    before = [path.read_bytes() for path in walker.files]
+    for name, answer in {
+        "save_file": lambda _, title, name, filters: outputs / name,
+        "choose_folder": lambda *_: outputs,
+        "open_file": lambda *_: walker.random.choice(walker.files),
+        "open_files": lambda *_: [walker.random.choice(walker.files)],
+        "pick_colour": lambda *_: "#e60078",
+        "confirm": lambda *_: True,
+        "ask_to_save": lambda *_: "discard",
+    }.items():
+        monkeypatch.setattr(dialogs, name, answer)
+    moves = {
+        "drop": 2,
+        "sample": 1,
+        "key": 12,
+        "command": 5,
+        "export": 1,
+        "mouse": 8,
+        "control": 10,
+    }
+    for move in walker.random.choices(list(moves), list(moves.values()), k=STEPS):
+        getattr(walker, move)()
+        QApplication.processEvents()
+        if popup := QApplication.activePopupWidget():
+            popup.close()
+        if walker.random.random() < 0.45:
+            walker.check()
+    walker.check()
+    assert [path.read_bytes() for path in walker.files] == before
+    assert [path.name for path in outputs.rglob(".*")] == []
