@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
@@ -68,6 +68,10 @@ class _Curve(Plot):
         self.getAxis("left").setTicks(
             [[(y, format(y, self._tick)) for y in round_ticks(low, high, 5)]]
         )
+
+    def sizeHint(self) -> QSize:
+        """The side bar would scroll to give pyqtgraph the 480 pixels that it asks for."""
+        return QSize(200, 110)
 
     def mark(self, k: int) -> None:
         self._in_use.setPos(k)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QWidget
+from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.table.profiles import Trait, heat
@@ -15,7 +15,8 @@ from kmeans_studio.ui.widgets import tip
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _MOST_ROWS_SHOWN = 14
-_NAME_WIDTH = 150
+_MOST_MEASURED = 100
+_NAME_WIDTH = 120
 
 
 class _Traits(QAbstractTableModel):
@@ -74,21 +75,32 @@ class HeatMap(Grid):
         self.setModel(self._traits)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.horizontalHeader().setMinimumSectionSize(30)
+        self._name_width = self._cell_width = 0
         self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
 
     def display(self, traits: list[Trait], looks: Presentation, ids: list[int]) -> None:
-        model, header, metrics = self._traits, self.horizontalHeader(), self.fontMetrics()
+        model, measure = self._traits, self.fontMetrics().horizontalAdvance
         model.beginResetModel()
         model.traits, model.looks, model.ids = traits, looks, ids
         model.endResetModel()
-        first = traits[:200]
-        texts = [trait.text(trait.means.max()) for trait in first]
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
-        header.setDefaultSectionSize(max(map(metrics.horizontalAdvance, ["0000", *texts])) + 14)
-        names = max((metrics.horizontalAdvance(trait.name) for trait in first), default=0)
-        header.resizeSection(0, min(names + 16, _NAME_WIDTH))
-        header.setStretchLastSection(True)
+        first = traits[:_MOST_MEASURED]
+        texts = [trait.text(mean) for trait in first for mean in trait.means[:8]]
+        self._cell_width = max(map(measure, ["0000", *texts])) + 14
+        self._name_width = max((measure(trait.name) for trait in first), default=0) + 16
+        self._fit_columns()
         self._fit_height()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Long names give way to the numbers, and the numbers share what is left."""
+        room, cells = self.viewport().width(), self._traits.columnCount() - 1
+        names = min(self._name_width, max(_NAME_WIDTH, room - cells * self._cell_width))
+        each = max(self._cell_width, (room - names) // cells)
+        self.horizontalHeader().setDefaultSectionSize(each)
+        self.setColumnWidth(0, max(names, room - cells * each))
 
     def _fit_height(self, *_: object) -> None:
         rows = min(len(self._traits.traits), _MOST_ROWS_SHOWN)

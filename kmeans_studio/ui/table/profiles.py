@@ -35,7 +35,7 @@ class Card(QWidget):
         self.count = label("", "muted")
         self.count.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.words = label(wrap=True)
-        self.words.setContentsMargins(_MARKER + 12, 0, 0, 0)
+        self.words.setContentsMargins(_MARKER + 12, 0, 0, 2)
         self.words.setMinimumWidth(1)
         self.setLayout(column(row(self.marker, self.name, self.count), self.words, spacing=2))
 
@@ -62,7 +62,7 @@ class ProfilesPanel(Panel):
             "Once k-means has run, each segment is described here.", "muted", wrap=True
         )
         self._hint.setLayout(column(invitation, row(self.run, None)))
-        self._stack = column(spacing=6)
+        self._stack = column(spacing=8)
         self._more = label("", "muted", wrap=True)
         self.means, self.make_up = HeatMap("Clustered columns"), HeatMap("Other columns")
         self._make_up_title = label("Columns that were not clustered", "heading")

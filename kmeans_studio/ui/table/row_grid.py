@@ -37,6 +37,7 @@ class RowGrid(Grid):
         header.setSortIndicator(ROW, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         header.setStretchLastSection(True)
+        header.setStyleSheet("QHeaderView::section { padding-right: 12px; }")
         # The header's own click would select a column of a million rows.
         header.sectionPressed.disconnect()
         header.sectionEntered.disconnect()
