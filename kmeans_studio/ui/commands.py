@@ -148,7 +148,7 @@ class Commands(QObject):
         )
         for choice, hint in zip(self.modes.buttons.values(), hints, strict=True):
             choice.setToolTip(hint)
-        self._export_button = named(QToolButton(), "Export")
+        self._export_button = QToolButton()
         self._export_button.setText("Export")
         self._export_button.setIcon(theme.icon("export-variant", "on_accent"))
         self._export_button.setProperty("role", "primary")
