@@ -98,7 +98,10 @@ def targets() -> Iterator[Row]:
 def default_fits() -> Iterator[Row]:
     for name in franti.NAMES:
         points, truth = franti.load(name)
-        ours, rivals = partial(ks.fit, points, len(truth)), peers.with_restarts(points, len(truth), 10)
+        ours, rivals = (
+            partial(ks.fit, points, len(truth)),
+            peers.with_restarts(points, len(truth), 10),
+        )
         yield race(f"{name}, default against n_init=10", points, ours, rivals, 5)
 
 

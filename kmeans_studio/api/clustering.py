@@ -14,7 +14,7 @@ from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.engine.dataset import Dataset, as_rows, magnitude
 from kmeans_studio.engine.distinct import distinct
 from kmeans_studio.engine.plan import Plan, Start
-from kmeans_studio.engine.run import snapshots, solve
+from kmeans_studio.engine.run import snapshots, solve_labelled
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
 
 
@@ -69,12 +69,12 @@ def fit(
     Bad arguments raise ValueError. With fewer distinct points than `k`, it returns that many
     clusters and warns.
     """
-    dataset, label = _prepare(points, weights)
-    last = solve(dataset, Plan(k, cast("Start", init), seed, max_iter, restarts))
+    dataset, spread = _prepare(points, weights)
+    last, labels = solve_labelled(dataset, Plan(k, cast("Start", init), seed, max_iter, restarts))
     _warn_if_short(last, k)
     return Result(
         last.centers.copy(),
-        label(last),
+        spread(labels),
         last.inertia,
         last.iteration,
         last.sizes.copy(),
@@ -95,7 +95,7 @@ def iterate(
 ) -> Iterator[Step]:
     """`fit`, step by step: iteration 0 is the start, and the last step is `fit`'s answer."""
     # Labels are read later, by when the caller may have reused the arrays.
-    dataset, label = _prepare(as_rows(points).copy(), copy(weights))
+    dataset, spread = _prepare(as_rows(points).copy(), copy(weights))
     stream = snapshots(dataset, Plan(k, cast("Start", init), seed, max_iter, restarts))
 
     def step(now: Snapshot) -> Step:
@@ -107,7 +107,7 @@ def iterate(
             now.inertia,
             now.sizes,
             now.stop,
-            lambda: label(now),
+            lambda: spread(dataset.nearest(now.centers, np.uint16)),
         )
 
     return (step(now) for now in stream)
@@ -115,16 +115,19 @@ def iterate(
 
 def _prepare(
     points: ArrayLike, weights: ArrayLike | None
-) -> tuple[Dataset, Callable[[Snapshot], Ints]]:
-    """Pixels and single columns are clustered as their distinct values, weighted by count."""
+) -> tuple[Dataset, Callable[[Ints], Ints]]:
+    """The dataset, and what turns its labels into those of the caller's rows.
+
+    Pixels and single columns are clustered as their distinct values, weighted by count.
+    """
     rows = as_rows(points)
     pixels = rows.dtype == np.uint8 and rows.shape[1] <= 4
     if weights is not None or not (pixels or rows.shape[1] == 1):
-        return Dataset(rows, weights), Snapshot.label
+        return Dataset(rows, weights), lambda labels: labels.astype(np.int32)
     found = distinct(rows)
     if not np.isfinite(found.points).all():
         magnitude(rows, "points")  # Refuses them, naming the caller's row.
-    return Dataset(found.points, found.counts), lambda now: found.spread(now.label())
+    return Dataset(found.points, found.counts), lambda labels: found.spread(labels, np.int32)
 
 
 def _warn_if_short(snapshot: Snapshot, k: int) -> None:

@@ -5,11 +5,13 @@ the winner in doubt, float64 decides. Each point keeps its *margin*, a lower bou
 further its second centre is than its first, and is skipped until the centres' moves use that up.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kmeans_studio.arrays import Array, Floats
 from kmeans_studio.engine import lanes
-from kmeans_studio.engine.lanes import WIDTH, add, greater, lesser, splat, splat_at, times_add
+from kmeans_studio.engine.lanes import WIDTH, greater, lesser, splat, splat_at, times_add
 from kmeans_studio.engine.parallel import kernel, subroutine
 
 _BATCH = 1024
@@ -44,24 +46,22 @@ def lay_out(centers: Floats, origin: Floats, scale: float, panel: Array, columns
 
 
 @subroutine
-def _scan(
-    tile: Array, length: object, panel: Array, label_mask: int, winners: Array, margins: Array
-) -> None:
-    """Tag the nearest centre of the points in `tile`. A margin not above 0 means doubt."""
-    d = panel.shape[1] - 1
+def _scan(tile: Array, d: int, panel: Array, tags: Array, mask: int) -> tuple[Any, Any]:
+    """Lanes tagged with each point's nearest centre, and its margin: not above 0 if in doubt."""
+    length = splat(0.0)
+    for t in range(d):
+        x = lanes.load(tile, t * WIDTH)
+        length = times_add(x, x, length)
     rounding = (d + 8) * 2.0**-24
-    relative = 10 * rounding + (label_mask + 1) * 2.0**-22
+    relative = 10 * rounding + (mask + 1) * 2.0**-22
     # Adding the most that rounding can take away keeps every distance positive.
     absolute = times_add(length, splat(6 * rounding), splat(1e-30))
-    length = add(length, absolute)
-    keep = 0x7FFFFFFF - label_mask
+    length = length + absolute
     first = second = splat(_HORIZON)
     for group in range(len(panel)):
         at = group * (d + 1) * 4
-        a = add(length, splat_at(panel, at))
-        b = add(length, splat_at(panel, at + 1))
-        c = add(length, splat_at(panel, at + 2))
-        e = add(length, splat_at(panel, at + 3))
+        a, b = length + splat_at(panel, at), length + splat_at(panel, at + 1)
+        c, e = length + splat_at(panel, at + 2), length + splat_at(panel, at + 3)
         for t in range(d):
             at += 4
             x = lanes.load(tile, t * WIDTH)
@@ -69,16 +69,14 @@ def _scan(
             b = times_add(x, splat_at(panel, at + 1), b)
             c = times_add(x, splat_at(panel, at + 2), c)
             e = times_add(x, splat_at(panel, at + 3), e)
-        a, b = lanes.tag(a, keep, 4 * group), lanes.tag(b, keep, 4 * group + 1)
-        c, e = lanes.tag(c, keep, 4 * group + 2), lanes.tag(e, keep, 4 * group + 3)
+        a, b = lanes.tag(a, mask, tags, 4 * group), lanes.tag(b, mask, tags, 4 * group + 1)
+        c, e = lanes.tag(c, mask, tags, 4 * group + 2), lanes.tag(e, mask, tags, 4 * group + 3)
         first, second = lesser(first, a), lesser(second, greater(first, a))
         first, second = lesser(first, b), lesser(second, greater(first, b))
         first, second = lesser(first, c), lesser(second, greater(first, c))
         first, second = lesser(first, e), lesser(second, greater(first, e))
-    near = lanes.root(lanes.times(first, splat(1 + relative)))
-    far = lanes.root(times_add(second, splat(1 - relative), lanes.times(absolute, splat(-2.0))))
-    lanes.store(winners, 0, first)
-    lanes.store(margins, 0, times_add(near, splat(-1.0), far))
+    far = lanes.root(second * splat(1 - relative) - (absolute + absolute))
+    return first, far - lanes.root(first * splat(1 + relative))
 
 
 @kernel
@@ -124,16 +122,80 @@ def _decide(point: Floats, columns: Floats, order: Array, gaps: Floats) -> tuple
 
 
 @subroutine
-def _spend(
-    labels: Array, margins: Array, shifts: Array, start: int, stop: int, due: Array, count: int
+def _spend(labels: Array, margins: Array, shifts: Array, start: int) -> Any:
+    """Charge 64 margins their clusters' shifts. Returns a bit for each that has none left."""
+    spent = np.uint64(0)
+    for at in range(0, 64, WIDTH):
+        margin = lanes.load_short(margins, start + at) * splat(1 - 2.0**-22)
+        margin = margin - lanes.look_up(shifts, labels, start + at)
+        lanes.store_short(margins, start + at, margin)
+        spent |= lanes.not_positive(margin) << np.uint64(at)
+    return spent
+
+
+@subroutine
+def _list_due(
+    labels: Array, margins: Array, shifts: Array, start: int, d: int, due: Array, offsets: Array
+) -> tuple[int, int]:
+    """List a batch of the points that need a scan. Returns how many, and where to go on."""
+    n = len(labels)
+    # Scanning a few more costs less than picking among them, if a scan is cheap.
+    crowd = np.uint64(32 if d * len(shifts) < 200 else 60)
+    count = 0
+    while start < n and count < _BATCH:
+        spent = ~np.uint64(0)
+        if len(shifts) and start + 64 <= n:
+            spent = _spend(labels, margins, shifts, start)
+        if lanes.count_bits(spent) > crowd:
+            for at in range(64):
+                due[np.uint64(count + at)] = start + at
+            for at in range(64):
+                offsets[np.uint64(count + at)] = (start + at) * d
+            count += 64 if start + 64 <= n else n - start
+        else:
+            while spent:
+                i = start + lanes.lowest_bit(spent)
+                due[np.uint64(count)], offsets[np.uint64(count)] = i, i * d
+                spent &= spent - np.uint64(1)
+                count += 1
+        start += 64
+    for at in range(count, count + WIDTH):
+        due[at] = offsets[at] = 0
+    return count, start
+
+
+@subroutine
+def _record(
+    due: Array,
+    count: int,
+    winners: Array,
+    found: Array,
+    labels: Array,
+    margins: Array,
+    moved: Array,
 ) -> int:
-    """Charge each margin its cluster's shift, and append the points that have none left."""
-    for i in range(np.uint64(start), np.uint64(stop)):
-        margin = lanes.widen(margins[i]) * np.float32(1 - 2.0**-22) - shifts[labels[i]]
-        margins[i] = lanes.shorten(margin)
-        due[np.uint64(count)] = i
-        count += not margin > 0
-    return count
+    """Write down a batch's labels and margins, and list the changes if there is a list."""
+    changes = 0
+    for first in range(0, count, WIDTH):
+        start = np.int64(due[np.uint64(first)])
+        if due[np.uint64(first + WIDTH - 1)] == start + WIDTH - 1:
+            changed = lanes.differ(labels, start, winners, first) if len(moved) else np.uint64(0)
+            while changed:
+                i = start + lanes.lowest_bit(changed)
+                changed &= changed - np.uint64(1)
+                moved[np.uint64(changes)] = i << 16 | labels[np.uint64(i)]
+                changes += 1
+            lanes.copy_short(labels, start, winners, first)
+            lanes.copy_short(margins, start, found, first)
+            continue
+        for lane in range(WIDTH if first + WIDTH < count else count - first):
+            at = np.uint64(first + lane)
+            row = np.uint64(due[at])
+            if len(moved):
+                moved[np.uint64(changes)] = np.int64(row) << 16 | labels[row]
+                changes += winners[at] != labels[row]
+            labels[row], margins[row] = winners[at], found[at]
+    return changes
 
 
 @kernel
@@ -155,51 +217,39 @@ def assign(
     index times 65536 plus its old label, and return how many there are.
     """
     n, d = points.shape
-    label_mask = 3
-    while label_mask < columns.shape[1] - 1:
-        label_mask = 2 * label_mask + 1
-    due = np.empty(2 * _BATCH + WIDTH, np.int64)
-    offsets = np.empty(WIDTH, np.int64)
-    tile = np.empty(d * WIDTH, np.float32)
-    winners = np.empty(WIDTH, np.int32)
-    found = np.empty(WIDTH, np.float32)
-    point = np.empty(d, np.float64)
-    gaps = np.empty(columns.shape[1], np.float64)
-    tracking = len(shifts) > 0
-    changes = count = 0
-    for start in range(0, n, _BATCH):
-        stop = start + _BATCH if start + _BATCH < n else n
-        if tracking:
-            count = _spend(labels, margins, shifts, start, stop, due, count)
-            if count < _BATCH and stop < n:
-                continue
-        else:
-            count = stop - start
-            for at in range(count):
-                due[at] = start + at
-        for at in range(count, count + WIDTH):
-            due[at] = 0
+    tags, mask = np.empty(4 * len(panel), np.int32), np.int64(0)
+    for j in range(len(tags)):
+        tags[j] = j
+        mask |= j
+    room = _BATCH + 64 + WIDTH
+    due, offsets = np.empty(room, np.int32), np.empty(room, np.int32)
+    winners, found = np.empty(room, np.uint16), np.empty(room, np.uint16)
+    tile = np.empty((d + 3) * WIDTH, np.float32)
+    point, gaps = np.empty(d, np.float64), np.empty(columns.shape[1], np.float64)
+    changes = start = np.int64(0)
+    while start < n:
+        count, start = _list_due(labels, margins, shifts, start, d, due, offsets)
         for first in range(0, count, WIDTH):
-            for lane in range(WIDTH):
-                offsets[lane] = due[np.uint64(first + lane)] * d
-            length = splat(0.0)
-            for t in range(d):
-                x = lanes.gather(points, t, offsets, 0, origin[t], scale)
-                lanes.store(tile, t * WIDTH, x)
-                length = times_add(x, x, length)
-            _scan(tile, length, panel, label_mask, winners, found)
-            for lane in range(WIDTH if first + WIDTH < count else count - first):
-                i = np.uint64(due[np.uint64(first + lane)])
-                label, margin = winners[lane] & label_mask, found[lane]
-                if not margin > 0:
-                    for t in range(d):
-                        point[t] = points[i, t]
-                    label, exact = _decide(point, columns, order, gaps)
-                    margin = np.float32(exact * scale * (1 - 2.0**-22))
-                if tracking:
-                    moved[np.uint64(changes)] = np.int64(i) * 65536 + labels[i]
-                    changes += label != labels[i]
-                labels[i] = label
-                margins[i] = lanes.shorten(margin)
-        count = 0
-    return changes
+            for t in range(0, d - 3, 4):
+                lanes.transpose(points, offsets, first, t, 4, origin, scale, tile)
+            if d & 3:
+                lanes.transpose(points, offsets, first, d & -4, d & 3, origin, scale, tile)
+            # Planes and colours get copies with no loop over the columns, for half the time.
+            if d == 2:
+                tagged, margin = _scan(tile, np.int64(2), panel, tags, mask)
+            elif d == 3:
+                tagged, margin = _scan(tile, np.int64(3), panel, tags, mask)
+            else:
+                tagged, margin = _scan(tile, d, panel, tags, mask)
+            lanes.store_tags(winners, first, tagged, mask)
+            lanes.store_short(found, first, margin)
+            doubts = lanes.not_positive(margin)
+            while doubts and first + lanes.lowest_bit(doubts) < count:
+                at = first + lanes.lowest_bit(doubts)
+                doubts &= doubts - np.uint64(1)
+                for t in range(d):
+                    point[t] = points[due[at], t]
+                winners[at], ahead = _decide(point, columns, order, gaps)
+                found[at] = lanes.shorten(ahead * scale * (1 - 2.0**-22))
+        changes += _record(due, count, winners, found, labels, margins, moved[changes:])
+    return int(changes)

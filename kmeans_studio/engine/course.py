@@ -37,6 +37,7 @@ class Course:
         self.best: Snapshot | None = None
         self.notes: list[str] = []
         self.polished_from: Centers
+        self.winner: Lloyd
         d = dataset.points.shape[1]
         self.pins = np.empty((0, d)) if plan.pinned is None else plan.pinned * dataset.zoom
         self.direction = np.empty(0) if plan.order_by is None else plan.order_by
@@ -66,6 +67,7 @@ class Course:
                 f"There are fewer distinct points than K = {plan.k}, "
                 f"so there {'is 1 cluster' if k == 1 else f'are {k} clusters'}."
             )
+        self.winner = winner
         last = self._snapshot(winner)
         yield replace(last, stop=winner.stop, attempts=tuple(attempts), notes=tuple(self.notes))
 
@@ -120,7 +122,7 @@ class Course:
         lloyd = Lloyd(self.dataset, centers)
         for _ in lloyd.descend(1):
             pass
-        lloyd.recount()
+        lloyd.recount_cost()
         lloyd.stop, self.polished_from = Stop.OPTIMAL, lloyd.centers
         return lloyd
 
@@ -141,7 +143,7 @@ class Course:
             yield from self._show(lloyd)
         yield from self._descend(lloyd, 0.0)
         if self.plan.max_iter:
-            lloyd.recount()  # So the same centres give the same cost, however they were reached.
+            lloyd.recount_cost()
         return lloyd
 
     def _descend(self, lloyd: Lloyd, gain: float) -> Iterator[Snapshot]:
@@ -216,7 +218,7 @@ class Course:
             frozen(lloyd.centers.at[order] / zoom),
             frozen(lloyd.centers.ids[order]),
             frozen(lloyd.sizes[order]),
-            lloyd.cost / zoom / zoom,
+            float(lloyd.costs[order].sum()) / zoom / zoom,
             0.0 if phase is Phase.MOVE else lloyd.changed,
             lloyd.relocated,
         )

@@ -86,7 +86,7 @@ class Dataset:
         self.weights = None if weights is None else _checked_weights(weights, len(rows))
         self.masses: Floats = frozen(np.empty(0)) if self.weights is None else self.weights
         """The weights as kernels take them: empty where each is 1."""
-        largest = magnitude(self.points, "points")
+        largest = magnitude(self.points, "points") if rows.dtype.kind == "f" else 1.0
         exponent = math.frexp(largest)[1]
         self.zoom = 1.0 if -300 < exponent < 480 else 2.0 ** min(480 - exponent, 1000)
         """A power of two that keeps the squares of tiny or huge values within float64."""
@@ -111,8 +111,8 @@ class Dataset:
         if microseconds < 400:
             return n
         pieces = min(max(microseconds / 4000, 2), 64, 4e6 / (k * d))
-        pieces = max(pieces, microseconds / 50_000, n / 2**20, 1)
-        return -(-n // 2 ** math.ceil(math.log2(pieces)))
+        pieces = max(pieces, microseconds / 50_000, n / 2**20, n * d / 2**29, 1)
+        return math.ceil(n / 2 ** math.ceil(math.log2(pieces)) / 64) * 64
 
     def nearest(self, centers: Floats, dtype: DTypeLike = np.int32) -> Ints:
         """(n,) index of each point's nearest of the (k, d) centres; the first, in a tie."""

@@ -5,18 +5,24 @@ Clustering these with their counts as weights gives the same answer for a fracti
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from kmeans_studio.arrays import Array, Bytes, Floats
+from kmeans_studio.engine import lanes
 from kmeans_studio.engine.dataset import frozen
 from kmeans_studio.engine.parallel import cores, kernel, map_chunks, subroutine
 
 MAX_VALUES = 2**20
 """One column with more distinct values than this is left as it is."""
 
-_CELLS = 64**3
-_CELL = 4**3
+_CUBES = 64**3
+_SIX = np.uint64(6)
+_SPACED = np.array(
+    [[int(f"{value:b}", 8) << shift for value in range(256)] for shift in (2, 1, 0)], np.uint32
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +31,18 @@ class Distinct:
     """(m, c), in the type of the input. One column is ascending, with NaN last."""
     counts: Floats | None
     """(m,), or None where the points are the input itself."""
-    spread: Callable[[Array], Array]
-    """Turns (m,) numbers, one for each distinct point, into (n,), one for each pixel."""
+    _pixels: int
+    _part: int
+    _look_up: Callable[[int, int, Array, Array], None] | None
+
+    def spread(self, values: Array, dtype: DTypeLike = None) -> Array:
+        """Turn (m,) numbers, one for each distinct point, into (n,), one for each pixel."""
+        look_up, dtype = self._look_up, dtype or values.dtype
+        if look_up is None:
+            return values.astype(dtype, copy=False)
+        values, out = frozen(values), np.empty(self._pixels, dtype)
+        map_chunks(lambda a, b: look_up(a, b, values, out[a:b]), self._pixels, self._part)
+        return out
 
 
 def distinct(rows: Array) -> Distinct:
@@ -42,105 +58,98 @@ def _part_size(n: int) -> int:
     return max(-(-n // min(cores(), 4)), 1 << 17)
 
 
-def _spreader(
-    n: int, size: int, look_up: Callable[[int, int, int, Array, Array], None]
-) -> Callable[[Array], Array]:
-    def spread(values: Array) -> Array:
-        values = frozen(values)
-        result = np.empty(n, values.dtype)
-        map_chunks(lambda a, b: look_up(a // size, a, b, values, result[a:b]), n, size)
-        return result
+@subroutine
+def _code(pixels: Bytes, i: int) -> Any:
+    """A colour's bits, interleaved: the 64 colours of a small cube then share a cache line."""
+    at = np.uint64(3 * i)
+    red, green, blue = pixels[at], pixels[at + np.uint64(1)], pixels[at + np.uint64(2)]
+    return np.uint64(_SPACED[0, red] | _SPACED[1, green] | _SPACED[2, blue])
 
-    return spread
+
+@kernel
+def _count_colours(pixels: Bytes, table: Bytes, met: Bytes) -> Array:
+    """Count in one byte for each colour. Returns a colour's code for each 255 that did not fit."""
+    carried = np.empty(len(pixels) // (3 * 255) + 1, np.uint32)
+    carries = 0
+    for i in range(len(pixels) // 3):
+        code = _code(pixels, i)
+        met[code >> _SIX] = 1
+        count = table[code] + 1
+        if count == 256:
+            carried[carries] = code
+            carries += 1
+            count = 1
+        table[code] = count
+    return carried[:carries]
+
+
+@kernel
+def _index_colours(tables: Bytes, cubes: Array, index: Array) -> int:
+    """Give each cube a bit for each colour in it, and the number of the colours before it."""
+    found = np.uint64(0)
+    for cube in cubes:
+        present = np.uint64(0)
+        for table in range(len(tables)):
+            present |= lanes.nonzero_bytes(tables, table * tables.shape[1] + 64 * cube)
+        index[cube, 0], index[cube, 1] = present, found
+        found += lanes.count_bits(present)
+    return int(found)
 
 
 @subroutine
-def _locate(pixels: Bytes, i: int) -> tuple[int, int]:
-    """A colour's cell of 4 x 4 x 4 colours, and its place within that."""
-    at = np.uint64(3 * i)
-    red, green = np.int64(pixels[at]), np.int64(pixels[at + np.uint64(1)])
-    blue = np.int64(pixels[at + np.uint64(2)])
-    cell = (red >> 2) << 12 | (green >> 2) << 6 | blue >> 2
-    return cell, (red & 3) << 4 | (green & 3) << 2 | blue & 3
+def _number(index: Array, code: Any) -> Any:
+    below = (np.uint64(1) << (code & np.uint64(63))) - np.uint64(1)
+    return index[code >> _SIX, 1] + lanes.count_bits(index[code >> _SIX, 0] & below)
 
 
 @kernel
-def _count_colours(pixels: Bytes, cells: Array, slots: Array) -> int:
-    """Give each cell its slots when it is first met: a photo fills few, so they stay in cache."""
-    used = _CELL
-    colours = 0
-    for i in range(len(pixels) // 3):
-        cell, place = _locate(pixels, i)
-        first = np.int64(cells[np.uint64(cell)])
-        if not first:
-            first = used
-            cells[np.uint64(cell)] = first
-            used += _CELL
-            for slot in range(first, used):
-                slots[slot] = 0
-        count = slots[np.uint64(first + place)]
-        slots[np.uint64(first + place)] = count + 1
-        colours += count == 0
-    return colours
+def _list_colours(
+    tables: Bytes, cubes: Array, index: Array, carried: Array, colours: Bytes, counts: Floats
+) -> None:
+    for cube in cubes:
+        red = green = blue = 0
+        for bit in range(6):
+            red |= (cube >> 3 * bit + 2 & 1) << bit + 2
+            green |= (cube >> 3 * bit + 1 & 1) << bit + 2
+            blue |= (cube >> 3 * bit & 1) << bit + 2
+        present, at = index[cube, 0], index[cube, 1]
+        while present:
+            place = lanes.lowest_bit(present)
+            present &= present - np.uint64(1)
+            colours[at, 0] = red | place >> 4 & 2 | place >> 2 & 1
+            colours[at, 1] = green | place >> 3 & 2 | place >> 1 & 1
+            colours[at, 2] = blue | place >> 2 & 2 | place & 1
+            count = 0
+            for table in range(len(tables)):
+                count += tables[table, np.uint64(64 * cube + place)]
+            counts[at] = count
+            at += np.uint64(1)
+    for code in carried:
+        counts[_number(index, np.uint64(code))] += 255
 
 
 @kernel
-def _list_colours(cells: Array, slots: Array, colours: Bytes, counts: Floats) -> int:
-    """Merge the threads' tables, and replace each count in them by its colour's number."""
-    found = 0
-    sums = np.empty(_CELL, np.int64)
-    for cell in range(_CELLS):
-        met = 0
-        for part in range(len(cells)):
-            met |= cells[part, cell]
-        if not met:
-            continue
-        for place in range(_CELL):
-            sums[place] = 0
-        for part in range(len(cells)):
-            first = cells[part, cell]
-            if first:
-                for place in range(_CELL):
-                    sums[place] += slots[part, np.uint64(first + place)]
-        for place in range(_CELL):
-            at = np.uint64(found)
-            colours[at, 0] = (cell >> 12) << 2 | place >> 4
-            colours[at, 1] = (cell >> 6 & 63) << 2 | place >> 2 & 3
-            colours[at, 2] = (cell & 63) << 2 | place & 3
-            counts[at] = sums[place]
-            found += sums[place] > 0
-            sums[place] = at
-        for part in range(len(cells)):
-            first = cells[part, cell]
-            if first:
-                for place in range(_CELL):
-                    slots[part, np.uint64(first + place)] = sums[place]
-    return found
-
-
-@kernel
-def _spread_colours(pixels: Bytes, cells: Array, slots: Array, values: Array, out: Array) -> None:
+def _spread_colours(pixels: Bytes, index: Array, values: Array, out: Array) -> None:
     for i in range(len(out)):
-        cell, place = _locate(pixels, i)
-        out[i] = values[slots[np.uint64(cells[np.uint64(cell)] + place)]]
+        out[i] = values[_number(index, _code(pixels, i))]
 
 
 def _colours(rows: Bytes) -> Distinct:
     n, size, flat = len(rows), _part_size(len(rows)), rows.reshape(-1)
-    cells = np.zeros((max(-(-n // size), 1), _CELLS), np.uint32)
-    slots = np.empty((len(cells), (min(n, _CELLS) + 1) * _CELL), np.uint32)
-    found = map_chunks(
-        lambda a, b: _count_colours(flat[3 * a : 3 * b], cells[a // size], slots[a // size]),
-        n,
-        size,
+    tables = np.zeros((max(-(-n // size), 1), 64 * _CUBES), np.uint8)
+    met = np.zeros((len(tables), _CUBES), np.uint8)
+    carried = map_chunks(
+        lambda a, b: _count_colours(flat[3 * a : 3 * b], tables[a // size], met[a // size]), n, size
     )
-    colours, counts = np.empty((sum(found) + 1, 3), np.uint8), np.empty(sum(found) + 1)
-    count = _list_colours(cells, slots, colours, counts)
+    cubes, index = np.flatnonzero(met.any(axis=0)), np.empty((_CUBES, 2), np.uint64)
+    found = _index_colours(tables, cubes, index)
+    colours, counts = np.empty((found, 3), np.uint8), np.empty(found)
+    _list_colours(tables, cubes, index, np.concatenate(carried), colours, counts)
 
-    def look_up(part: int, start: int, stop: int, values: Array, out: Array) -> None:
-        _spread_colours(flat[3 * start : 3 * stop], cells[part], slots[part], values, out)
+    def look_up(start: int, stop: int, values: Array, out: Array) -> None:
+        _spread_colours(flat[3 * start : 3 * stop], index, values, out)
 
-    return Distinct(colours[:count], counts[:count], _spreader(n, size, look_up))
+    return Distinct(colours, counts, n, size, look_up)
 
 
 @subroutine
@@ -184,7 +193,7 @@ def _hashed(rows: Array) -> Distinct:
     n, size, channels = len(rows), _part_size(len(rows)), rows.shape[1]
     keys = rows.view(f"u{channels * rows.itemsize}").reshape(-1)
     limit = MAX_VALUES if channels == 1 else n
-    unchanged = Distinct(rows, None, lambda values: values)
+    unchanged = Distinct(rows, None, n, size, None)
 
     def count(start: int, stop: int) -> Array | None:
         capacity = 1 << 12
@@ -209,8 +218,8 @@ def _hashed(rows: Array) -> Distinct:
     for table, at in zip(tables, filled, strict=True):
         table[at, 1], numbers = numbers[: len(at)] + 1, numbers[len(at) :]
 
-    def look_up(part: int, start: int, stop: int, values: Array, out: Array) -> None:
-        _spread_keys(keys[start:stop], tables[part], values, out)
+    def look_up(start: int, stop: int, values: Array, out: Array) -> None:
+        _spread_keys(keys[start:stop], tables[start // size], values, out)
 
     points = unique.view(rows.dtype).reshape(-1, channels)
-    return Distinct(points, counts, _spreader(n, size, look_up))
+    return Distinct(points, counts, n, size, look_up)

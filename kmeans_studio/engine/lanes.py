@@ -1,9 +1,12 @@
-"""Sixteen float32 values as one numba value, for loops that must stay in vector registers.
+"""Vector values for numba, for loops that must stay in the processor's vector registers.
 
-LLVM maps the vector onto whatever the processor has. Offsets are flat and unchecked. After an
-edit here, delete the compiled kernels (`*.nbi`): numba's cache does not notice it.
+*Lanes* are sixteen float32, one for each of sixteen points. A *quad* is four float64, columns of
+one point. Both take `+`, `-` and `*`, and LLVM maps them onto whatever the processor has.
+Offsets are flat and unchecked. After an edit here, delete the compiled kernels (`*.nbi`):
+numba's cache does not notice it.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from kmeans_studio.arrays import Array
 
@@ -20,18 +23,39 @@ WIDTH = 16
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _BITS = ir.VectorType(_INT, WIDTH)
+_HALVES = ir.VectorType(ir.IntType(16), WIDTH)
+_DOUBLES = ir.VectorType(ir.DoubleType(), 4)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):  # type: ignore[misc]
     pass
 
 
-_LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_LANES, _QUAD = _Vector("lanes"), _Vector("quad")
+register_model(_Vector)(
+    lambda manager, kind: models.PrimitiveModel(
+        manager, kind, _FLOATS if kind == _LANES else _DOUBLES
+    )
+)
 
 
-def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Make `emit(builder, *values)` callable from kernels. Arrays arrive as data pointers."""
+def _define_operator(symbol: Any, opcode: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, _Vector) and a == b else None)
+    lower_builtin(symbol, _Vector, _Vector)(
+        lambda context, builder, signature, values: getattr(builder, opcode)(*values)
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+
+def _instruction(result: Any = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make `emit(builder, *values)` callable from kernels. Arrays arrive as data pointers.
+
+    With no `result` type, it returns that of its first argument.
+    """
 
     def define(emit: Callable[..., Any]) -> Callable[..., Any]:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
@@ -46,7 +70,7 @@ def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., An
             return emit(builder, *values) or context.get_dummy_value()
 
         def declare(typing: Any, *kinds: Any) -> Any:
-            return result(types.StarArgTuple.from_types(kinds)), generate
+            return (result or kinds[0])(types.StarArgTuple.from_types(kinds)), generate
 
         declare.__name__ = emit.__name__
         declare.__doc__ = emit.__doc__
@@ -56,18 +80,54 @@ def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., An
     return define
 
 
-def _repeat(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, WIDTH)(ir.Undefined)
-    return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, _BITS(None))
+def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(picks))(picks))
 
 
-def _call(builder: Any, name: str, *values: Any) -> Any:
-    shape = ir.FunctionType(values[0].type, [value.type for value in values])
+def _repeat(builder: Any, value: Any, count: int = WIDTH) -> Any:
+    empty = ir.VectorType(value.type, count)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, _INT(0)), empty, [0] * count)
+
+
+def _suffix(kind: Any) -> str:
+    if isinstance(kind, ir.VectorType):
+        return f"v{kind.count}{kind.element.intrinsic_name}"
+    return str(kind.intrinsic_name)
+
+
+def _call(builder: Any, name: str, *values: Any, result: Any = None, tail: str = "") -> Any:
+    result = result or values[0].type
+    shape = ir.FunctionType(result, [value.type for value in values])
+    name = f"llvm.{name}.{_suffix(result)}{tail}"
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
 
-def _address(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer())
+def _address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+
+
+def _resize(builder: Any, value: Any, kind: Any) -> Any:
+    if value.type == kind:
+        return value
+    return (builder.fpext if kind == _DOUBLES else builder.fptrunc)(value, kind)
+
+
+def _load_four(builder: Any, data: Any, offset: Any, count: Any, element: Any) -> Any:
+    """Up to `count` of four elements, and zeros for the rest, which are not read."""
+    kind, places = ir.VectorType(element, 4), ir.VectorType(_INT, 4)([0, 1, 2, 3])
+    mask = builder.icmp_signed("<", places, _repeat(builder, builder.trunc(count, _INT), 4))
+    address = _address(builder, data, offset, kind)
+    return _call(
+        builder, "masked.load", address, _INT(4), mask, kind(None), result=kind, tail=".p0"
+    )
+
+
+def _halves(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.load(_address(builder, data, offset, _HALVES), align=2)
+
+
+def _pack(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
 
 
 def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
@@ -76,14 +136,10 @@ def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.select(builder.icmp_signed(comparison, a, b), a, b), _FLOATS)
 
 
-def _narrow(builder: Any, value: Any, kind: Any) -> Any:
-    return value if value.type == kind else builder.fptrunc(value, kind)
-
-
 @_instruction(_LANES)
 def splat(builder: Any, value: Any) -> Any:
     """A float in every lane."""
-    return _repeat(builder, _narrow(builder, value, ir.FloatType()))
+    return _repeat(builder, _resize(builder, value, ir.FloatType()))
 
 
 @_instruction(_LANES)
@@ -94,87 +150,183 @@ def splat_at(builder: Any, data: Any, offset: Any) -> Any:
 
 @_instruction(_LANES)
 def load(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(_address(builder, data, offset), align=4)
+    return builder.load(_address(builder, data, offset, _FLOATS), align=4)
 
 
 @_instruction(types.void)
-def store(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
-    builder.store(lanes, _address(builder, data, offset), align=4)
+def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, data, offset, vector.type), align=4)
+
+
+@_instruction(types.void)
+def transpose(
+    builder: Any,
+    data: Any,
+    offsets: Any,
+    first: Any,
+    column: Any,
+    count: Any,
+    origin: Any,
+    scale: Any,
+    to: Any,
+) -> None:
+    """Store `(row - origin) * scale` for four columns of sixteen rows, as lanes for each column.
+
+    The rows start at `offsets[first:]`. Only `count` columns are read, in the precision of `data`.
+    """
+    element = data.type.pointee
+    base, offsets = builder.gep(data, [column]), builder.gep(offsets, [first])
+    starts = [builder.load(builder.gep(offsets, [_INT(lane)])) for lane in range(WIDTH)]
+    rows = [_load_four(builder, base, start, count, element) for start in starts]
+    centre = _load_four(builder, origin, column, count, element)
+    centre = _shuffle(builder, centre, centre, [0, 1, 2, 3] * 4)
+    scale = _repeat(builder, _resize(builder, scale, element))
+    blocks = []
+    for row in range(4):
+        halves = [_shuffle(builder, rows[at], rows[at + 4], [*range(8)]) for at in (row, row + 8)]
+        block = builder.fsub(_shuffle(builder, halves[0], halves[1], [*range(WIDTH)]), centre)
+        blocks.append(_resize(builder, builder.fmul(block, scale), _FLOATS))
+
+    def mix(a: Any, b: Any, *pattern: int) -> Any:
+        return _shuffle(builder, a, b, [at + pick for at in (0, 4, 8, 12) for pick in pattern])
+
+    for low in (0, 2):
+        a, b = (mix(blocks[at], blocks[at + 1], low, low + 16, low + 1, low + 17) for at in (0, 2))
+        for t, lanes in enumerate((mix(a, b, 0, 1, 16, 17), mix(a, b, 2, 3, 18, 19)), low):
+            at = builder.mul(builder.add(column, column.type(t)), column.type(WIDTH))
+            builder.store(lanes, _address(builder, to, at, _FLOATS), align=4)
 
 
 @_instruction(_LANES)
-def gather(
-    builder: Any, data: Any, column: Any, offsets: Any, first: Any, origin: Any, scale: Any
-) -> Any:
-    """`(data[column + offsets[first + lane]] - origin) * scale`, in the precision of `data`."""
-    base = builder.gep(data, [column])
-    lanes = ir.VectorType(origin.type, WIDTH)(ir.Undefined)
-    for lane in range(WIDTH):
-        offset = builder.load(builder.gep(offsets, [builder.add(first, first.type(lane))]))
-        lanes = builder.insert_element(lanes, builder.load(builder.gep(base, [offset])), _INT(lane))
-    lanes = builder.fsub(lanes, _repeat(builder, origin))
-    lanes = builder.fmul(lanes, _repeat(builder, _narrow(builder, scale, origin.type)))
-    return _narrow(builder, lanes, _FLOATS)
+def look_up(builder: Any, table: Any, indices: Any, first: Any) -> Any:
+    """`table[indices[first + lane]]`, of float32 by uint16."""
+    lanes, base = _FLOATS(ir.Undefined), builder.gep(indices, [first])
+    for lane in map(_INT, range(WIDTH)):
+        index = builder.zext(builder.load(builder.gep(base, [lane])), ir.IntType(64))
+        lanes = builder.insert_element(lanes, builder.load(builder.gep(table, [index])), lane)
+    return lanes
 
 
 @_instruction(_LANES)
-def add(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fadd(a, b)
+def load_short(builder: Any, data: Any, offset: Any) -> Any:
+    """Floats that `store_short` stored."""
+    halves = _halves(builder, data, offset)
+    return builder.bitcast(builder.shl(builder.zext(halves, _BITS), _BITS([16] * WIDTH)), _FLOATS)
 
 
-@_instruction(_LANES)
-def times(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fmul(a, b)
+@_instruction(types.void)
+def store_short(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
+    """Store the top half of each float as uint16, which rounds it towards zero."""
+    bits = builder.lshr(builder.bitcast(lanes, _BITS), _BITS([16] * WIDTH))
+    builder.store(builder.trunc(bits, _HALVES), _address(builder, data, offset, _HALVES), align=2)
 
 
-@_instruction(_LANES)
-def times_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", a, b, c)
+@_instruction(types.void)
+def copy_short(builder: Any, to: Any, offset: Any, source: Any, first: Any) -> None:
+    """Copy sixteen uint16."""
+    builder.store(_halves(builder, source, first), _address(builder, to, offset, _HALVES), align=2)
 
 
-@_instruction(_LANES)
-def root(builder: Any, lanes: Any) -> Any:
-    return _call(builder, f"llvm.sqrt.v{WIDTH}f32", lanes)
-
-
-@_instruction(_LANES)
-def lesser(builder: Any, a: Any, b: Any) -> Any:
-    """The minimum of positive values, where NaN is the largest."""
-    return _pick(builder, "<", a, b)
-
-
-@_instruction(_LANES)
-def greater(builder: Any, a: Any, b: Any) -> Any:
-    return _pick(builder, ">", a, b)
-
-
-@_instruction(_LANES)
-def tag(builder: Any, lanes: Any, keep: Any, number: Any) -> Any:
-    """Keep the bits in `keep`, and write `number` in the low ones, to ride along with a minimum."""
-    keep, number = (_repeat(builder, builder.trunc(value, _INT)) for value in (keep, number))
-    bits = builder.or_(builder.and_(builder.bitcast(lanes, _BITS), keep), number)
-    return builder.bitcast(bits, _FLOATS)
-
-
-@_instruction(types.float64)
-def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """Scalar `a * b + c` with one rounding, which recovers what a product rounded away."""
-    return _call(builder, "llvm.fma.f64", a, b, c)
+@_instruction(types.uint64)
+def differ(builder: Any, data: Any, offset: Any, other: Any, first: Any) -> Any:
+    """A bit for each of sixteen uint16 that is not the same in two arrays."""
+    a, b = _halves(builder, data, offset), _halves(builder, other, first)
+    return _pack(builder, builder.icmp_unsigned("!=", a, b))
 
 
 @_instruction(types.uint16)
 def shorten(builder: Any, value: Any) -> Any:
-    """The top half of a float32: its value rounded towards zero."""
-    bits = builder.bitcast(_narrow(builder, value, ir.FloatType()), _INT)
+    """What `store_short` stores, for one float."""
+    bits = builder.bitcast(_resize(builder, value, ir.FloatType()), _INT)
     return builder.trunc(builder.lshr(bits, _INT(16)), ir.IntType(16))
 
 
-@_instruction(types.float32)
-def widen(builder: Any, half: Any) -> Any:
-    """The inverse of `shorten`."""
-    return builder.bitcast(builder.shl(builder.zext(half, _INT), _INT(16)), ir.FloatType())
-
-
 def widened(halves: Array) -> Array:
-    """`widen` for a whole array, outside kernels."""
+    """`load_short` for a whole array, outside kernels."""
     return (halves.astype(np.uint32) << 16).view(np.float32)
+
+
+@_instruction(types.uint64)
+def not_positive(builder: Any, lanes: Any) -> Any:
+    """A bit for each lane that is zero, negative or NaN."""
+    return _pack(builder, builder.fcmp_unordered("<=", lanes, _FLOATS(None)))
+
+
+@_instruction()
+def times_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, "fmuladd", a, b, c)
+
+
+@_instruction()
+def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding, which recovers what a product rounded away. Floats too."""
+    return _call(builder, "fma", a, b, c)
+
+
+@_instruction()
+def root(builder: Any, lanes: Any) -> Any:
+    return _call(builder, "sqrt", lanes)
+
+
+@_instruction()
+def lesser(builder: Any, a: Any, b: Any) -> Any:
+    """The minimum of positive lanes, where NaN is the largest."""
+    return _pick(builder, "<", a, b)
+
+
+@_instruction()
+def greater(builder: Any, a: Any, b: Any) -> Any:
+    return _pick(builder, ">", a, b)
+
+
+@_instruction()
+def tag(builder: Any, lanes: Any, mask: Any, tags: Any, at: Any) -> Any:
+    """Drop the sign, and put `tags[at]` in the bits of `mask`, to ride along with a minimum."""
+    keep = builder.sub(_INT(0x7FFFFFFF), builder.trunc(mask, _INT))
+    bits = builder.and_(builder.bitcast(lanes, _BITS), _repeat(builder, keep))
+    number = _repeat(builder, builder.load(builder.gep(tags, [at])))
+    return builder.bitcast(builder.or_(bits, number), _FLOATS)
+
+
+@_instruction(types.void)
+def store_tags(builder: Any, data: Any, offset: Any, lanes: Any, mask: Any) -> None:
+    """Store the numbers that `tag` wrote, as uint16."""
+    bits = builder.and_(builder.bitcast(lanes, _BITS), _repeat(builder, builder.trunc(mask, _INT)))
+    builder.store(builder.trunc(bits, _HALVES), _address(builder, data, offset, _HALVES), align=2)
+
+
+@_instruction(_QUAD)
+def quad(builder: Any, value: Any) -> Any:
+    """A float64, four times."""
+    return _repeat(builder, value, 4)
+
+
+@_instruction(_QUAD)
+def load_quad(builder: Any, data: Any, offset: Any, count: Any) -> Any:
+    """`count` floats of either precision, at most four, and then zeros."""
+    return _resize(builder, _load_four(builder, data, offset, count, data.type.pointee), _DOUBLES)
+
+
+@_instruction(types.float64)
+def total(builder: Any, values: Any) -> Any:
+    """The sum of a quad."""
+    pairs = builder.fadd(values, _shuffle(builder, values, values, [2, 3, 0, 1]))
+    return builder.fadd(*(builder.extract_element(pairs, _INT(at)) for at in (0, 1)))
+
+
+@_instruction(types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_instruction(types.uint64)
+def count_bits(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@_instruction(types.uint64)
+def nonzero_bytes(builder: Any, data: Any, offset: Any) -> Any:
+    """A bit for each of 64 bytes."""
+    kind = ir.VectorType(ir.IntType(8), 64)
+    values = builder.load(_address(builder, data, offset, kind), align=1)
+    return _pack(builder, builder.icmp_unsigned("!=", values, kind(None)))

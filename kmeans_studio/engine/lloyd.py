@@ -90,9 +90,28 @@ class Lloyd:
                 return
             yield Phase.ASSIGN
 
-    def recount(self) -> None:
-        """Total the clusters afresh from the labels."""
-        self._sweep(None)
+    def recount_cost(self) -> None:
+        """Count it as a start does, so that centres cost the same however they were reached."""
+
+        def count(start: int, stop: int) -> Floats:
+            return self._tally(start, stop, NO_MOVES, totals.COST_ONLY)
+
+        self.costs[:] = 0
+        for part in map_chunks(count, len(self.labels), self._chunk):
+            totals.merge(self._totals, part, self.centers.pinned)
+        self.cost = float(self.costs[self._order].sum())
+
+    def numbered_labels(self) -> Ints:
+        """(n,) uint16 labels as cluster numbers."""
+        numbers, labels = self._order.argsort().astype(np.uint16), self.labels
+        if (numbers != np.arange(len(numbers))).any():
+            labels = np.empty_like(labels)
+            map_chunks(
+                lambda a, b: numbers.take(self.labels[a:b], out=labels[a:b], mode="clip"),
+                len(labels),
+                1 << 18,
+            )
+        return labels
 
     def errors(self) -> Floats:
         return self.dataset.zoomed_errors(self.centers.at, self.labels)
@@ -131,17 +150,18 @@ class Lloyd:
             moved,
         )
 
+    def _tally(self, start: int, stop: int, moved: Array, count: int) -> Floats:
+        rows, weights = self.dataset.zoomed[start:stop], self.dataset.masses[start:stop]
+        return totals.tally(rows, weights, self.centers.at, self.labels[start:stop], moved, count)
+
     def _sweep(self, shifts: Array | None) -> None:
         """Assign the points, unless `shifts` is None, and bring the totals up to date."""
-        dataset, centers = self.dataset, self.centers
         afresh = shifts is None or not len(shifts)
 
         def sweep(start: int, stop: int) -> Floats:
             moved = NO_MOVES if afresh else np.empty(stop - start, np.int64)
             count = 0 if shifts is None else self._assign(start, stop, shifts, moved)
-            rows, weights = dataset.zoomed[start:stop], dataset.masses[start:stop]
-            labels = self.labels[start:stop]
-            return totals.tally(rows, weights, centers.at, labels, moved, -1 if afresh else count)
+            return self._tally(start, stop, moved, totals.EVERYTHING if afresh else count)
 
         parts = map_chunks(sweep, len(self.labels), self._chunk)
         if afresh:
@@ -149,7 +169,7 @@ class Lloyd:
         else:
             self.changed = 0.0
         for part in parts:
-            cost, arrived, self._empty = totals.merge(self._totals, part, centers.pinned)
+            cost, arrived, self._empty = totals.merge(self._totals, part, self.centers.pinned)
             self.changed += arrived
         if afresh:
             self.cost = self._counted_cost = cost
@@ -159,7 +179,7 @@ class Lloyd:
     def _accept(self, cost: float) -> None:
         self.cost = cost
         if not cost * _CANCELLATION >= self._counted_cost:
-            self.recount()
+            self._sweep(None)
 
     def _move(self) -> float:
         self.relocated = self._refill() if self._empty else ()
@@ -199,5 +219,5 @@ class Lloyd:
             self.labels = (kept.cumsum() - 1).clip(0).astype(np.uint16)[self.labels]
             self._adopt(self.centers.take(kept))
         self._margins[:] = 0
-        self.recount()
+        self._sweep(None)
         return relocated

@@ -1,8 +1,8 @@
 """Runs a plan, as a stream of snapshots."""
 
-from collections import deque
 from collections.abc import Iterator
 
+from kmeans_studio.arrays import Ints
 from kmeans_studio.engine.checks import checked
 from kmeans_studio.engine.course import Course
 from kmeans_studio.engine.dataset import Dataset
@@ -20,4 +20,12 @@ def snapshots(dataset: Dataset, plan: Plan) -> Iterator[Snapshot]:
 
 def solve(dataset: Dataset, plan: Plan) -> Snapshot:
     """The last of `snapshots`, without the cost of making the others."""
-    return deque(Course(dataset, checked(plan, dataset), watched=False).follow(), maxlen=1)[0]
+    (last,) = Course(dataset, checked(plan, dataset), watched=False).follow()
+    return last
+
+
+def solve_labelled(dataset: Dataset, plan: Plan) -> tuple[Snapshot, Ints]:
+    """`solve`, and the (n,) uint16 labels that the run ended with, which saves a pass."""
+    course = Course(dataset, checked(plan, dataset), watched=False)
+    (last,) = course.follow()
+    return last, course.winner.numbered_labels()

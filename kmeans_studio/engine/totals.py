@@ -4,69 +4,91 @@ Only points that change cluster are added and taken away. Sums are pairs of floa
 what rounding took from it, so that an outlier passing through a cluster leaves no trace.
 """
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bools, Floats
-from kmeans_studio.engine.lanes import fused
+from kmeans_studio.engine import lanes
+from kmeans_studio.engine.lanes import fused, load_quad, quad
 from kmeans_studio.engine.parallel import kernel, subroutine
 
-# A cluster's row: these columns, then d sums, then their d remainders.
+# A cluster's row: these columns, then its sums, then their remainders, both padded to fours.
 WEIGHT, _WEIGHT_REST, MEMBERS, COST, ARRIVED, SUMS = range(6)
+EVERYTHING, COST_ONLY = -1, -2
 
 
 @subroutine
-def two_sum(a: float, b: float) -> tuple[float, float]:
-    """`a + b`, and exactly what its rounding lost."""
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """`a + b`, and exactly what its rounding lost. For floats or quads."""
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
 
 
-@partial(subroutine, reorder=True)
+@subroutine
 def _error(points: Array, i: int, centers: Floats, j: int) -> float:
-    total = 0.0
-    for t in range(points.shape[1]):
-        step = points[i, t] - centers[j, t]
-        total += step * step
-    return total
+    d = points.shape[1]
+    whole = d & -4
+    squares = quad(0.0)
+    if d & 3:
+        step = load_quad(points, i * d + whole, d & 3) - load_quad(centers, j * d + whole, d & 3)
+        squares = step * step
+    for t in range(0, whole, 4):
+        step = load_quad(points, i * d + t, 4) - load_quad(centers, j * d + t, 4)
+        squares = squares + step * step
+    return float(lanes.total(squares))
 
 
 @subroutine
-def _book(points: Array, i: int, weight: float, centers: Floats, j: int, totals: Floats) -> None:
-    """Add point `i` to cluster `j`, or take it away if `weight` is negative."""
-    d = points.shape[1]
-    totals[j, WEIGHT], lost = two_sum(totals[j, WEIGHT], weight)
-    totals[j, _WEIGHT_REST] += lost
-    totals[j, MEMBERS] += 1 if weight > 0 else -1
-    totals[j, COST] += weight * _error(points, i, centers, j)
-    for t in range(d):
-        value = np.float64(points[i, t])
-        product = weight * value
-        high, low = np.uint64(SUMS + t), np.uint64(SUMS + d + t)
-        totals[j, high], lost = two_sum(totals[j, high], product)
-        totals[j, low] += lost + fused(weight, value, -product)
+def _add_quad(totals: Floats, at: int, weight: float, values: Any) -> None:
+    rests = at + (totals.shape[1] - SUMS >> 1)
+    product = quad(weight) * values
+    sums, lost = two_sum(load_quad(totals, at, 4), product)
+    lost = lost - fused(quad(-weight), values, product)
+    lanes.store(totals, at, sums)
+    lanes.store(totals, rests, load_quad(totals, rests, 4) + lost)
+
+
+@subroutine
+def _book(points: Array, i: int, weight: float, j: int, totals: Floats) -> None:
+    """Add point `i` to the sums of cluster `j`, or take it away if `weight` is negative."""
+    d, row, sums = points.shape[1], np.uint64(j), j * totals.shape[1] + SUMS
+    totals[row, WEIGHT], lost = two_sum(totals[row, WEIGHT], weight)
+    totals[row, _WEIGHT_REST] += lost
+    totals[row, MEMBERS] += 1.0 if weight > 0 else -1.0
+    whole = d & -4
+    for t in range(0, whole, 4):
+        _add_quad(totals, sums + t, weight, load_quad(points, i * d + t, 4))
+    if d & 3:
+        _add_quad(totals, sums + whole, weight, load_quad(points, i * d + whole, d & 3))
 
 
 @kernel
 def tally(
     points: Array, weights: Floats, centers: Floats, labels: Array, moved: Array, count: int
 ) -> Floats:
-    """What the first `count` changes in `moved` do to the totals. If it is -1, all points' totals."""
+    """What the first `count` changes in `moved` do to the totals; or EVERYTHING, or COST_ONLY."""
     k, d = centers.shape
-    totals = np.empty((k, SUMS + 2 * d), np.float64)
+    totals = np.empty((k, SUMS + 2 * (d + 3 & -4)), np.float64)
     for j in range(k):
-        for column in range(SUMS + 2 * d):
+        for column in range(totals.shape[1]):
             totals[j, column] = 0.0
-    for at in range(len(points) if count < 0 else count):
-        i = np.uint64(at if count < 0 else moved[at] >> 16)
-        weight = weights[i] if len(weights) else 1.0
+    for i in range(len(points) if count < 0 else 0):
+        weight, j = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
-            _book(points, i, weight, centers, labels[i], totals)
-            if count >= 0:
-                totals[labels[i], ARRIVED] += weight
-                _book(points, i, -weight, centers, np.uint16(moved[at] & 0xFFFF), totals)
+            totals[j, COST] += weight * _error(points, i, centers, j)
+            if count == EVERYTHING:
+                _book(points, i, weight, j, totals)
+    for at in range(count):
+        i, left = moved[at] >> 16 & 0xFFFFFFFF, moved[at] & 0xFFFF
+        weight, j = weights[i] if len(weights) else 1.0, np.int64(labels[i])
+        if weight > 0:
+            totals[j, ARRIVED] += weight
+            totals[j, COST] += weight * _error(points, i, centers, j)
+            totals[left, COST] -= weight * _error(points, i, centers, left)
+            _book(points, i, weight, j, totals)
+            _book(points, i, -weight, left, totals)
     return totals
 
 
@@ -106,6 +128,7 @@ def move(
     `shifts` gets the most that this can take from the margin of a point in each cluster.
     """
     k, d = centers.shape
+    rests = (totals.shape[1] + SUMS) // 2
     cost = longest = runner_up = 0.0
     steps = np.empty(k, np.float64)
     for j in range(k):
@@ -114,7 +137,7 @@ def move(
         if totals[j, MEMBERS] and not pinned[j]:
             for t in range(d):
                 rough = totals[j, SUMS + t] / weight
-                rest = fused(-rough, weight, totals[j, SUMS + t]) + totals[j, SUMS + d + t]
+                rest = fused(-rough, weight, totals[j, SUMS + t]) + totals[j, rests + t]
                 mean, lost = two_sum(rough, (rest - rough * totals[j, _WEIGHT_REST]) / weight)
                 step = mean - centers[j, t]
                 centers[j, t] = mean
@@ -137,7 +160,7 @@ def move(
 def measure(points: Array, centers: Floats, labels: Array, errors: Floats) -> None:
     """Each point's squared distance to its labelled centre."""
     for i in range(len(points)):
-        errors[i] = _error(points, np.uint64(i), centers, labels[i])
+        errors[i] = _error(points, i, centers, np.int64(labels[i]))
 
 
 @subroutine
