@@ -20,7 +20,8 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 
 frame = pd.read_csv(sys.argv[1])
-frame["cluster"] = KMeans({K}, random_state=0).fit_predict(StandardScaler().fit_transform(frame)) + 1
+scaled = StandardScaler().fit_transform(frame)
+frame["cluster"] = KMeans({K}, random_state=0).fit_predict(scaled) + 1
 frame.to_csv(sys.argv[2], index=False)
 """
 

@@ -2,9 +2,10 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import IO
 
+import msgspec
 import numpy as np
 
 from kmeans_studio import progress
@@ -14,6 +15,8 @@ from kmeans_studio.files.tables.cells import UNREAD, Cells, chunks
 from kmeans_studio.files.tables.options import Decimal
 
 _BLOCK = 1 << 18
+_WIDE = 1000
+"""Beyond this many columns, chunks of ever fewer rows would be all overhead."""
 csv.field_size_limit(1 << 24)
 
 
@@ -39,7 +42,7 @@ class LineCells(Cells):
             elif self._spaced:
                 counts = [len(line.split()) for line in block]
             else:
-                counts = [line.count(separator) + 1 for line in block]
+                counts = [count + 1 for count in map(str.count, block, repeat(separator))]
             self._blocks.append((text, np.cumsum([0, *map(len, block)])))
             lengths.append(np.array(counts, np.int32))
             self.height += len(block)
@@ -98,8 +101,7 @@ class LineCells(Cells):
         for first, last in pairwise(edges if len(records) else ()):
             text, offsets = self._blocks[homes[first]]
             at = records[first:last] - self._starts[homes[first]]
-            spans = zip(offsets[at].tolist(), offsets[at + 1].tolist(), strict=True)
-            found += [text[start:stop].rstrip("\r\n") for start, stop in spans]
+            found += _cut(text, offsets, at)
         return found
 
     def indent(self, record: int) -> None:
@@ -112,7 +114,15 @@ class LineCells(Cells):
         self.lengths[record] += 1
 
     def text(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[str]]:
-        rows = self._split(self.lines(records))
+        lines = self.lines(records)
+        lengths = self.lengths[records]
+        if lines and lengths.min() == lengths.max() > 0:
+            # One split of them all is several times faster than one of each.
+            joined, length = self.separator.join(lines), int(lengths[0])
+            cells = [] if '"' in joined else joined.split(None if self._spaced else self.separator)
+            if len(cells) == length * len(lines):
+                return [cells[p::length] if p < length else [""] * len(lines) for p in places]
+        rows = self._split(lines)
         if min(map(len, rows), default=self.width) < self.width:
             rows = [row + [""] * (self.width - len(row)) for row in rows]
         return [[row[place] for row in rows] for place in places]
@@ -121,38 +131,36 @@ class LineCells(Cells):
         return self.text(records, places)
 
     def bare_numbers(self, places: Sequence[int], decimal: Decimal) -> Floats:
-        numbers = np.full((len(places), self.height), UNREAD)
-        for part in chunks(self.height, self.width, "Reading numbers"):
-            records = part.start + np.flatnonzero(self.lengths[part] > max(places))
-            lines = self.lines(records)
-            if not all(lines):
-                records, lines = records[[bool(line) for line in lines]], list(filter(None, lines))
-            misread = self._loose_quotes and any('"' in line for line in lines)
-            if lines and not misread and decimal != self.separator:
-                if decimal == ",":
-                    lines = [line.replace(".", "?").replace(",", ".") for line in lines]
-                found = self._load(lines, places)
-                if len(found) == len(records):
-                    numbers[:, records] = found.T
+        numbers = np.empty((len(places), self.height))
+        for part in chunks(self.height, min(self.width, _WIDE), "Reading numbers"):
+            for row, texts in zip(
+                numbers, self.text(np.arange(part.start, part.stop), places), strict=True
+            ):
+                row[part] = _bare_numbers(texts, decimal)
         return numbers
 
-    def _load(self, lines: list[str], places: Sequence[int]) -> Floats:
-        delimiter = None if self._spaced else self.separator
-        for converter in (None, _bare_number):
-            try:
-                found: Floats = np.loadtxt(
-                    lines,
-                    comments=None,
-                    delimiter=delimiter,
-                    converters=converter,
-                    usecols=places,
-                    ndmin=2,
-                    quotechar='"',
-                )
-            except ValueError:
-                continue
-            return found if converter else np.where(np.isnan(found), UNREAD, found)
-        return np.empty((0, 0))
+
+def _cut(text: str, offsets: Ints, wanted: Ints) -> list[str]:
+    """The `wanted` records of a block, without their line ends."""
+    if (np.diff(wanted) == 1).all():
+        run = text[offsets[wanted[0]] : offsets[wanted[-1] + 1]]
+        run = run.replace("\r\n", "\n") if "\r" in run else run
+        lines = run.split("\n")
+        if not lines.pop() and len(lines) == len(wanted) and "\r" not in run:
+            return lines
+    spans = zip(offsets[wanted].tolist(), offsets[wanted + 1].tolist(), strict=True)
+    return [text[start:stop].rstrip("\r\n") for start, stop in spans]
+
+
+def _bare_numbers(texts: Sequence[str], decimal: Decimal) -> Floats:
+    if decimal == ",":
+        texts = [text.replace(".", "?").replace(",", ".") for text in texts]
+    try:
+        # msgspec rounds as `float` does, in a third of the time.
+        numbers = np.fromiter(msgspec.convert(texts, list[float], strict=False), float, len(texts))
+    except msgspec.ValidationError:
+        return np.fromiter(map(_bare_number, texts), float, len(texts))
+    return np.where(np.isnan(numbers), UNREAD, numbers)
 
 
 def _bare_number(text: str) -> float:
