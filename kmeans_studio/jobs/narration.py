@@ -30,7 +30,8 @@ def last_step(snapshot: Snapshot, before: Snapshot | None, member: str | None) -
     if snapshot.phase is Phase.SEED:
         return f"k-means++ has picked {centroids}. Points far from them are likelier to be next."
     if before is None or before.phase is Phase.SEED:
-        return f"Each {member or 'pixel'} takes the nearest of {centroids}; cost {figure(snapshot.inertia)}."
+        cost = figure(snapshot.inertia)
+        return f"Each {member or 'pixel'} takes the nearest of {centroids}; cost {cost}."
     cost = _cost_change(before.inertia, snapshot.inertia)
     sentence = _deed(snapshot, before, member)
     moved = [

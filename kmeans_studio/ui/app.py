@@ -78,7 +78,8 @@ def _warm_up() -> None:
     warm_up()
 
 
-def run(files: Sequence[Path]) -> int:
+def launch() -> MainWindow:
+    """The window, on screen, in a process that is set up for it."""
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     app = QApplication.instance() or QApplication(["kmeans-studio"])
     app.setApplicationName("k-means Studio")
@@ -87,8 +88,13 @@ def run(files: Sequence[Path]) -> int:
     sys.excepthook = CrashReporter(window).hook
     signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
     window.show()
+    return window
+
+
+def run(files: Sequence[Path]) -> int:
+    window = launch()
     window.opener.files(files)
     if not files:
         tasks = window.document.workers.tasks
         QTimer.singleShot(100, window, lambda: tasks.submit(_warm_up, doing="Preparing the engine"))
-    return app.exec()
+    return QApplication.exec()

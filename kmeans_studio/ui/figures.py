@@ -33,9 +33,9 @@ def write_animation(
     target: Path, frames: Iterable[tuple[Figure, int]], inputs: Iterable[Path]
 ) -> None:
     """Each frame with its milliseconds."""
-    pictures, durations = [], []
+    pictures = []
     for figure, duration in frames:
         pictures.append(_render(figure, 1).quantize(255, Image.Quantize.MAXCOVERAGE))
-        durations.append(duration)
+        pictures[-1].info["duration"] = duration
     with writing(target, inputs) as scratch:
-        pictures[0].save(scratch, "GIF", append_images=pictures[1:], duration=durations, loop=0)
+        pictures[0].save(scratch, "GIF", append_images=pictures[1:], loop=0)
