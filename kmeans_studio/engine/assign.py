@@ -226,7 +226,7 @@ def assign(
     winners, found = np.empty(room, np.uint16), np.empty(room, np.uint16)
     tile = np.empty((d + 3) * WIDTH, np.float32)
     point, gaps = np.empty(d, np.float64), np.empty(columns.shape[1], np.float64)
-    changes = start = np.int64(0)
+    changes = start = 0
     while start < n:
         count, start = _list_due(labels, margins, shifts, start, d, due, offsets)
         for first in range(0, count, WIDTH):

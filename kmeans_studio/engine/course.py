@@ -1,5 +1,6 @@
 """The course of one run: its starts, Lloyd's descent, the search and restarts."""
 
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from kmeans_studio.engine.exact import optimum
 from kmeans_studio.engine.lloyd import Centers, Lloyd
 from kmeans_studio.engine.plan import Plan, Start
 from kmeans_studio.engine.sampling import stand_in
-from kmeans_studio.engine.search import breathe_in, breathe_out
+from kmeans_studio.engine.search import beyond_doubt, breathe_in, breathe_out, succeeding
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
 
 Leg = Generator[Snapshot, None, Lloyd]
@@ -21,6 +22,8 @@ Leg = Generator[Snapshot, None, Lloyd]
 
 _SEEDERS = {"random": seeding.random_points, "uniform": seeding.uniform}
 _MAX_BREATHS = 40
+_SMALL = 2000
+_FRESH_STARTS = 16
 _PATIENCE = 3
 """Breaths in a row that may fail before the search ends."""
 _WORTHWHILE = 0.02
@@ -41,6 +44,7 @@ class Course:
         d = dataset.points.shape[1]
         self.pins = np.empty((0, d)) if plan.pinned is None else plan.pinned * dataset.zoom
         self.direction = np.empty(0) if plan.order_by is None else plan.order_by
+        self.tolerance = plan.tolerance * dataset.zoom
         self.solvable = d == 1 and plan.pinned is None
 
     def follow(self) -> Iterator[Snapshot]:
@@ -111,17 +115,15 @@ class Course:
     def _exact(self, replacing: Centers | None = None) -> Leg:
         at, binned = optimum(self.dataset, self.plan.k)
         centers = self._numbered(at)
-        if replacing is not None and len(replacing.at) == len(at):
-            # The lowest centre becomes the lowest of the optimum, and so on.
-            centers = replace(replacing, at=at[replacing.at[:, 0].argsort().argsort()])
+        if replacing is not None:
+            centers = succeeding(replacing, centers)
         if binned:
             note = f"With over {MAX_VALUES:,} distinct values, they were binned and then polished."
             self.notes.append(note)
             return (yield from self._polish(centers))
         # Moving once more leaves each centre the correctly rounded mean that Lloyd would give.
         lloyd = Lloyd(self.dataset, centers)
-        for _ in lloyd.descend(1):
-            pass
+        deque(lloyd.descend(1), maxlen=0)
         lloyd.recount_cost()
         lloyd.stop, self.polished_from = Stop.OPTIMAL, lloyd.centers
         return lloyd
@@ -149,24 +151,45 @@ class Course:
     def _descend(self, lloyd: Lloyd, gain: float) -> Iterator[Snapshot]:
         plan = self.plan
         visible = self.watched and lloyd.dataset is self.dataset
-        for phase in lloyd.descend(plan.max_iter, plan.tolerance * self.dataset.zoom, gain):
+        for phase in lloyd.descend(plan.max_iter, self.tolerance, gain):
             self.iteration += phase is Phase.MOVE
             if visible and (plan.detail or phase.whole):
                 yield from self._show(lloyd, phase)
 
     def _search(self, best: Lloyd) -> Leg:
+        """From the start's own minimum on, so the answer is never worse than plain Lloyd's."""
+        k = len(best.centers.at)
+        yield from self._descend(best, 0.0 if best.dataset is self.dataset else _WORTHWHILE / k)
+        yield from self._show(best, finished=True)
+        if k == max(1, len(self.pins)):
+            return best
+        best = yield from self._breathe(best)
+        if len(best.labels) > _SMALL or beyond_doubt(best):
+            return best
+        # Small data has many shallow minima, and fresh starts on it cost next to nothing.
+        for _ in range(min(_FRESH_STARTS, _SMALL // k // 10)):
+            picks = seeding.plus_plus(best.dataset, self.pins, k, self.rng)
+            rival = Lloyd(best.dataset, self._numbered(picks))
+            deque(rival.descend(self.plan.max_iter, self.tolerance), maxlen=0)
+            if rival.cost < best.cost * (1 - 1e-9):
+                best = Lloyd(best.dataset, succeeding(best.centers, rival.centers))
+                self.iteration += 1
+                yield from self._show(best, finished=True)
+        return best
+
+    def _breathe(self, best: Lloyd) -> Leg:
         """Breathe in and out, keeping what is cheaper, until several breaths in a row fail."""
         k = len(best.centers.at)
         gain = _WORTHWHILE / k
-        yield from self._descend(best, gain)
-        yield from self._show(best, finished=True)
+        if len(best.labels) <= _SMALL:
+            gain /= 16
         depth, failures, tried = min(max(5, k // 10), (k + 1) // 2), 0, np.zeros(k, bool)
-        for _ in range(_MAX_BREATHS if k > max(1, len(self.pins)) else 0):
-            if failures == _PATIENCE or not best.cost or len(best.centers.at) < k:
+        for _ in range(_MAX_BREATHS):
+            if failures == _PATIENCE or len(best.centers.at) < k or beyond_doubt(best):
                 break
             lloyd = Lloyd(best.dataset, breathe_in(best, depth, tried, self.rng))
             yield from self._show(lloyd, Phase.ADD)
-            yield from self._descend(lloyd, 2 * gain)
+            yield from self._descend(lloyd, 2 * _WORTHWHILE / k)
             yield from self._show(lloyd, sampled=False)
             lloyd = Lloyd(best.dataset, breathe_out(lloyd, k))
             yield from self._show(lloyd, Phase.REMOVE)

@@ -59,7 +59,7 @@ def magnitude(array: Array, name: str) -> float:
     )
 
 
-def frozen(array: Array, dtype: DTypeLike = None) -> Array:
+def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A contiguous, read-only view, so that kernels meet one kind of array and cannot write."""
     view: Array = np.require(array, dtype, ("C", "A", "E")).view()
     view.flags.writeable = False
@@ -106,13 +106,13 @@ class Dataset:
 
     def chunk(self, k: int) -> int:
         """Rows for a thread to take at a time. It never depends on the number of cores."""
-        n, d = self.points.shape
+        n, d = map(int, self.points.shape)
         microseconds = n * (3 + d / 2 + k * (d + 4) / 40) / 1000
         if microseconds < 400:
             return n
         pieces = min(max(microseconds / 4000, 2), 64, 4e6 / (k * d))
         pieces = max(pieces, microseconds / 50_000, n / 2**20, n * d / 2**29, 1)
-        return math.ceil(n / 2 ** math.ceil(math.log2(pieces)) / 64) * 64
+        return math.ceil(n / 2.0 ** math.ceil(math.log2(pieces)) / 64) * 64
 
     def nearest(self, centers: Floats, dtype: DTypeLike = np.int32) -> Ints:
         """(n,) index of each point's nearest of the (k, d) centres; the first, in a tie."""

@@ -35,7 +35,7 @@ class Distinct:
     _part: int
     _look_up: Callable[[int, int, Array, Array], None] | None
 
-    def spread(self, values: Array, dtype: DTypeLike = None) -> Array:
+    def spread(self, values: Array, dtype: DTypeLike | None = None) -> Array:
         """Turn (m,) numbers, one for each distinct point, into (n,), one for each pixel."""
         look_up, dtype = self._look_up, dtype or values.dtype
         if look_up is None:
@@ -153,7 +153,7 @@ def _colours(rows: Bytes) -> Distinct:
 
 
 @subroutine
-def _slot(table: Array, key: int) -> int:
+def _slot(table: Array, key: Any) -> Any:
     """The row of the (key, count) hash table that holds `key`, or the free one that should."""
     last = np.uint64(len(table) - 1)
     mixed = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)

@@ -73,15 +73,16 @@ def _split(values: Floats, weights: Floats, k: int) -> Ints:
     m = len(values)
     moments = np.zeros((m + 1, 6))
     _accumulate(values, weights, moments)
-    room = np.empty((4, m + 1), np.int32)
+    room = np.empty((4, m + 1), np.int64)
 
     def cheapest(price: float) -> tuple[Ints, float]:
         report()
         count, cost = _cheapest_cuts(moments, price, room)
         return room[0, : count + 1].copy(), cost
 
-    few, few_cost = np.array([0, m], np.int32), _run_cost(moments, 0, m)
-    many, many_cost = np.arange(m + 1, dtype=np.int32), 0.0
+    few: Ints = np.array([0, m])
+    many: Ints = np.arange(m + 1)
+    few_cost, many_cost = _run_cost(moments, 0, m), 0.0
     # Cost falls about as 1 / K², which suggests a price. Where it is no help, the price at which
     # the two bracketing splits tie either finds one between them or proves that none is better.
     guess: float | None = 2 * few_cost / k**3
@@ -168,13 +169,13 @@ def _cheapest_cuts(moments: Floats, price: float, room: Array) -> tuple[int, flo
     for i in range(1, m + 1):
         while head < tail and wins_from[head + 1] <= i:
             head += 1
-        start = np.int64(queue[head])
+        start = queue[head]
         previous[i], runs[i] = start, runs[start] + 1
         costs[i] = costs[start] + _run_cost(moments, start, i)
         while i < m:
-            rival = np.int64(queue[tail])
+            rival = queue[tail]
             behind = costs[i] - costs[rival] + price * (runs[i] - runs[rival])
-            earliest = np.int64(wins_from[tail] if wins_from[tail] > i else i + 1)
+            earliest = wins_from[tail] if wins_from[tail] > i else i + 1
             # Gallop, then bisect, to the first end at which a run from `i` wins.
             loses, wins, stride = earliest - 1, m + 1, 1
             while wins - loses > 1:

@@ -10,13 +10,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from kmeans_studio.arrays import Array
 
 WIDTH = 16
 
@@ -241,9 +238,10 @@ def shorten(builder: Any, value: Any) -> Any:
     return builder.trunc(builder.lshr(bits, _INT(16)), ir.IntType(16))
 
 
-def widened(halves: Array) -> Array:
-    """`load_short` for a whole array, outside kernels."""
-    return (halves.astype(np.uint32) << 16).view(np.float32)
+@_instruction(types.float32)
+def widen(builder: Any, half: Any) -> Any:
+    """The inverse of `shorten`."""
+    return builder.bitcast(builder.shl(builder.zext(half, _INT), _INT(16)), ir.FloatType())
 
 
 @_instruction(types.uint64)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bools, Floats, Ints
-from kmeans_studio.engine import lanes, totals
+from kmeans_studio.engine import totals
 from kmeans_studio.engine.assign import assign, empty_panel, lay_out
 from kmeans_studio.engine.dataset import NO_MOVES, NO_SHIFTS, Dataset
 from kmeans_studio.engine.parallel import map_chunks
@@ -116,11 +116,12 @@ class Lloyd:
     def errors(self) -> Floats:
         return self.dataset.zoomed_errors(self.centers.at, self.labels)
 
-    def margins(self) -> Floats:
-        """(n,) how much further each point's second centre is than its first, within 1%."""
-        self._assign(0, len(self.labels), NO_SHIFTS, NO_MOVES)
-        margins: Floats = lanes.widened(self._margins).astype(np.float64) / self._scale
-        return margins
+    def fresh_margins(self) -> Array:
+        """(n,) margins as kernels store them, with none spent."""
+        map_chunks(
+            lambda a, b: self._assign(a, b, NO_SHIFTS, NO_MOVES), len(self.labels), self._chunk
+        )
+        return self._margins
 
     def _adopt(self, centers: Centers) -> None:
         k, d = centers.at.shape

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from kmeans_studio.progress import report
 
@@ -19,15 +21,27 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import its whole compiler and SciPy, which doubles the start-up."""
+        rtsys.initialize(target_context)
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk only means compiling again next time.
+            super().save_overload(sig, data)
+
+
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compile with numba. Keep callees in the caller's file: the cache misses edits elsewhere."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return cast("Callable[P, T]", compiled)
 
 
-def subroutine(function: Callable[P, T], reorder: bool = False) -> Callable[P, T]:
+def subroutine(function: Callable[..., T], reorder: bool = False) -> Callable[..., T]:
     """Compile a function that only kernels call and that allocates nothing.
 
     It counts no references, which would cost more than a short body. `reorder` lets its sums
@@ -41,7 +55,7 @@ def subroutine(function: Callable[P, T], reorder: bool = False) -> Callable[P, T
         _nrt=False,
         fastmath={"reassoc", "contract"} if reorder else False,
     )(function)
-    return cast("Callable[P, T]", compiled)
+    return cast("Callable[..., T]", compiled)
 
 
 def cores() -> int:

@@ -8,25 +8,58 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_studio.arrays import Bools, Floats
+from kmeans_studio.arrays import Array, Bools, Floats
+from kmeans_studio.engine.lanes import widen
 from kmeans_studio.engine.lloyd import Centers, Lloyd
-from kmeans_studio.engine.seeding import draw
+from kmeans_studio.engine.parallel import kernel
 
 
-def _weighted(lloyd: Lloyd, values: Floats) -> Floats:
-    return values if lloyd.dataset.weights is None else values * lloyd.dataset.weights
+@kernel
+def _draw_members(
+    weights: Floats, errors: Floats, labels: Array, left: Floats, rows: Array
+) -> None:
+    """For each cluster, the row at which its weighted errors have used up what is `left`."""
+    for i in range(len(labels)):
+        j = labels[i]
+        if left[j] > 0:
+            mass = errors[i] * weights[i] if len(weights) else errors[i]
+            if mass > 0:
+                rows[j] = i
+                left[j] -= mass
+
+
+@kernel
+def _add_losses(
+    weights: Floats, errors: Floats, labels: Array, margins: Array, scale: float, losses: Floats
+) -> None:
+    """What each cluster's points would lose by going to their second centres."""
+    unit = 1 / scale
+    for i in range(len(labels)):
+        weight, margin = weights[i] if len(weights) else 1.0, widen(margins[i]) * unit
+        losses[labels[i]] += weight * margin * (margin + 2 * np.sqrt(errors[i]))
+
+
+def beyond_doubt(lloyd: Lloyd) -> bool:
+    """Whether joining any two clusters costs far more than splitting any one could save."""
+    centers, sizes = lloyd.centers.at, lloyd.sizes
+    most = 2 * lloyd.costs.max()
+    for j in range(1, len(centers)):
+        gaps = np.square(centers[:j] - centers[j]).sum(axis=1)
+        if not (gaps * sizes[:j] * sizes[j] > most * (sizes[:j] + sizes[j])).all():
+            return False
+    return True
 
 
 def breathe_in(lloyd: Lloyd, count: int, tried: Bools, rng: Generator) -> Centers:
     """Add a centre in each of the `count` costliest clusters, those not yet `tried` first."""
-    centers, masses = lloyd.centers, _weighted(lloyd, lloyd.errors())
-    ranked = np.lexsort((-lloyd.costs, tried))
-    rows = []
-    for cluster in ranked[lloyd.costs[ranked] > 0][:count]:
-        tried[cluster] = True
-        members = np.flatnonzero(lloyd.labels == cluster)
-        if masses[members].any():
-            rows.append(members[draw(masses[members], rng.random(1))[0]])
+    centers, costs = lloyd.centers, lloyd.costs
+    ranked = np.lexsort((-costs, tried))
+    chosen = ranked[costs[ranked] > 0][:count]
+    tried[chosen] = True
+    left, drawn = np.zeros(len(costs)), np.full(len(costs), -1)
+    left[chosen] = costs[chosen] * (1 - rng.random(len(chosen)))
+    _draw_members(lloyd.dataset.masses, lloyd.errors(), lloyd.labels, left, drawn)
+    rows = drawn[drawn >= 0]
     free = np.ones(max(centers.ids.max() + 1, len(centers.ids) + len(rows)), bool)
     free[centers.ids] = False
     return replace(
@@ -39,11 +72,9 @@ def breathe_in(lloyd: Lloyd, count: int, tried: Bools, rng: Generator) -> Center
 
 def breathe_out(lloyd: Lloyd, k: int) -> Centers:
     """Keep `k` centres, removing those whose points would lose least by going elsewhere."""
-    centers, margins = lloyd.centers, lloyd.margins()
-    count = len(centers.at)
-    with np.errstate(over="ignore", invalid="ignore"):
-        losses = _weighted(lloyd, margins * (margins + 2 * np.sqrt(lloyd.errors())))
-    utility = np.bincount(lloyd.labels, losses, count)
+    centers, dataset, count = lloyd.centers, lloyd.dataset, len(lloyd.centers.at)
+    utility, margins = np.zeros(count), lloyd.fresh_margins()
+    _add_losses(dataset.masses, lloyd.errors(), lloyd.labels, margins, dataset.frame[1], utility)
     candidates = [j for j in utility.argsort(kind="stable").tolist() if not centers.pinned[j]]
     removed: list[int] = []
     while count - len(removed) > k:
@@ -60,3 +91,19 @@ def breathe_out(lloyd: Lloyd, k: int) -> Centers:
         j for j in range(len(kept), count) if j not in removed
     ]
     return centers.take(kept)
+
+
+def succeeding(old: Centers, new: Centers) -> Centers:
+    """`new`, each centre with the place and id of an old one near it, so that colours stay put."""
+    if len(old.at) != len(new.at):
+        return new
+    if old.at.shape[1] == 1 and not old.pinned.any():
+        heirs = new.at[:, 0].argsort()[old.at[:, 0].argsort().argsort()]
+    else:
+        gaps = np.array([np.square(new.at - center).sum(axis=1) for center in old.at])
+        heirs = np.full(len(gaps), -1)
+        for flat in gaps.argsort(axis=None, kind="stable"):
+            place, heir = divmod(flat, len(gaps))
+            if heirs[place] < 0 and heir not in heirs:
+                heirs[place] = heir
+    return replace(new.take(heirs), ids=old.ids, direction=old.direction)

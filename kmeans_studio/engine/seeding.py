@@ -13,10 +13,11 @@ from kmeans_studio.progress import report
 _BLOCK = 256
 
 
-def draw(masses: Floats, chances: Floats) -> Ints:
+def draw(masses: Array, chances: Floats) -> Ints:
     """An index for each of `chances` in [0, 1), with odds in proportion to `masses`."""
     running = masses.cumsum()
-    return running.searchsorted(running[-1] * (1 - chances))
+    drawn: Ints = running.searchsorted(running[-1] * (1 - chances))
+    return drawn
 
 
 def draw_rows(dataset: Dataset, count: int, rng: Generator) -> Ints:
@@ -138,7 +139,7 @@ def _draw_by_error(
 
 
 def plus_plus(dataset: Dataset, given: Floats, k: int, rng: Generator) -> Floats:
-    """Greedy k-means++, in the order picked: draw a few by error, and keep the one that helps most."""
+    """Greedy k-means++, in the order picked: draw a few by error, and keep the most helpful."""
     points, weights = dataset.zoomed, dataset.masses
     n, d = points.shape
     errors = np.full(n, np.inf)

@@ -1,5 +1,7 @@
 """Loads the common kernels ahead of the first job, compiling them if this is the first run."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from kmeans_studio.progress import report
@@ -16,7 +18,7 @@ def warm_up() -> None:
     from kmeans_studio.engine.run import solve
 
     pixels = np.arange(24, dtype=np.uint8).reshape(8, 3)
-    jobs = (
+    jobs: tuple[Callable[[], object], ...] = (
         lambda: Dataset(pixels.astype(np.float64)).nearest(np.eye(3)),
         lambda: solve(Dataset(pixels.astype(np.float64)), Plan(2)),
         lambda: Dataset(pixels).nearest(np.eye(3)),
