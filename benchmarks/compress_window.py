@@ -31,9 +31,9 @@ def timed(window: MainWindow, act: Callable[[], object]) -> list[str]:
         frame = window.workspace and window.workspace.rendition.frame
         if document.workers.opening.jobs:
             start = now  # Times count from the end of the decode; stalls count throughout.
-        elif frame and frame is not earlier:
+        elif frame and (frame is not earlier or window.workspace.stage.result.patch):
             first = first or now - start
-            full = full or frame.final * (now - start)
+            full = full or (frame.final and frame is not earlier) * (now - start)
         if document.settled:
             loop.quit()
 

@@ -2,9 +2,10 @@
 
 import math
 from functools import partial
+from itertools import pairwise, starmap
 
 import numpy as np
-from PySide6.QtCore import QEasingCurve, QEvent, QPointF, QRectF, Qt, QVariantAnimation
+from PySide6.QtCore import QEasingCurve, QEvent, QLineF, QPointF, QRectF, Qt, QVariantAnimation
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -27,6 +28,7 @@ from kmeans_studio.ui.views.image import ARROWS, ZOOM_STEP
 _TURN_PER_PIXEL = 0.01
 _KEY_PIXELS = 15
 _REACH = 12
+_FEW = 32
 _FAINT = np.uint32(0x2CFFFFFF)
 _HINT = "Drag to turn. Click the picture to place a centroid."
 
@@ -181,23 +183,27 @@ class CloudView(QWidget):
         look, lit = theme.current(), self._lit()
         places = self.project(self.centroids())
         heads, ink = _polyline(places), QColor(look.text)
-        radius = 5 if len(heads) <= 32 else 3.5
         painter.setPen(QPen(ink, 1))
+        marks = _polyline(self.project(np.concatenate(self.trails)))
+        joins: list[QLineF] = []
+        at = 0
         for trail, head in zip(self.trails, heads, strict=True):
-            painter.drawPolyline([*_polyline(self.project(trail[:-1])), head])
+            joins += starmap(QLineF, pairwise([*marks[at : at + len(trail) - 1], head]))
+            at += len(trail)
+        painter.drawLines(joins)
         if self.probe and lit is not None and lit < len(heads):
             (pixel,) = _polyline(self.project(self.probe[0][None]))
             painter.setPen(QPen(QColor(look.accent), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawLine(pixel, heads[lit])
             painter.drawEllipse(pixel, 3, 3)
+        colours, many = frame.result.palette[:, :3].tolist(), len(heads) > _FEW
+        painter.setPen(QPen(ink, 1 if many else 1.5))
         for index in sorted(range(len(heads)), key=lambda at: (at == lit, places[at, 2])):
-            size = radius + 3 * (index == lit)
-            painter.setPen(QPen(QColor(look.accent), 2) if index == lit else QPen(ink, 1))
-            painter.setBrush(QColor(look.surface))
-            painter.drawEllipse(heads[index], size + 1.5, size + 1.5)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(*frame.result.palette[index, :3].tolist()))
+            size = (3.5 if many else 6) + 3 * (index == lit)
+            if index == lit:
+                painter.setPen(QPen(QColor(look.accent), 3))
+            painter.setBrush(QColor(*colours[index]))
             painter.drawEllipse(heads[index], size, size)
 
     def _centroid_at(self, position: QPointF) -> int | None:

@@ -15,6 +15,7 @@ from kmeans_studio.jobs.photo.result import Quantized, finish, preview
 from kmeans_studio.jobs.photo.settings import Settings
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.ui.model.document import Document
+from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.worker import Job, Worker
 from kmeans_studio.ui.views.image_raster import Raster
 
@@ -90,6 +91,17 @@ class Rendition(QObject):
         frame, document = self.frame, self.document
         fresh = frame and frame.problem is document.problem and frame.snapshot is document.result
         return frame if frame and fresh and frame.final else None
+
+    def awaited(self) -> tuple[PhotoProblem, Snapshot] | None:
+        """What the next finished picture will show, where that is known and slow to make."""
+        document, frame = self.document, self.frame
+        problem = document.problem_as(PhotoProblem)
+        if not (problem and frame and document.state) or self.current or _is_quick(problem):
+            return None
+        if self._only_redithers(problem, document.state.run):
+            return problem, frame.snapshot
+        previewed = frame.problem is problem and frame.snapshot is document.result
+        return (problem, frame.snapshot) if previewed else None
 
     def choose(self, index: int | None) -> None:
         if index != self.chosen:
@@ -170,7 +182,7 @@ class Rendition(QObject):
             return
         render = partial(Frame.of, problem, snapshot, run)
         at_rest = self.document.result is not None
-        quick = at_rest and problem.pixels[..., 0].size <= _QUICK_PIXELS
+        quick = at_rest and _is_quick(problem)
         if not quick and not self._only_redithers(problem, run):
             work = partial(render, final=False)
             self.ask(workers.views, "preview", about, work, self._on_frame, interrupt=False)
@@ -183,7 +195,11 @@ class Rendition(QObject):
         frame = self.frame
         if frame is None or not frame.final or frame.problem is problem or frame.run != run:
             return False
-        return _undithered(frame.problem.settings) == _undithered(problem.settings)
+        if self.document.player.goal is not Goal.END and not self.document.player.finished:
+            return False
+        return frame.snapshot.stop is not None and _undithered(
+            frame.problem.settings
+        ) == _undithered(problem.settings)
 
     def _on_original(self, raster: Raster) -> None:
         self.original = raster
@@ -200,6 +216,10 @@ class Rendition(QObject):
     def _on_measure(self, measure: Measure) -> None:
         self.measure = measure
         self.changed.emit()
+
+
+def _is_quick(problem: PhotoProblem) -> bool:
+    return problem.pixels[..., 0].size <= _QUICK_PIXELS
 
 
 def _undithered(settings: Settings) -> Settings:

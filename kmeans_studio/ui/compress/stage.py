@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.jobs.narration import count
+from kmeans_studio.ui.compress.patch import Patch, PatchedView
 from kmeans_studio.ui.compress.rendition import Frame, Rendition
 from kmeans_studio.ui.compress.wipe import WipeView
 from kmeans_studio.ui.views.image import Camera, ImageView
@@ -49,7 +50,7 @@ class Stage(QWidget):
         self.comparison: Comparison = "pair"
         self.camera = Camera(self)
         self.original = ImageView(self, self.camera)
-        self.result = ImageView(self, self.camera)
+        self.result = PatchedView(self, self.camera)
         self.wipe = WipeView(self, self.camera)
         self.original.set_caption("Original")
         self._views = (self.original, self.result, self.wipe)
@@ -107,6 +108,22 @@ class Stage(QWidget):
             rendition.forget("veil")
             self._on_veil(None)
         self._arrange()
+        self._ask_for_patch()
+
+    def _ask_for_patch(self) -> None:
+        rendition, view = self._rendition, self.wipe if self.wipe.isVisible() else self.result
+        awaited = rendition.awaited()
+        if awaited and view.raster and self.comparison != "errors":
+            region = view.in_sight(*awaited[0].pixels.shape[1::-1])
+            work, views = partial(Patch.of, *awaited, region), rendition.document.workers.views
+            rendition.ask(views, "patch", (*awaited, region), work, self._on_patch)
+        elif rendition.document.problem or rendition.frame is None:
+            rendition.forget("patch")
+            self._on_patch(None)
+
+    def _on_patch(self, patch: Patch | None) -> None:
+        self.result.set_patch(patch)
+        self.wipe.set_patch(patch)
 
     def _on_errors(self, raster: Raster) -> None:
         self.result.set_raster(raster)

@@ -2,7 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtCore import (
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QSignalBlocker,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -30,7 +38,8 @@ class _Tile(QStyledItemDelegate):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(look.accent), 3) if selected else QPen(QColor(look.border)))
-        for brush in (checkerboard(option.palette), index.data(_COLOUR)):
+        colour = index.data(_COLOUR)
+        for brush in [colour] if colour.alpha() == 255 else [checkerboard(option.palette), colour]:
             painter.setBrush(brush)
             painter.drawRoundedRect(chip, 5, 5)
         painter.setPen(QColor(look.text if selected else look.muted))
@@ -66,6 +75,14 @@ class Swatches(QListWidget):
         if self.count() != len(colours):
             self.clear()
             self.addItems([""] * len(colours))
+        # One repaint, rather than five signals for each of 256 swatches.
+        with QSignalBlocker(self.model()):
+            self._describe(colours, shares, pins)
+        self.viewport().update()
+
+    def _describe(
+        self, colours: Sequence[str], shares: Sequence[float], pins: Collection[str]
+    ) -> None:
         for at, rgba in enumerate(parse_colours(colours).tolist()):
             item, pinned = self.item(at), colours[at] in pins
             item.setText(share_text(shares[at]))

@@ -4,7 +4,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QWidget
 
-from kmeans_studio.ui.views.image import ARROWS, TOP_LEFT, Camera, ImageView
+from kmeans_studio.ui.compress.patch import PatchedView
+from kmeans_studio.ui.views.image import ARROWS, TOP_LEFT, Camera
 from kmeans_studio.ui.views.image_paint import paint_raster, paint_tag
 from kmeans_studio.ui.views.image_raster import Raster
 
@@ -13,7 +14,7 @@ _KEY_STEP = 0.05
 _TOP_RIGHT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
 
 
-class WipeView(ImageView):
+class WipeView(PatchedView):
     """The raster shows on the right, and `before` on the left. Shift and an arrow move the line."""
 
     def __init__(self, parent: QWidget, camera: Camera) -> None:
@@ -32,7 +33,8 @@ class WipeView(ImageView):
         left, right = QRectF(shown), QRectF(shown)
         left.setRight(x)
         right.setLeft(x)
-        for layer, area in ((self.before, left), (raster, right), (self.overlay, shown)):
+        self.paint_layer(painter, raster, whole, right)
+        for layer, area in ((self.before, left), (self.overlay, shown)):
             if layer:
                 paint_raster(painter, layer, whole, area)
         paint_tag(painter, "Original", left, TOP_LEFT)

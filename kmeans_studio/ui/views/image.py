@@ -137,10 +137,14 @@ class ImageView(QWidget):
     def paint_picture(self, painter: QPainter, raster: Raster, whole: QRectF) -> None:
         """Everything over the checkerboard. Subclasses may show more than one picture."""
         area = self.shown_rect()
-        paint_raster(painter, raster, whole, area)
+        self.paint_layer(painter, raster, whole, area)
         if self.overlay:
             paint_raster(painter, self.overlay, whole, area)
         paint_tag(painter, self.caption, area, TOP_LEFT)
+
+    def paint_layer(self, painter: QPainter, raster: Raster, whole: QRectF, area: QRectF) -> None:
+        """The picture alone, under the overlay."""
+        paint_raster(painter, raster, whole, area)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.raster is None:

@@ -1,4 +1,6 @@
+import threading
 import xml.etree.ElementTree as ET
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,6 +68,28 @@ def test_a_large_picture_goes_from_preview_to_full_size(studio, tmp_path):
     studio.press(Qt.Key.Key_R)
     assert False in seen
     assert rendition.current.result.indices.shape == (600, 1200)
+
+
+def test_new_dithering_shows_where_one_looks_before_the_rest_is_done(studio, tmp_path):
+    Image.fromarray(np.tile(balloons(100), (6, 8, 1))).save(tmp_path / "wide.bmp")
+    studio.drop(tmp_path / "wide.bmp")
+    view, busy = studio.workspace.stage.result, threading.Event()
+    studio.click(studio.panel("Options").dither.buttons["ordered"])
+    view.zoom_by(12)
+    before = view.grab().toImage()
+    studio.document.workers.analysis.submit(partial(busy.wait, 30))
+    studio.click(studio.workspace.options.dither.buttons["none"], wait=False)
+    studio.qtbot.waitUntil(lambda: view.patch is not None, timeout=30_000)
+    patched = view.grab().toImage()
+    busy.set()
+    studio.settle()
+    assert view.patch is None
+    assert before != patched
+    inner = view.rect().adjusted(2, 2, -2, -2)
+    same = np.equal(
+        *(np.array(each.copy(inner).constBits()) for each in (patched, view.grab().toImage()))
+    )
+    assert same.mean() > 0.97
 
 
 def test_the_wipe_follows_a_drag_and_the_keys(studio, photo):
