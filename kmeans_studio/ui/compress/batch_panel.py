@@ -20,7 +20,17 @@ from kmeans_studio.ui.compress.queue import Entry, Queue
 from kmeans_studio.ui.compress.rendition import Rendition
 from kmeans_studio.ui.model.worker import Job
 from kmeans_studio.ui.views.grid import Grid
-from kmeans_studio.ui.widgets import ElidedLabel, action, button, column, label, row, spin, tool
+from kmeans_studio.ui.widgets import (
+    ElidedLabel,
+    action,
+    button,
+    column,
+    label,
+    named,
+    row,
+    spin,
+    tool,
+)
 from kmeans_studio.ui.workspace import Panel
 
 _FILTERS = (f"Pictures ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
@@ -61,8 +71,7 @@ class BatchPanel(Panel):
         self.replacing = QCheckBox("Replace earlier results")
         self._place = ElidedLabel("muted")
         self.choose = button("Folder…", self._choose_folder, icon="folder-outline")
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setAccessibleName("Batch progress")
+        self.bar = named(QProgressBar(textVisible=False), "Batch progress")
         self.total = label(wrap=True)
         self.go = button("", self._start_or_stop, primary=True)
         destination = row(self._place, self.choose)

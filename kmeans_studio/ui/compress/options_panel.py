@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
 
 from kmeans_studio.files.images.picture import Picture
@@ -15,7 +15,7 @@ from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.rendition import Rendition
 from kmeans_studio.ui.model.document import Change
 from kmeans_studio.ui.model.player import Goal
-from kmeans_studio.ui.widgets import Segmented, button, column, label, row, spin
+from kmeans_studio.ui.widgets import Segmented, button, column, label, row, slider, spin
 from kmeans_studio.ui.workspace import Panel
 
 _DITHERS: dict[Dither, str] = {"diffusion": "Diffusion", "ordered": "Ordered", "none": "None"}
@@ -33,9 +33,11 @@ class OptionsPanel(Panel):
         self.preset.buttons[False].setToolTip("Colours as the eye tells them apart, and dithering")
         self.preset.buttons[True].setToolTip("RGB, a random start, 10 iterations, no dithering")
         self.dither = Segmented(_DITHERS)
-        self.strength = self._slider("Dithering strength", 100)
-        self.thrift = self._slider("Thrift", 400)
+        self.strength = slider("Dithering strength", 0, 100, 0)
+        self.thrift = slider("Thrift", 0, 400, 0)
         self.thrift.setToolTip("Further right, dithering gives up more looks for a smaller file")
+        self.strength.setSingleStep(5)
+        self.thrift.setSingleStep(20)
         self._strength, self._thrift = label(role="muted"), label(role="muted")
         for value in (self._strength, self._thrift):
             value.setMinimumWidth(value.fontMetrics().horizontalAdvance("Strength 100% "))
@@ -90,15 +92,6 @@ class OptionsPanel(Panel):
 
     def clear(self) -> None:
         self.document.workers.tasks.cancel("fit")
-
-    @staticmethod
-    def _slider(name: str, most: int) -> QSlider:
-        slider = QSlider(Qt.Orientation.Horizontal)
-        slider.setMaximum(most)
-        slider.setSingleStep(most // 20)
-        slider.setPageStep(most // 5)
-        slider.setAccessibleName(name)
-        return slider
 
     def _set_dither(self) -> None:
         chosen = {"dither": self.dither.value, "strength": self.strength.value() / 100}

@@ -10,7 +10,7 @@ from kmeans_studio.ui import dialogs
 from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.rendition import Frame, Rendition
 from kmeans_studio.ui.compress.swatches import Swatches
-from kmeans_studio.ui.widgets import action, button, column, label, row, tool
+from kmeans_studio.ui.widgets import action, button, column, label, named, row, tool
 from kmeans_studio.ui.workspace import Panel
 
 _FILTERS = (f"Palettes ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
@@ -28,12 +28,10 @@ class PalettePanel(Panel):
         self.swatches = Swatches()
         self.swatches.picked.connect(rendition.choose)
         self.swatches.activated.connect(self._edit_in_dialog)
-        self.value = QLineEdit()
-        self.value.setAccessibleName("Selected colour")
+        self.value = named(QLineEdit(), "Selected colour")
         self.value.setToolTip("Type another colour over this one")
         self.value.returnPressed.connect(self._edit_typed)
-        self.entry = QLineEdit()
-        self.entry.setAccessibleName("Colour to pin")
+        self.entry = named(QLineEdit(), "Colour to pin")
         self.entry.setPlaceholderText("Pin a colour, such as #e60078")
         self.entry.setToolTip("A pinned colour is in the palette exactly, and counts in K")
         self.entry.returnPressed.connect(self._pin_typed)
