@@ -105,5 +105,5 @@ OKLAB = Space(_OKLAB_CONES, _OKLAB_AXES)
 """L runs from 0 to 1."""
 CIELAB = _Cielab(_XYZ / _XYZ.sum(1, keepdims=True), _LAB_AXES)
 """Under D65. L runs from 0 to 100."""
-LOOKS = Space(_XYB_CONES, 300 * np.diag([1, 6.3, 1.5]) @ _XYB_AXES, glare=0.0038)
+LOOKS = Space(_XYB_CONES, 300 * np.diag([1, 7.5, 1.9]) @ _XYB_AXES, glare=0.0038)
 """Where Compress measures error: JPEG XL's XYB as lightness (about 0..255), red and blue."""

@@ -23,6 +23,7 @@ _STRIP_ROWS = 128
 _RUN_UP = 8
 """Rows above a strip that are dithered and thrown away, so that its first row shows no seam."""
 _SMALL_STRIP_PIXELS = 1 << 16
+_SAMPLE_PIXELS = 1 << 14
 
 
 def _bayer() -> Floats:
@@ -44,7 +45,7 @@ class Remap:
 
     def nearest(self) -> Bytes:
         def strip(start: int, stop: int) -> Ints:
-            return self._closest(*self._points(start, stop))
+            return self._closest(*self._points(self.pixels[start:stop]))
 
         return self._in_strips(strip, 1 + _SMALL_STRIP_PIXELS // self.pixels.shape[1])
 
@@ -55,7 +56,7 @@ class Remap:
         spacing = np.where(gaps > 0, gaps, gaps.max()).min(1)
 
         def strip(start: int, stop: int) -> Ints:
-            points, opaque = self._points(start, stop)
+            points, opaque = self._points(self.pixels[start:stop])
             first = self._closest(points, opaque)
             off = points - entries[first]
             stretch = np.maximum(2, 1.5 * spacing[first] / np.sqrt(_dot(off, off) + 1e-6))
@@ -75,7 +76,7 @@ class Remap:
         order = np.argsort(entries[:, 0], kind="stable").astype(np.uint8)
         ranks = np.append(np.argsort(order), -1).astype(np.int16)
         columns = np.ascontiguousarray(entries[order].T, np.float32)
-        tuned = tuning(len(order), self.pixels.shape[1], strength, thrift)
+        tuned = tuning(self._gap(), self.pixels.shape[1], strength, thrift)
 
         def strip(start: int, stop: int) -> Ints:
             top = max(0, start - _RUN_UP)
@@ -87,6 +88,13 @@ class Remap:
             return order.take(found[start - top :])
 
         return self._in_strips(strip, _STRIP_ROWS)
+
+    def _gap(self) -> float:
+        """Mean distance from a pixel to its nearest entry, in a sample of those that are off it."""
+        step = 1 + int((self.pixels[..., 0].size / _SAMPLE_PIXELS) ** 0.5)
+        points, opaque = self._points(self.pixels[::step, ::step])
+        gaps = np.linalg.norm(points - self._entries[self._closest(points, opaque)], axis=1)
+        return float(gaps.sum() / max(1, (gaps > 0.1).sum()))
 
     def _in_strips(self, strip: Callable[[int, int], Ints], rows: int) -> Bytes:
         indices = np.empty(self.pixels.shape[:2], np.uint8)
@@ -106,9 +114,8 @@ class Remap:
     def _entries(self) -> Array:
         return to_points(self.space, with_alpha(self.palette)[:, : self._axes]).astype(np.float32)
 
-    def _points(self, start: int, stop: int) -> tuple[Array, Bools]:
-        """The rows' pixels as points, and which of them are opaque."""
-        pixels = self.pixels[start:stop]
+    def _points(self, pixels: Bytes) -> tuple[Array, Bools]:
+        """The pixels as points, and which of them are opaque."""
         planes = to_planes(self.space, pixels)
         points = np.stack([planes[:, axis].ravel() for axis in range(self._axes)], 1)
         if pixels.shape[2] == 3:

@@ -7,7 +7,7 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.dataset import frozen
-from kmeans_studio.engine.palette.survey import BLOCK, PURE, Survey, packed
+from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
 from kmeans_studio.engine.parallel import kernel
 
 _MOST_POINTS = 1 << 15
@@ -15,7 +15,7 @@ _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0
 _BAND_PIXELS = 1 << 22
 _MASKING = 72.0
 """The variance from which texture starts to hide error."""
-_CROWDING = 0.25
+_CROWDING = 0.2
 """How far a part of the colour cube gives way to others as it fills with pixels."""
 
 
@@ -35,7 +35,7 @@ class Tally:
 
 
 def tally(pixels: Bytes, surveyed: Survey) -> Tally:
-    exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -0.5
+    exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -0.35
     sums = next(s for mask in _BIN_MASKS if (s := _bin(pixels, exposure, mask)) is not None)
     counts = sums[:, 4].copy()
     colours = sums[:, :4] / counts[:, None]
@@ -58,27 +58,15 @@ def merge(first: Tally, second: Tally) -> Tally:
         keys, bins = np.unique(codes & mask | kinds << 32, return_inverse=True)
         if len(keys) <= _MOST_POINTS:
             break
-    totals = _sums(bins, counts)
-    means = np.stack([_sums(bins, counts * axis) / totals for axis in colours.T], 1)
+    totals = totals_by(bins, counts)
+    means = np.stack([totals_by(bins, counts * axis) / totals for axis in colours.T], 1)
     flats, which = np.unique(np.vstack([first.flats, second.flats]), axis=0, return_inverse=True)
-    areas = _sums(which, np.concatenate([first.flat_areas, second.flat_areas]))
+    areas = totals_by(which, np.concatenate([first.flat_areas, second.flat_areas]))
     order = np.argsort(-areas, kind="stable")
-    return Tally(means, totals, _sums(bins, weights), flats[order], areas[order])
+    return Tally(means, totals, totals_by(bins, weights), flats[order], areas[order])
 
 
-def backgrounds(counted: Tally, k: int, taken: Bytes) -> Bytes:
-    """(n, 4) flat colours that earn an exact entry among `k`, besides those already `taken`."""
-    shares = counted.flat_areas / counted.counts[counted.colours[:, 3] > 0].sum()
-    pure = np.isin(packed(counted.flats), packed(PURE))
-    worthy = shares >= np.where(pure, 0.002, max(1 / k, 0.01))
-    chosen = np.flatnonzero(worthy & ~np.isin(packed(counted.flats), packed(taken)))
-    chosen = chosen[np.argsort(~pure[chosen], kind="stable")][: k - len(taken)]
-    if 0 < len(chosen) == k - len(taken) and not (pure & (shares > 0.1))[chosen[-1]]:
-        chosen = chosen[:-1]  # The rest of the picture needs an entry more.
-    return counted.flats[chosen]
-
-
-def _sums(bins: Array, values: Floats) -> Floats:
+def totals_by(bins: Array, values: Floats) -> Floats:
     return np.bincount(bins, values).astype(np.float64)
 
 

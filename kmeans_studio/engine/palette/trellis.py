@@ -28,6 +28,10 @@ Lanes = Any
 ROOM = 256
 """Pitch of the tables of entries and of lanes."""
 _NEVER = f32(1e7)
+_RUN_BITS, _LENGTH_BITS = f32(4.8), f32(0.15)
+"""What a run costs to open, and what each further pixel of a run or a copy costs."""
+_MOST_ERROR = f32(50)
+"""No more is passed down, so that a colour out of the palette's reach can't smear."""
 _MARGIN = 2 * WIDTH
 _COST, _CARRY, _START, _RUN = 0, ROOM, 4 * ROOM, 5 * ROOM
 _PRICE = 4 * ROOM
@@ -35,12 +39,10 @@ _SINGLES, _RUNS, _COPIES = 0, WIDTH, 2 * WIDTH
 
 
 class Tuning(NamedTuple):
-    gains: Array
-    """(3,) share of each axis's error that is passed on."""
+    gain: np.float32
+    """The share of error that is passed on."""
     taps: Array
     """(4,) how it is split: right, below left, below, below right."""
-    limits: Array
-    """(3,) the most error passed down, so that a colour out of the palette's reach can't smear."""
     drift: Array
     """(3,) weight of each axis's accumulated error, which is seen from afar."""
     grain: Array
@@ -49,9 +51,7 @@ class Tuning(NamedTuple):
     """(n, 2) rows up and pixels left at which each group of copying lanes begins."""
     copy_bits: Array
     """(n,)."""
-    run_bits: float
-    length_bits: float
-    thrift: float
+    thrift: np.float32
     """What a bit costs, in weighted squared error."""
 
 
@@ -105,7 +105,7 @@ def _search(
     path: Array,
 ) -> None:
     """Fill `path[x]` with the lane, start and entry of the best spelling that ends at x."""
-    gains, taps, _, drift, grain, sources, copy_bits, run_bits, length_bits, thrift = tuning
+    gain, taps, drift, grain, sources, copy_bits, thrift = tuning
     depth, _, pitch = history.shape
     groups = len(sources)
     origins = np.empty(groups, np.int64)
@@ -117,7 +117,6 @@ def _search(
     translucent = faintest < solid
     for lane in range(ROOM):
         lanes[_COST + lane] = 1e30
-    keep = (gains[0] * taps[0], gains[1] * taps[0], gains[2] * taps[0])
     spent = c0 = c1 = c2 = f32(0)
 
     for x in range(row.shape[1]):
@@ -126,16 +125,16 @@ def _search(
         w = (light * drift[0], hue * drift[1], hue * drift[2])
         firm = _NEVER if row[3, x] > solid - f32(0.1) else grain[3]
         h = (fine * grain[0], hue * grain[1], hue * grain[2], firm)
-        passed = keep
+        passed = gain * taps[0]
         if locked[x] >= 0:
             at = locked[x]
             p = (table[at], table[ROOM + at], table[2 * ROOM + at], table[3 * ROOM + at])
-            w = passed = (f32(0), f32(0), f32(0))
+            w, passed = (f32(0), f32(0), f32(0)), f32(0)
             h = (_NEVER, _NEVER, _NEVER, _NEVER)
         above = (below[0, x + 1], below[1, x + 1], below[2, x + 1])
         pixel = (p, above, w, h, translucent)
         fresh = (spread(c0), spread(c1), spread(c2))
-        ageing = f32(thrift * length_bits) - spent
+        ageing = thrift * _LENGTH_BITS - spent
 
         # Single entries: each lane finds the best of every eighth entry.
         s0, s1, s2 = w[0] + h[0], w[1] + h[1], w[2] + h[2]
@@ -162,7 +161,7 @@ def _search(
         best = _record(lanes, _SINGLES, cost, q, passed, spread(x))
 
         # Runs: each lane goes on with its entry, unless starting over with the new one is cheaper.
-        opening = cost + f32(thrift * run_bits)
+        opening = cost + thrift * _RUN_BITS
         held = _colours(lanes, _RUN, ROOM, translucent)
         going, r = _step(pixel, held, _carries(lanes, _RUNS), load(lanes, _RUNS) + ageing)
         for axis in range(4):
@@ -178,7 +177,7 @@ def _search(
         # Copies: each lane has its own distance, and goes on or starts over.
         for group in range(groups):
             at = _COPIES + group * WIDTH
-            opening, going = spread(f32(thrift) * copy_bits[group]), load(lanes, at) + ageing
+            opening, going = spread(thrift * copy_bits[group]), load(lanes, at) + ageing
             carry = _each_if_less(opening, going, fresh, _carries(lanes, at))
             start = if_less(opening, going, x, load(lanes, _START + at))
             copied = _colours(history, origins[group] + x, pitch, translucent)
@@ -209,11 +208,11 @@ def _step(pixel: Any, colours: Lanes, carry: Lanes, cost: Lanes) -> tuple[Lanes,
 
 
 @subroutine
-def _record(lanes: Array, at: int, cost: Lanes, q: Lanes, passed: Any, start: Lanes) -> Lanes:
+def _record(lanes: Array, at: int, cost: Lanes, q: Lanes, passed: np.float32, start: Lanes) -> Lanes:
     store(lanes, _COST + at, cost)
-    store(lanes, _CARRY + at, q[0] * passed[0])
-    store(lanes, _CARRY + ROOM + at, q[1] * passed[1])
-    store(lanes, _CARRY + 2 * ROOM + at, q[2] * passed[2])
+    store(lanes, _CARRY + at, q[0] * passed)
+    store(lanes, _CARRY + ROOM + at, q[1] * passed)
+    store(lanes, _CARRY + 2 * ROOM + at, q[2] * passed)
     store(lanes, _START + at, start)
     return tagged(cost, at)
 
@@ -263,7 +262,7 @@ def _pass_down(
     row: Array, locked: Array, chosen: Bytes, table: Array, tuning: Tuning, shown: Array, below: Array
 ) -> None:
     """Remember the row as it is shown, and replace `below` with the error that it passes on."""
-    gains, taps, limits = tuning.gains, tuning.taps, tuning.limits
+    gain, taps = tuning.gain, tuning.taps
     width = len(chosen)
     for axis in range(4):
         for x in range(width):
@@ -272,8 +271,8 @@ def _pass_down(
     for x in range(width):
         for axis in range(3):
             error = row[axis, x] - shown[axis, _MARGIN + x] + below[axis, x + 1]
-            error = min(max(error + errors[axis, x] * taps[0], -limits[axis]), limits[axis])
-            errors[axis, x + 1] = error * gains[axis] if locked[x] < 0 else f32(0)
+            error = min(max(error + errors[axis, x] * taps[0], -_MOST_ERROR), _MOST_ERROR)
+            errors[axis, x + 1] = error * gain if locked[x] < 0 else f32(0)
     for axis in range(3):
         for x in range(width):
             below[axis, x + 1] = (

@@ -15,28 +15,32 @@ _WINDOW = 32768 - 16
 _SOURCES = ((1, 8), (1, 0), (2, 8), (2, 0))
 
 
-def tuning(k: int, width: int, strength: float, thrift: float) -> Tuning:
-    """As `strength` falls to 0, so does the trade for bytes: each pixel gets its nearest entry."""
+_BIT_COST, _POWER = 1.7, 1.1
+
+
+def tuning(gap: float, width: int, strength: float, thrift: float) -> Tuning:
+    """`gap` is the mean distance from a pixel to its nearest entry: a coarse palette hides more.
+
+    As `strength` falls to 0, so does the trade for bytes, and each pixel gets its nearest entry.
+    """
     sources = [(up, left) for up, left in _SOURCES if thrift and up * (width + 1) < _WINDOW]
     reach = np.array(sources, np.int64).reshape(-1, 2)
+    bit = _BIT_COST * min(max(gap, 1), 25) ** _POWER
     return Tuning(
-        gains=_floats(strength, strength**0.7, strength**0.7),
-        taps=_floats(0.68, 0.135, 0.165, 0.02),
-        limits=_floats(40, 40, 60),
-        drift=_floats(1, 0.22, 0.25),
-        grain=_floats(0.28, 0.6, 0.2, 2),
+        gain=np.float32(strength),
+        taps=_floats(0.62, 0.09, 0.28, 0.01),
+        drift=_floats(1, 0.12, 0.19),
+        grain=_floats(0.28, 0.55, 0.19, 2),
         sources=reach,
-        copy_bits=_floats(*12 + np.log2(reach[:, 0])),
-        run_bits=4.0,
-        length_bits=0.08,
-        thrift=float(7.5 * (64 / k) ** 0.25 * thrift * min(1, strength / USUAL_STRENGTH) ** 2),
+        copy_bits=_floats(*15 + np.log2(reach[:, 0])),
+        thrift=np.float32(bit * thrift * min(1, strength / USUAL_STRENGTH) ** 2),
     )
 
 
 def visibility(texture: Array, relief: Array) -> Array:
     """(rows, 3, columns): how plainly drift in lightness, error in hue and grain show in a block."""
-    masking = 1 + relief / 14**2
-    return np.stack([masking**-1, masking**-0.5, (1 + texture / 4**2) ** -0.6], 1)
+    masking = 1 + relief / 22**2
+    return np.stack([1 / masking, masking**-0.3, 1 / (1 + texture / 5.3**2)], 1)
 
 
 def _floats(*values: float) -> Array:

@@ -13,10 +13,11 @@ from kmeans_studio import limits
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.colour import LOOKS, RGB, Space
 from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.palette.pins import earned
 from kmeans_studio.engine.palette.points import to_colours, to_points, with_alpha
 from kmeans_studio.engine.distinct import distinct
 from kmeans_studio.engine.palette.survey import Survey, survey
-from kmeans_studio.engine.palette.tally import Tally, backgrounds, tally
+from kmeans_studio.engine.palette.tally import Tally, tally
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
@@ -69,14 +70,14 @@ class PhotoProblem(Problem[Picture, Settings]):
     def plan(self, run: Run) -> Plan:
         if self.settings.palette:
             given = parse_colours(self.settings.palette)
-            return self._fixed(_joined(given, self._required), run)
+            return self._fixed(_joined(given, self.required), run)
         k = len(run.placed) or run.k
         if not 1 <= k <= limits.MAX_PALETTE:
             raise InputError(
                 f"A palette holds 1 to {limits.MAX_PALETTE} colours, not {k}. Choose another K."
             )
         plan = replace(super().plan(run), order_by=self._brightness)
-        pins = self._required
+        pins = self.required
         if len(pins) > k:
             raise InputError(
                 f"K is {k}, but {len(pins)} colours must be kept"
@@ -89,7 +90,7 @@ class PhotoProblem(Problem[Picture, Settings]):
                 order = np.argsort(self._points(whole) @ self._brightness, kind="stable")
                 return self._fixed(whole[order], run)
         if not run.placed and not self.settings.textbook:
-            pins = np.vstack([pins, backgrounds(self.tally, k, pins)])
+            pins = earned(self.tally, k, pins)
         return replace(
             plan,
             pinned=self._points(pins) if len(pins) else None,
@@ -119,7 +120,8 @@ class PhotoProblem(Problem[Picture, Settings]):
         return np.rint(self.tally.colours[self.tally.colours[:, 3] == 0]).astype(np.uint8)
 
     @cached_property
-    def _required(self) -> Bytes:
+    def required(self) -> Bytes:
+        """(n, 4) colours that every palette must have: transparency, and those kept."""
         return _joined(self._clear, parse_colours(self.settings.keep))
 
     def _must_be_opaque(self, snapshot: Snapshot, palette: Bytes) -> list[int]:
@@ -127,7 +129,7 @@ class PhotoProblem(Problem[Picture, Settings]):
         opaque = self.tally.counts * (self.tally.colours[:, 3] == 255)
         if not opaque.any():
             return []
-        kept = (palette[:, None] == self._required).all(2).any(1) & (palette[:, 3] < 255)
+        kept = (palette[:, None] == self.required).all(2).any(1) & (palette[:, 3] < 255)
         free = (palette[:, 3] > 0) & ~kept
         served = np.bincount(snapshot.label(), opaque, len(palette))
         chosen = free & (served > 0.25 * self.sizes(snapshot))
