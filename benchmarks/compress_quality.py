@@ -71,7 +71,9 @@ def plot(means: np.ndarray) -> None:
 
 def main() -> None:
     everything = "--all" in sys.argv
-    photos = sorted((DATA / "kodak").glob("*.png"))[slice(None) if everything else slice(3, None, 4)]
+    photos = sorted((DATA / "kodak").glob("*.png"))[
+        slice(None) if everything else slice(3, None, 4)
+    ]
     with ProcessPoolExecutor() as pool:
         results = np.array(list(pool.map(measure, photos)))
     means = results.mean(0)

@@ -26,7 +26,9 @@ def compare(original: Bytes, indices: Bytes, palette: Bytes) -> Comparison:
 
     def band(start: int, stop: int) -> tuple[float, Floats]:
         rows, uses = slice(start, stop), np.zeros(len(palette))
-        return _compare(frozen(original[rows]), frozen(indices[rows]), seen, errors[rows], uses), uses
+        return _compare(
+            frozen(original[rows]), frozen(indices[rows]), seen, errors[rows], uses
+        ), uses
 
     totals, uses = zip(*map_chunks(band, len(errors), 1 + 2**20 // errors.shape[1]), strict=True)
     return Comparison(sum(totals) / errors.size, errors, np.sum(uses, axis=0))

@@ -136,14 +136,19 @@ def gather(typing, array, at, lanes):
 
 
 @intrinsic
-def least_tag(typing, lanes):
-    """The tag of the smallest lane."""
-
+def least(typing, lanes):
     def generate(context, builder, signature, values):
         kind = ir.FunctionType(ir.FloatType(), [_FLOATS])
         name = f"llvm.vector.reduce.fmin.v{WIDTH}f32"
         reduce = cgutils.get_or_insert_function(builder.module, kind, name)
-        least = builder.bitcast(builder.call(reduce, values, fastmath=("nnan", "nsz")), _INT)
-        return builder.zext(builder.and_(least, _INT(_TAG)), context.get_value_type(types.intp))
+        return builder.call(reduce, values, fastmath=("nnan", "nsz"))
 
-    return types.intp(_lanes), generate
+    return types.float32(_lanes), generate
+
+
+@intrinsic
+def tag_of(typing, value):
+    def generate(context, builder, signature, values):
+        return builder.and_(builder.bitcast(values[0], _INT), _INT(_TAG))
+
+    return types.int32(types.float32), generate

@@ -5,6 +5,7 @@ import numpy as np
 from kmeans_studio.arrays import Bytes, Floats
 from kmeans_studio.engine.palette.survey import PURE, packed
 from kmeans_studio.engine.palette.tally import Tally, totals_by
+from kmeans_studio.engine.parallel import kernel
 
 _ENTRIES_PER_MARK = 10
 _MARK_SHARES = (0.0003, 0.01)
@@ -42,11 +43,28 @@ def _marks(counted: Tally) -> Floats:
     sizes = totals_by(cells, counts)
     means = np.stack([totals_by(cells, counts * axis) / sizes for axis in colours.T], 1)
     least, most = np.maximum(4, np.multiply(_MARK_SHARES, counts.sum()))
-    seeds = means[(sizes >= least / 8) & (sizes <= most)]
-    gaps = (seeds**2).sum(1)[:, None] - 2 * seeds @ means.T + (means**2).sum(1)
-    members = (gaps < _MARK_RADIUS**2) * sizes
-    inside, around = members.sum(1), (gaps < _MOAT_RADIUS**2) @ sizes
+    inside, around, afar = np.zeros((3, len(sizes)))
+    totals = np.zeros_like(means)
+    _look_around(means, sizes, inside, around, afar, totals)
     found = np.flatnonzero((inside >= least) & (inside <= most) & (around < 1.5 * inside))
-    found = found[np.argsort((gaps[found] < (2 * _MOAT_RADIUS) ** 2) @ sizes / inside[found])]
-    marks: Floats = np.rint(members[found] @ means / inside[found, None])
+    found = found[np.argsort(afar[found] / inside[found], kind="stable")]
+    marks: Floats = np.rint(totals[found] / inside[found, None])
     return marks
+
+
+@kernel
+def _look_around(
+    means: Floats, sizes: Floats, inside: Floats, around: Floats, afar: Floats, totals: Floats
+) -> None:
+    """For each cell, the pixels within a mark, its moat and twice that; and the mark's colour sums."""
+    for cell in range(len(means)):
+        for other in range(len(means)):
+            gap = 0.0
+            for axis in range(3):
+                gap += (means[cell, axis] - means[other, axis]) ** 2
+            afar[cell] += sizes[other] * (gap < (2 * _MOAT_RADIUS) ** 2)
+            around[cell] += sizes[other] * (gap < _MOAT_RADIUS**2)
+            if gap < _MARK_RADIUS**2:
+                inside[cell] += sizes[other]
+                for axis in range(4):
+                    totals[cell, axis] += sizes[other] * means[other, axis]

@@ -76,7 +76,7 @@ class Remap:
         order = np.argsort(entries[:, 0], kind="stable").astype(np.uint8)
         ranks = np.append(np.argsort(order), -1).astype(np.int16)
         columns = np.ascontiguousarray(entries[order].T, np.float32)
-        tuned = tuning(self._gap(), self.pixels.shape[1], strength, thrift)
+        tuned = tuning(self._gap(), self.pixels.shape, strength, thrift)
 
         def strip(start: int, stop: int) -> Ints:
             top = max(0, start - _RUN_UP)

@@ -14,10 +14,11 @@ from kmeans_studio.engine.palette.lanes import (
     WIDTH,
     gather,
     if_less,
-    least_tag,
+    least,
     load,
     spread,
     store,
+    tag_of,
     tagged,
 )
 from kmeans_studio.engine.parallel import kernel, subroutine
@@ -32,9 +33,12 @@ _RUN_BITS, _LENGTH_BITS = f32(4.8), f32(0.15)
 """What a run costs to open, and what each further pixel of a run or a copy costs."""
 _MOST_ERROR = f32(50)
 """No more is passed down, so that a colour out of the palette's reach can't smear."""
-_MARGIN = 2 * WIDTH
-_COST, _CARRY, _START, _RUN = 0, ROOM, 4 * ROOM, 5 * ROOM
+_MARGIN = WIDTH
+_WINDOW = 8 * WIDTH
 _PRICE = 4 * ROOM
+"""The table's rows are an entry's four axes, then its price in bits."""
+_COST, _CARRY, _START, _RUN, _ENTRY = 0, ROOM, 4 * ROOM, 5 * ROOM, 9 * ROOM
+"""A lane's rows: its cost, three errors, where it began, a run's colour, and the entry's tag."""
 _SINGLES, _RUNS, _COPIES = 0, WIDTH, 2 * WIDTH
 
 
@@ -47,10 +51,8 @@ class Tuning(NamedTuple):
     """(3,) weight of each axis's accumulated error, which is seen from afar."""
     grain: Array
     """(4,) weight of each axis's error in the pixel itself."""
-    sources: Array
-    """(n, 2) rows up and pixels left at which each group of copying lanes begins."""
     copy_bits: Array
-    """(n,)."""
+    """What it costs to open a copy from one row up, from two, and so on."""
     thrift: np.float32
     """What a bit costs, in weighted squared error."""
 
@@ -62,7 +64,8 @@ def diffuse(
     """Fill (H, W) `indices` for (H, 4, W) `planes`.
 
     `weights` is (H / 4, 3, W / 4): visibility of drift in lightness, of drift in hue, and of grain.
-    `locked` is (H, W): the entry that a pixel must have, or -1. `entries` is (4, k).
+    `locked` is (H, W): the entry that a pixel must have, or -1. `entries` is (4, k),
+    dark to light.
     """
     height, _, width = planes.shape
     k = entries.shape[1]
@@ -70,9 +73,13 @@ def diffuse(
     for axis in range(4):
         for entry in range(k):
             table[axis * ROOM + entry] = entries[axis, entry]
-    depth = 1
-    for group in range(len(tuning.sources)):
-        depth = max(depth, tuning.sources[group, 0])
+    windows = np.empty(300, np.int64)
+    darker = 0
+    for level in range(len(windows)):
+        while darker < k and entries[0, darker] < level:
+            darker += 1
+        windows[level] = max(0, min(darker - _WINDOW // 2, k - _WINDOW) + WIDTH - 1) & -WIDTH
+    depth = max(1, len(tuning.copy_bits))
     history = np.full((depth, 4, width + 2 * _MARGIN), _NEVER, f32)
     below = np.zeros((3, width + 2), f32)
     uses = np.full(k + 1, f32(4))
@@ -85,8 +92,21 @@ def diffuse(
             total += uses[entry]
         for entry in range(k):
             table[_PRICE + entry] = tuning.thrift * np.log2(total / uses[entry])
-        _search(planes[y], weights[y >> 2], locked[y], table, k, history, y, below, tuning, lanes, path)
-        _trace(path, tuning.sources, y, uses, indices)
+        _search(
+            planes[y],
+            weights[y >> 2],
+            locked[y],
+            table,
+            k,
+            windows,
+            history,
+            y,
+            below,
+            tuning,
+            lanes,
+            path,
+        )
+        _trace(path, y, uses, indices)
         _pass_down(planes[y], locked[y], indices[y], table, tuning, history[y % depth], below)
 
 
@@ -97,6 +117,7 @@ def _search(
     locked: Array,
     table: Array,
     k: int,
+    windows: Array,
     history: Array,
     y: int,
     below: Array,
@@ -105,15 +126,17 @@ def _search(
     path: Array,
 ) -> None:
     """Fill `path[x]` with the lane, start and entry of the best spelling that ends at x."""
-    gain, taps, drift, grain, sources, copy_bits, thrift = tuning
+    gain, taps, drift, grain, copy_bits, thrift = tuning
     depth, _, pitch = history.shape
-    groups = len(sources)
-    origins = np.empty(groups, np.int64)
-    for group in range(groups):
-        origins[group] = (y - sources[group, 0]) % depth * 4 * pitch + _MARGIN - sources[group, 1]
+    origins = np.empty(len(copy_bits), np.int64)
+    for up in range(len(origins)):
+        origins[up] = (y - 1 - up) % depth * 4 * pitch + _MARGIN - WIDTH // 2
     faintest = solid = table[3 * ROOM]
     for entry in range(k):
-        faintest, solid = min(faintest, table[3 * ROOM + entry]), max(solid, table[3 * ROOM + entry])
+        faintest, solid = (
+            min(faintest, table[3 * ROOM + entry]),
+            max(solid, table[3 * ROOM + entry]),
+        )
     translucent = faintest < solid
     for lane in range(ROOM):
         lanes[_COST + lane] = 1e30
@@ -136,27 +159,17 @@ def _search(
         fresh = (spread(c0), spread(c1), spread(c2))
         ageing = thrift * _LENGTH_BITS - spent
 
-        # Single entries: each lane finds the best of every eighth entry.
-        s0, s1, s2 = w[0] + h[0], w[1] + h[1], w[2] + h[2]
-        t0 = p[0] + (above[0] + c0) * (w[0] / s0)
-        t1 = p[1] + (above[1] + c1) * (w[1] / s1)
-        t2 = p[2] + (above[2] + c2) * (w[2] / s2)
-        found = spread(1e30)
-        for at in range(0, k, WIDTH):
-            e0, e1 = load(table, at) - t0, load(table, ROOM + at) - t1
-            e2 = load(table, 2 * ROOM + at) - t2
-            cost = load(table, _PRICE + at) + e0 * s0 * e0 + e1 * s1 * e1 + e2 * s2 * e2
-            if translucent:
-                e3 = load(table, 3 * ROOM + at) - p[3]
-                cost = cost + e3 * h[3] * e3
-            cost = tagged(cost, at)
-            found = if_less(cost, found, cost, found)
-        single = (
-            gather(table, 0, found),
-            gather(table, ROOM, found),
-            gather(table, 2 * ROOM, found),
-            gather(table, 3 * ROOM, found) if translucent else found,
-        )
+        # Single entries. Those of a like lightness will do, unless none of them is close.
+        first = windows[min(max(0, int(p[0])), len(windows) - 1)]
+        last = min(first + _WINDOW, k)
+        if translucent or locked[x] >= 0:
+            first, last = 0, k
+        while True:
+            found = _scan(table, first, last, pixel, (c0, c1, c2))
+            single = _entries(table, found, translucent)
+            if last - first == k or _is_close(table, first, last, k, p, single):
+                break
+            first, last = 0, k
         cost, q = _step(pixel, single, fresh, gather(table, _PRICE, found))
         best = _record(lanes, _SINGLES, cost, q, passed, spread(x))
 
@@ -166,16 +179,16 @@ def _search(
         going, r = _step(pixel, held, _carries(lanes, _RUNS), load(lanes, _RUNS) + ageing)
         for axis in range(4):
             store(lanes, _RUN + axis * ROOM, if_less(opening, going, single[axis], held[axis]))
-        ran = if_less(opening, going, found, load(lanes, _RUN + 4 * ROOM + _RUNS))
-        store(lanes, _RUN + 4 * ROOM + _RUNS, ran)
-        store(lanes, _RUN + 4 * ROOM + _SINGLES, found)
+        ran = if_less(opening, going, found, load(lanes, _ENTRY + _RUNS))
+        store(lanes, _ENTRY + _RUNS, ran)
+        store(lanes, _ENTRY + _SINGLES, found)
         start = if_less(opening, going, x, load(lanes, _START + _RUNS))
         q = _each_if_less(opening, going, q, r)
         key = _record(lanes, _RUNS, if_less(opening, going, opening, going), q, passed, start)
         best = if_less(key, best, key, best)
 
         # Copies: each lane has its own distance, and goes on or starts over.
-        for group in range(groups):
+        for group in range(len(origins)):
             at = _COPIES + group * WIDTH
             opening, going = spread(thrift * copy_bits[group]), load(lanes, at) + ageing
             carry = _each_if_less(opening, going, fresh, _carries(lanes, at))
@@ -185,13 +198,51 @@ def _search(
             key = _record(lanes, at, cost, q, passed, start)
             best = if_less(key, best, key, best)
 
-        lane = least_tag(best)
+        lane = tag_of(least(best))
         spent = lanes[_COST + lane]
         c0, c1 = lanes[_CARRY + lane], lanes[_CARRY + ROOM + lane]
         c2 = lanes[_CARRY + 2 * ROOM + lane]
         path[x, 0] = lane
         path[x, 1] = lanes[_START + lane]
-        path[x, 2] = f32(lanes[_RUN + 4 * ROOM + lane]).view(np.int32) & 0xFF
+        path[x, 2] = tag_of(lanes[_ENTRY + lane])
+
+
+@subroutine
+def _scan(table: Array, first: int, last: int, pixel: Any, carry: Any) -> Lanes:
+    """Each lane's cheapest of every eighth entry, as a tag."""
+    p, above, w, h, translucent = pixel
+    s0, s1, s2 = w[0] + h[0], w[1] + h[1], w[2] + h[2]
+    t0 = p[0] + (above[0] + carry[0]) * (w[0] / s0)
+    t1 = p[1] + (above[1] + carry[1]) * (w[1] / s1)
+    t2 = p[2] + (above[2] + carry[2]) * (w[2] / s2)
+    found = spread(1e30)
+    for at in range(first, last, WIDTH):
+        e0, e1 = load(table, at) - t0, load(table, ROOM + at) - t1
+        e2 = load(table, 2 * ROOM + at) - t2
+        cost = load(table, _PRICE + at) + e0 * s0 * e0 + e1 * s1 * e1 + e2 * s2 * e2
+        if translucent:
+            e3 = load(table, 3 * ROOM + at) - p[3]
+            cost = cost + e3 * h[3] * e3
+        cost = tagged(cost, at)
+        found = if_less(cost, found, cost, found)
+    return found
+
+
+@subroutine
+def _entries(table: Array, tags: Lanes, translucent: bool) -> Lanes:
+    alpha = gather(table, 3 * ROOM, tags) if translucent else tags
+    return gather(table, 0, tags), gather(table, ROOM, tags), gather(table, 2 * ROOM, tags), alpha
+
+
+@subroutine
+def _is_close(table: Array, first: int, last: int, k: int, p: Any, colours: Lanes) -> bool:
+    """Whether one of `colours` is nearer to p than any entry outside the window can be."""
+    reach = min(
+        p[0] - table[first - 1] if first else _NEVER, table[last] - p[0] if last < k else _NEVER
+    )
+    e0, e1, e2 = p[0] - colours[0], p[1] - colours[1], p[2] - colours[2]
+    close: bool = least(e0 * e0 + e1 * e1 + e2 * e2) < reach * reach
+    return close
 
 
 @subroutine
@@ -208,7 +259,9 @@ def _step(pixel: Any, colours: Lanes, carry: Lanes, cost: Lanes) -> tuple[Lanes,
 
 
 @subroutine
-def _record(lanes: Array, at: int, cost: Lanes, q: Lanes, passed: np.float32, start: Lanes) -> Lanes:
+def _record(
+    lanes: Array, at: int, cost: Lanes, q: Lanes, passed: np.float32, start: Lanes
+) -> Lanes:
     store(lanes, _COST + at, cost)
     store(lanes, _CARRY + at, q[0] * passed)
     store(lanes, _CARRY + ROOM + at, q[1] * passed)
@@ -239,7 +292,7 @@ def _each_if_less(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
 
 
 @subroutine
-def _trace(path: Array, sources: Array, y: int, uses: Array, indices: Bytes) -> None:
+def _trace(path: Array, y: int, uses: Array, indices: Bytes) -> None:
     """Write row y from its end back, and count the symbols that it takes."""
     end = len(path)
     while end:
@@ -249,8 +302,7 @@ def _trace(path: Array, sources: Array, y: int, uses: Array, indices: Bytes) -> 
             for x in range(start, end):
                 indices[y, x] = entry
         else:
-            group = (lane - _COPIES) // WIDTH
-            up, shift = sources[group, 0], lane % WIDTH - sources[group, 1]
+            up, shift = 1 + (lane - _COPIES) // WIDTH, lane % WIDTH - WIDTH // 2
             for x in range(start, end):
                 indices[y, x] = indices[y - up, x + shift]
         uses[-1] += lane >= _RUNS
@@ -259,7 +311,13 @@ def _trace(path: Array, sources: Array, y: int, uses: Array, indices: Bytes) -> 
 
 @kernel
 def _pass_down(
-    row: Array, locked: Array, chosen: Bytes, table: Array, tuning: Tuning, shown: Array, below: Array
+    row: Array,
+    locked: Array,
+    chosen: Bytes,
+    table: Array,
+    tuning: Tuning,
+    shown: Array,
+    below: Array,
 ) -> None:
     """Remember the row as it is shown, and replace `below` with the error that it passes on."""
     gain, taps = tuning.gain, tuning.taps

@@ -12,27 +12,27 @@ from kmeans_studio.engine.palette.trellis import Tuning
 USUAL_STRENGTH = 0.8
 _WINDOW = 32768 - 16
 """How far back deflate can copy from."""
-_SOURCES = ((1, 8), (1, 0), (2, 8), (2, 0))
+_COPIED_ROWS = 2
 
 
-_BIT_COST, _POWER = 1.7, 1.1
+_BIT_COST, _POWER = 1.25, 1.3
 
 
-def tuning(gap: float, width: int, strength: float, thrift: float) -> Tuning:
+def tuning(gap: float, shape: tuple[int, ...], strength: float, thrift: float) -> Tuning:
     """`gap` is the mean distance from a pixel to its nearest entry: a coarse palette hides more.
 
     As `strength` falls to 0, so does the trade for bytes, and each pixel gets its nearest entry.
     """
-    sources = [(up, left) for up, left in _SOURCES if thrift and up * (width + 1) < _WINDOW]
-    reach = np.array(sources, np.int64).reshape(-1, 2)
+    rows = min(_COPIED_ROWS, _WINDOW // (shape[1] + 1)) if thrift else 0
     bit = _BIT_COST * min(max(gap, 1), 25) ** _POWER
+    # Large pictures are smoother from pixel to pixel, so the same price would cost them more looks.
+    bit *= min(1, 400_000 / (shape[0] * shape[1])) ** 0.15
     return Tuning(
         gain=np.float32(strength),
         taps=_floats(0.62, 0.09, 0.28, 0.01),
         drift=_floats(1, 0.12, 0.19),
         grain=_floats(0.28, 0.55, 0.19, 2),
-        sources=reach,
-        copy_bits=_floats(*15 + np.log2(reach[:, 0])),
+        copy_bits=_floats(*range(15, 15 + rows)),
         thrift=np.float32(bit * thrift * min(1, strength / USUAL_STRENGTH) ** 2),
     )
 

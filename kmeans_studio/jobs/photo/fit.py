@@ -64,7 +64,11 @@ def fit_size(
     if k < ks[-1]:
         search.climb([(k, thrift) for thrift in thrifts if reached / 2 <= thrift <= reached])
     best = search.best
-    return best if settings.palette else replace(best, run=replace(best.run, k=len(best.result.palette)))
+    return (
+        best
+        if settings.palette
+        else replace(best, run=replace(best.run, k=len(best.result.palette)))
+    )
 
 
 class _Search:
@@ -102,7 +106,10 @@ class _Search:
             k, thrift = choice
             progress.report(f"Trying {k} colours")
             settings = replace(self._problem.settings, thrift=thrift)
-            problem, run = replace(self._problem, settings=settings), replace(self._run, k=k, placed=())
+            problem, run = (
+                replace(self._problem, settings=settings),
+                replace(self._run, k=k, placed=()),
+            )
             fit = Fit(problem, run, *compress(problem, run))
             self.sizes[choice] = len(fit.result.encode(self._kind))
             if self.sizes[choice] <= self._max_bytes:

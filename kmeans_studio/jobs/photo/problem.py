@@ -172,7 +172,9 @@ def prepare(source: Picture, settings: Settings) -> PhotoProblem:
             found = distinct(pixels.reshape(-1, 3))
             assert found.counts is not None
             counts, spread = found.counts, found.spread
-            counted = Tally(with_alpha(found.points), counts, counts, surveyed.flats, surveyed.flat_areas)
+            counted = Tally(
+                with_alpha(found.points), counts, counts, surveyed.flats, surveyed.flat_areas
+            )
         else:
             counted = tally(pixels, surveyed)
         dataset = weighted_points(counted, channels, textbook=settings.textbook)

@@ -85,7 +85,9 @@ def finish(problem: PhotoProblem, snapshot: Snapshot) -> Quantized:
     palette, settings = problem.palette(snapshot), problem.settings
     remap = _remap(problem, problem.pixels, palette)
     if problem.spread:
-        indices = problem.spread(snapshot.label().astype(np.uint8)).reshape(problem.pixels.shape[:2])
+        indices = problem.spread(snapshot.label().astype(np.uint8)).reshape(
+            problem.pixels.shape[:2]
+        )
     elif not dithers(problem, palette):
         indices = remap.nearest()
     elif settings.dither == "ordered":
