@@ -1,15 +1,17 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import click
+
+from kmeans_studio.engine.plan import Start
 
 if TYPE_CHECKING:
     from kmeans_studio.jobs.recipe import Centers, Run
 
 PATH = click.Path(path_type=Path, readable=False)
-_STARTS = ("best", "k-means++", "random", "uniform")
+_STARTS = get_args(Start)
 
 init = click.option(
     "--init",

@@ -2,6 +2,7 @@
 
 import colorsys
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ _DISTINCT = (
 _GOLDEN_TURN = 0.381966
 
 
+@cache
 def default_colour(index: int) -> str:
     if index < len(_DISTINCT):
         return _DISTINCT[index]

@@ -1,5 +1,6 @@
 """The main window: lays out the parts, and passes the document's changes to those on screen."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
@@ -82,7 +83,14 @@ class MainWindow(QMainWindow):
             kept, self._other_mode = self._other_mode, state
             if kept is None or kept.mode is not others[0]:
                 kept = State(others[0], state.source, others[0].default_recipe())
-            self.document.commit(f"Switch to {kept.mode.title()}", kept, Goal.END)
+            target = kept
+
+            def switch(_: object) -> None:
+                if self.document.state and self.document.state.source is state.source:
+                    self.document.commit(f"Switch to {target.mode.title()}", target, Goal.END)
+
+            load = partial(arrivals.workspace_class, target.mode)
+            self.document.workers.views.submit(load, switch, key="switch")
 
     def set_theme(self, choice: str | None) -> None:
         """None applies the remembered choice."""
@@ -213,6 +221,11 @@ class MainWindow(QMainWindow):
         self.welcome.list_recent(self.opener.recent())
 
     def _open(self, arrival: arrivals.Arrival | None) -> None:
+        if arrival and arrival.state.mode not in self._workspaces:
+            # Building a mode and showing it would together be a noticeable pause.
+            self._built(arrival.state.mode)
+            self.document.workers.opening.submit(lambda: arrival, self._open, key="open")
+            return
         self.banner.hide()
         self._other_mode, self._noted = None, ()
         if arrival is None:
@@ -243,6 +256,13 @@ class MainWindow(QMainWindow):
             if news and not self.banner.isVisible():
                 self.banner.tell(" ".join(news))
 
+    def _built(self, mode: Mode) -> Workspace:
+        if mode not in self._workspaces:
+            made = self._workspaces[mode] = arrivals.workspace_class(mode)(self.document)
+            made.reveal.connect(self.sidebar.show_panel)
+            self._views.addWidget(made)
+        return self._workspaces[mode]
+
     def _mount(self) -> None:
         state = self.document.state
         self.commands.forget_exports()
@@ -251,13 +271,7 @@ class MainWindow(QMainWindow):
             self.workspace.clear()
         self.workspace = None
         if state:
-            if state.mode not in self._workspaces:
-                made = self._workspaces[state.mode] = arrivals.workspace_class(state.mode)(
-                    self.document
-                )
-                self._views.addWidget(made)
-                made.reveal.connect(self.sidebar.show_panel)
-            workspace = self.workspace = self._workspaces[state.mode]
+            workspace = self.workspace = self._built(state.mode)
             self._views.setCurrentWidget(workspace)
             panels = [*workspace.panels, self.centres, self.restarts]
             self.sidebar.offer(panels, workspace.first_panel() or self.centres)

@@ -294,12 +294,15 @@ def test_the_shortcut_sheet_lists_the_modes_keys(studio):
 @pytest.mark.parametrize("sample", ["Three blobs", "Balloons", "Brain phantom"])
 def test_every_control_has_a_name_for_screen_readers(studio, sample):
     studio.sample(sample)
-    nameless = [
-        (type(control).__name__, type(control.parent()).__name__)
-        for kind in (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox)
-        for control in studio.window.centralWidget().findChildren(kind)
-        if not (control.accessibleName() or (kind is QAbstractButton and control.text()))
-        and not isinstance(control, QScrollBar)
-        and control.focusPolicy() != Qt.FocusPolicy.NoFocus
-    ]
-    assert nameless == []
+    for tab in filter(QAbstractButton.isVisible, studio.window.sidebar.buttons.values()):
+        studio.click(tab)
+        nameless = [
+            (type(control).__name__, tab.text())
+            for kind in (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox)
+            for control in studio.window.centralWidget().findChildren(kind)
+            if control.isVisible()
+            and not (control.accessibleName() or (kind is QAbstractButton and control.text()))
+            and not isinstance(control, QScrollBar)
+            and control.focusPolicy() != Qt.FocusPolicy.NoFocus
+        ]
+        assert nameless == []

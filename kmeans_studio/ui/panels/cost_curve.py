@@ -6,6 +6,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.engine.snapshot import Phase, Snapshot
+from kmeans_studio.files.svg import round_ticks
 from kmeans_studio.jobs.narration import figure
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.document import Change, Document
@@ -97,8 +98,7 @@ class CostCurve(QWidget):
         last, low, high = max([*x, 4]), min(y, default=0), max(y, default=1)
         low, high = (low, high) if high > low * (1 + 1e-9) else (0, high or 1)
         self.plot.box.setRange(xRange=(0, last), yRange=(low, high), padding=0.09)
-        spacing = 1 + int(last // 6)
-        whole = [(at, str(at)) for at in range(0, int(last) + 1, spacing)]
+        whole = [(at, f"{at:.0f}") for at in round_ticks(0, last, most=5)]
         self.plot.getAxis("bottom").setTicks([whole])
         ends = [(value, _brief(value)) for value in (low, high)]
         self.plot.getAxis("left").setTicks([ends if y else []])

@@ -34,6 +34,8 @@ class Sidebar(QWidget):
         self._pages: dict[Panel, QScrollArea] = {}
         self._missed: dict[Panel, Change] = {}
         self._stack = QStackedWidget()
+        self._waiting = QWidget(self)
+        self._waiting.hide()
         self._group = QButtonGroup(self)
         self._rail = column(None, margin=4, spacing=2)
         rail = QFrame()
@@ -57,6 +59,11 @@ class Sidebar(QWidget):
     def show_panel(self, panel: Panel) -> None:
         self.current = panel
         self.buttons[panel].setChecked(True)
+        if panel not in self._pages:
+            page = self._pages[panel] = QScrollArea(widgetResizable=True)
+            page.setWidget(panel)
+            page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self._stack.addWidget(page)
         self._stack.setCurrentWidget(self._pages[panel])
         self.cost_curve.setVisible(not panel.tall)
         self._catch_up()
@@ -94,10 +101,8 @@ class Sidebar(QWidget):
             self.current.refresh(change)
 
     def _adopt(self, panel: Panel) -> None:
-        page = self._pages[panel] = QScrollArea(widgetResizable=True)
-        page.setWidget(panel)
-        page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._stack.addWidget(page)
+        # Laying a panel out is slow, so it waits here until it is first shown.
+        panel.setParent(self._waiting)
         choice = self.buttons[panel] = QToolButton()
         choice.setCheckable(True)
         choice.setIconSize(QSize(20, 20))

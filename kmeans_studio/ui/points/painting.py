@@ -1,13 +1,16 @@
 """Paints the scatter's layers, in the view's pixels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.svg import Axes
+from kmeans_studio.jobs.markers import SHAPES
 from kmeans_studio.jobs.scatter.brush import Stroke
 from kmeans_studio.jobs.scatter.trails import Trails
 from kmeans_studio.ui import theme
@@ -15,6 +18,7 @@ from kmeans_studio.ui.points.scene import Scene
 from kmeans_studio.ui.views.symbols import polygon
 
 _CROWD = 30
+_BADGE_REACH = 16
 _FINE_FROM = 250
 # Qt takes long over lines that run far off the screen, as they do when zoomed in.
 _FAR = 1e5
@@ -36,7 +40,8 @@ def _lines(segments: Floats) -> list[QLineF]:
 
 def paint_scene(painter: QPainter, axes: Axes, scene: Scene) -> None:
     order = scene.order
-    cells = [QPolygonF(_points(axes.place(cell))) for cell in scene.cells]
+    corners = iter(_points(axes.place(np.vstack([np.empty((0, 2)), *scene.cells]))))
+    cells = [QPolygonF(list(islice(corners, len(cell)))) for cell in scene.cells]
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setPen(Qt.PenStyle.NoPen)
     for cell, colour in zip(cells, order.colours, strict=False):
@@ -68,11 +73,34 @@ def paint_trails(
     fine = len(segments) > _FINE_FROM
     painter.setPen(QPen(tint(ink, 210), 0 if fine else 1.6))
     painter.drawLines(_lines(segments))
+    marks = _points(segments[:, 0])
+    if fine:
+        painter.setPen(QPen(QColor(ink), 3))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.drawPoints(marks)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        return
     painter.setPen(QPen(QColor(ink), 0))
-    radius = 1.8 if fine else 3.4
-    for spot, owner in zip(_points(segments[:, 0]), trails.owners.tolist(), strict=True):
+    for spot, owner in zip(marks, trails.owners.tolist(), strict=True):
         painter.setBrush(QColor(colours[owner]))
-        painter.drawEllipse(spot, radius, radius)
+        painter.drawEllipse(spot, 3.4, 3.4)
+
+
+@lru_cache(maxsize=1024)
+def _badge(colour: str, shape: int, crowded: bool, look: theme.Theme, density: float) -> QPixmap:
+    radius, middle = 5.0 if crowded else 8.5, QPointF(_BADGE_REACH, _BADGE_REACH)
+    badge = QPixmap(round(2 * _BADGE_REACH * density), round(2 * _BADGE_REACH * density))
+    badge.setDevicePixelRatio(density)
+    badge.fill(Qt.GlobalColor.transparent)
+    with QPainter(badge) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint(look.surface, 0 if crowded else 215))
+        painter.drawEllipse(middle, radius * 1.7, radius * 1.7)
+        painter.setPen(QPen(QColor(look.text), radius / 4.5 + 0.3 * crowded))
+        painter.setBrush(QColor(colour))
+        painter.drawPolygon(polygon(shape, radius).translated(middle))
+    return badge
 
 
 def paint_centroids(
@@ -83,18 +111,18 @@ def paint_centroids(
     chosen: int | None,
 ) -> None:
     look = theme.current()
-    radius = 8.5 if len(ids) <= _CROWD else 5.5
+    crowded, density = len(ids) > _CROWD, painter.device().devicePixelRatioF()
     font = painter.font()
     font.setBold(True)
     painter.setFont(font)
     for index, spot in enumerate(_points(spots)):
-        painter.setPen(QPen(QColor(look.accent), 2) if index == chosen else Qt.PenStyle.NoPen)
-        painter.setBrush(tint(look.surface, 215))
-        painter.drawEllipse(spot, radius * 1.7, radius * 1.7)
-        painter.setPen(QPen(QColor(look.text), radius / 4.5))
-        painter.setBrush(QColor(colours[index]))
-        painter.drawPolygon(polygon(ids[index], radius).translated(spot))
-        if len(ids) <= _CROWD:
+        badge = _badge(colours[index], ids[index] % SHAPES, crowded, look, density)
+        painter.drawPixmap(spot - QPointF(_BADGE_REACH, _BADGE_REACH), badge)
+        if index == chosen:
+            painter.setPen(QPen(QColor(look.accent), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawEllipse(spot, _BADGE_REACH - 1, _BADGE_REACH - 1)
+        if not crowded:
             tag = QRectF(spot.x() + 10, spot.y() - 25, 19, 17)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(tint(look.surface, 215))
