@@ -16,7 +16,7 @@ _STARTS = get_args(Start)
 init = click.option(
     "--init",
     metavar="START",
-    help='best (the default), k-means++, random, uniform, or centres such as "3,3;6,2;8,5".',
+    help=f'{", ".join(_STARTS)}, or centres such as "3,3;6,2;8,5".',
 )
 max_iter = click.option(
     "--max-iter", type=click.IntRange(0), metavar="N", help="Stop a run after N iterations."

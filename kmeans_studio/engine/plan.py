@@ -1,9 +1,13 @@
 """What the engine is asked to do."""
 
-from dataclasses import dataclass
-from typing import Literal
+from __future__ import annotations
 
-from kmeans_studio.arrays import Floats
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+# `--help` reads this module, and must not wait for numpy.
+if TYPE_CHECKING:
+    from kmeans_studio.arrays import Floats
 
 Start = Literal["best", "k-means++", "random", "uniform"]
 
