@@ -1,18 +1,17 @@
 """Every cell of a file as it was, in whichever store suits its source."""
 
 import datetime
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+import msgspec
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Array, Floats, Ints
-from kmeans_studio.files.tables.options import Decimal
+from kmeans_studio.arrays import Array, Ints
 from kmeans_studio.files.tables.spelling import number_text
 
-UNREAD = np.inf
-"""Among bare numbers, a cell that is not empty and needs a closer look."""
 TEXT = np.dtypes.StringDType()
 
 _CHUNK_CELLS = 40_000
@@ -32,16 +31,17 @@ class Cells(ABC):
     height: int
     width: int
 
-    @abstractmethod
     def values(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[object]]:
-        """One list for each of `places`. Numbers and dates keep their types, if they have any."""
+        """Like `text`, but numbers and dates keep their types where the source has types."""
+        return self.text(records, places)
+
+    def typed_numbers(self, place: int) -> Array | None:
+        """The whole column, where the source holds it as numbers. It may be a masked array."""
+        return None
 
     @abstractmethod
-    def bare_numbers(self, places: Sequence[int], decimal: Decimal) -> Floats:
-        """(places, height) the numbers that are quick to read; NaN where empty, else `UNREAD`."""
-
     def text(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[str]]:
-        return [list(map(_text, column)) for column in self.values(records, places)]
+        """One list for each of `places`."""
 
     def rows(self, records: Ints) -> list[tuple[str, ...]]:
         return list(zip(*self.text(records, range(self.width)), strict=True))
@@ -73,19 +73,22 @@ class ColumnCells(Cells):
     def values(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[object]]:
         return [_python_values(self._columns[place][records]) for place in places]
 
-    def bare_numbers(self, places: Sequence[int], decimal: Decimal) -> Floats:
-        numbers = np.empty((len(places), self.height))
-        for row, place in zip(numbers, places, strict=True):
-            column = self._columns[place]
-            if column.dtype.kind in "biuf":
-                row[:] = np.ma.filled(column.astype(np.float64), np.nan)
-                continue
-            for part in chunks(self.height):
-                row[part] = [
-                    cell if type(cell) in (float, int) else UNREAD if cell != "" else np.nan
-                    for cell in column[part].tolist()
-                ]
-        return numbers
+    def typed_numbers(self, place: int) -> Array | None:
+        return self._columns[place] if self._columns[place].dtype.kind in "iuf" else None
+
+    def text(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[str]]:
+        return [
+            list(map(_text, values)) if self.typed_numbers(place) is None else _number_texts(values)
+            for place, values in zip(places, self.values(records, places), strict=True)
+        ]
+
+
+def _number_texts(values: Sequence[object]) -> list[str]:
+    if math.inf in values or -math.inf in values:
+        return list(map(_text, values))
+    # msgspec finds the shortest digits as `repr` does, in a tenth of the time.
+    listed = msgspec.json.encode(values).decode()[1:-1] + ","
+    return listed.replace(".0,", ",").replace("null", "").split(",")[: len(values)]
 
 
 def _python_values(column: Array) -> list[object]:

@@ -149,7 +149,11 @@ def _write_text(
 def _lines(table: Table, records: Ints, separator: str, field: CsvFields) -> list[str]:
     grid = table.grid
     if not isinstance(grid, LineCells) or grid.separator != separator:
-        return [separator.join(map(field, row)) for row in grid.rows(records)]
+        columns = [
+            map(field, texts) if grid.typed_numbers(place) is None else texts
+            for place, texts in enumerate(grid.text(records, range(grid.width)))
+        ]
+        return list(map(separator.join, zip(*columns, strict=True)))
     # A line is repeated as it stands, unless it is short or may hold a formula.
     lines = grid.lines(records)
     first, last = np.searchsorted(table.records, [records[0], records[-1] + 1])

@@ -3,21 +3,20 @@
 import csv
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, repeat
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Floats, Ints
+from kmeans_studio.arrays import Ints
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.cells import UNREAD, Cells, chunks
-from kmeans_studio.files.tables.options import Decimal
+from kmeans_studio.files.tables.cells import Cells
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _BLOCK = 1 << 18
-_WIDE = 1000
-"""Beyond this many columns, chunks of ever fewer rows would be all overhead."""
-csv.field_size_limit(1 << 24)
+csv.field_size_limit(2**31 - 1)
 
 
 class LineCells(Cells):
@@ -36,9 +35,8 @@ class LineCells(Cells):
             text = "".join(block)
             if '"' in text:
                 self._loose_quotes |= not self.height and f'{separator} "' in text
-                block = list(self._whole_records(block, stream))
+                block, counts = self._whole_records(block, stream)
                 text = "".join(block)
-                counts = list(map(len, self._split(block)))
             elif self._spaced:
                 counts = [len(line.split()) for line in block]
             else:
@@ -51,9 +49,7 @@ class LineCells(Cells):
         self.width = int(self.lengths.max(initial=1))
         self._starts = np.cumsum(list(map(len, lengths)))
 
-    def _reader(
-        self, lines: Iterator[str] | list[str], *, strict: bool = False
-    ) -> Iterator[list[str]]:
+    def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> "Reader":
         source = (
             (line.replace("\t", " ").strip(" \r\n") for line in lines) if self._spaced else lines
         )
@@ -61,37 +57,40 @@ class LineCells(Cells):
             source, delimiter=self.separator, skipinitialspace=self._loose_quotes, strict=strict
         )
 
-    def _whole_records(self, block: list[str], rest: IO[str]) -> Iterator[str]:
-        """Join the lines of cells that hold line breaks, reading on if the last one needs it."""
-        taken: list[str] = []
-        done = 0
+    def _whole_records(self, block: list[str], rest: IO[str]) -> tuple[list[str], list[int]]:
+        """Records and their lengths. A cell may hold line breaks, and run on past the block."""
+        size = len(block)
 
-        def feed() -> Iterator[str]:
-            for line in chain(block, iter(rest.readline, "")):
-                taken.append(line)
+        def more() -> Iterator[str]:
+            for line in iter(rest.readline, ""):
+                block.append(line)
                 yield line
 
-        for _ in self._reader(feed()):
-            if len(taken) > 1:
-                try:
-                    list(self._reader(taken, strict=True))
-                except csv.Error:
-                    raise InputError(
-                        f"a quote in row {self.height + done + 1:,} is never closed "
-                        f"({taken[0].strip()[:60]}). Close it, or remove it."
-                    ) from None
-            yield "".join(taken)
-            done += len(taken)
-            taken.clear()
-            if done >= len(block):
-                return
+        reader = self._reader(chain(block[:], more()))
+        records, lengths, done = list[str](), list[int](), 0
+        while done < size:
+            lengths.append(len(next(reader)))
+            start, done = done, reader.line_num
+            if done - start > 1:
+                self._check_closed(block[start:done], self.height + len(lengths))
+            records.append("".join(block[start:done]))
+        return records, lengths
+
+    def _check_closed(self, lines: list[str], row: int) -> None:
+        try:
+            list(self._reader(lines, strict=True))
+        except csv.Error:
+            raise InputError(
+                f"a quote in row {row:,} is never closed ({lines[0].strip()[:60]}). "
+                "Close it, or remove it."
+            ) from None
 
     def _split(self, lines: list[str]) -> list[list[str]]:
-        if any('"' in line for line in lines):
-            # Each on its own, so that a quote left open cannot swallow the next.
-            rows = list(self._reader(lines))
-            return rows if len(rows) == len(lines) else [next(self._reader([x])) for x in lines]
-        return [line.split(None if self._spaced else self.separator) for line in lines]
+        if '"' not in "".join(lines):
+            return [line.split(None if self._spaced else self.separator) for line in lines]
+        rows = list(self._reader(lines))
+        # A quote left open in the file's last line swallows any that are asked for after it.
+        return rows if len(rows) == len(lines) else [next(self._reader([x])) for x in lines]
 
     def lines(self, records: Ints) -> list[str]:
         """Without their line ends."""
@@ -127,18 +126,6 @@ class LineCells(Cells):
             rows = [row + [""] * (self.width - len(row)) for row in rows]
         return [[row[place] for row in rows] for place in places]
 
-    def values(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[object]]:
-        return self.text(records, places)
-
-    def bare_numbers(self, places: Sequence[int], decimal: Decimal) -> Floats:
-        numbers = np.empty((len(places), self.height))
-        for part in chunks(self.height, min(self.width, _WIDE), "Reading numbers"):
-            for row, texts in zip(
-                numbers, self.text(np.arange(part.start, part.stop), places), strict=True
-            ):
-                row[part] = _bare_numbers(texts, decimal)
-        return numbers
-
 
 def _cut(text: str, offsets: Ints, wanted: Ints) -> list[str]:
     """The `wanted` records of a block, without their line ends."""
@@ -150,24 +137,3 @@ def _cut(text: str, offsets: Ints, wanted: Ints) -> list[str]:
             return lines
     spans = zip(offsets[wanted].tolist(), offsets[wanted + 1].tolist(), strict=True)
     return [text[start:stop].rstrip("\r\n") for start, stop in spans]
-
-
-def _bare_numbers(texts: Sequence[str], decimal: Decimal) -> Floats:
-    if decimal == ",":
-        texts = [text.replace(".", "?").replace(",", ".") for text in texts]
-    try:
-        # msgspec rounds as `float` does, in a third of the time.
-        numbers = np.fromiter(msgspec.convert(texts, list[float], strict=False), float, len(texts))
-    except msgspec.ValidationError:
-        return np.fromiter(map(_bare_number, texts), float, len(texts))
-    return np.where(np.isnan(numbers), UNREAD, numbers)
-
-
-def _bare_number(text: str) -> float:
-    if not text:
-        return np.nan
-    try:
-        value = float(text)
-    except ValueError:
-        return UNREAD
-    return value if value == value and "_" not in text else UNREAD

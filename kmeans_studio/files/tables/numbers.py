@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
+import msgspec
 import numpy as np
 
+from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.decimals import Verdict
 from kmeans_studio.files.tables.formulas import is_formula
+from kmeans_studio.files.tables.options import Decimal
 from kmeans_studio.files.tables.spelling import is_missing_number, number, number_text
 
+_WIDE = 400
+"""Beyond this many columns, runs of ever fewer rows would be all overhead."""
 _NINES = re.compile(r"-?99+(\.9+)?|-9")
 _ROUND = re.compile(r"-([1-9]00+|888+|777+|32768|32767)")
 
@@ -23,38 +27,91 @@ def mostly_numbers(numbers: int, strays: Counter[str]) -> bool:
     return numbers >= 9 * odd or (len(strays) <= 3 and numbers > odd)
 
 
-@dataclass(frozen=True, eq=False)
 class Parsed:
-    numbers: Floats
-    """One for each record of the grid, NaN where there is none."""
-    marks: Counter[str]
-    strays: Counter[str]
-    """Cells that are neither numbers nor known marks."""
-    decimal: Verdict
-    plain: bool
+    """One column, read a run of cells at a time."""
+
+    def __init__(self, height: int, decimal: Verdict, missing: tuple[str, ...]) -> None:
+        self.numbers = np.full(height, np.nan)
+        """One for each record of the grid, NaN where there is none."""
+        self.decimal = decimal
+        self.marks = Counter[str]()
+        self.strays = Counter[str]()
+        """Cells that are neither numbers nor known marks."""
+        self._missing = missing
+        self._blanks: set[object] = set()
+
+    @property
+    def plain(self) -> bool:
+        return not self.strays and not any(map(is_formula, self.marks))
+
+    def read(self, part: slice, cells: Sequence[object]) -> None:
+        values = self._bare(cells)
+        if values is None:
+            mark = self.decimal.mark
+            values = np.array([_value(cell, mark) for cell in cells], np.float64)
+        gaps = np.flatnonzero(~np.isfinite(values))
+        values[gaps] = np.nan
+        self.numbers[part] = values
+        for cell, count in Counter([cells[at] for at in gaps.tolist()]).items():
+            text = str(cell).strip()
+            if text in self._missing or is_missing_number(text):
+                self._blanks.add(cell)
+                self.marks[text] += count
+            else:
+                self.strays[text] += count
+
+    def _bare(self, cells: Sequence[object]) -> Floats | None:
+        """The quick way, for cells that are all bare numbers or marks that were met before."""
+        if self._blanks:
+            cells = ["nan" if cell in self._blanks else cell for cell in cells]
+        if self.decimal.mark == ",":
+            cells = [c.replace(".", "?").replace(",", ".") if type(c) is str else c for c in cells]
+        try:
+            # msgspec rounds as `float` does, in a third of the time.
+            return np.fromiter(msgspec.convert(cells, list[float], strict=False), float, len(cells))
+        except msgspec.ValidationError:
+            return None
+
+    def blank_numeric_marks(self) -> None:
+        for mark in self._missing:
+            value = number(mark, self.decimal.mark)
+            if value is not None and (hits := self.numbers == value).any():
+                self.numbers[hits] = np.nan
+                self.marks[mark] += int(hits.sum())
 
 
-def parse_column(
-    grid: Cells, place: int, numbers: Floats, first: int, decimal: Verdict, missing: tuple[str, ...]
-) -> Parsed:
-    """Finish a column's bare `numbers`, in place, from the record `first` on."""
-    numbers[:first] = np.nan
-    odd = np.isinf(numbers)
-    records = np.flatnonzero(odd)
-    marks, strays = Counter[str](), Counter[str]()
-    for part in chunks(len(records), 10):
-        [texts] = grid.text(records[part], [place])
-        values = [number(text, decimal.mark) for text in texts]
-        numbers[records[part]] = np.array(values, np.float64)
-        unread = Counter(text.strip() for text, v in zip(texts, values, strict=True) if v is None)
-        for text, count in unread.items():
-            (marks if text in missing or is_missing_number(text) else strays)[text] += count
-    for mark in missing:
-        if (value := number(mark, decimal.mark)) is not None and (hits := numbers == value).any():
-            numbers[hits] = np.nan
-            marks[mark] += int(hits.sum())
-    del marks[""]
-    return Parsed(numbers, marks, strays, decimal, not strays and not any(map(is_formula, marks)))
+def _value(cell: object, decimal: Decimal) -> object:
+    if isinstance(cell, str):
+        return number(cell, decimal)
+    return cell if type(cell) in (float, int) else None
+
+
+def parse_columns(
+    grid: Cells, first: int, decimals: Mapping[int, Verdict], missing: tuple[str, ...]
+) -> dict[int, Parsed]:
+    """By place, the columns that hold more numbers than words from the record `first` on."""
+    parsed, untyped = {}, []
+    for place, decimal in decimals.items():
+        progress.report()
+        column = parsed[place] = Parsed(grid.height, decimal, missing)
+        if (typed := grid.typed_numbers(place)) is None:
+            untyped.append(place)
+        else:
+            column.numbers = np.ma.filled(typed.astype(np.float64), np.nan)
+            column.numbers[np.isinf(column.numbers)] = np.nan
+    rows = grid.height - first if untyped else 0
+    for run in chunks(rows, min(grid.width, _WIDE), "Reading numbers"):
+        part = slice(first + run.start, first + run.stop)
+        columns = grid.values(np.arange(part.start, part.stop), untyped)
+        for place, cells in zip(untyped, columns, strict=True):
+            parsed[place].read(part, cells)
+    for column in parsed.values():
+        column.blank_numeric_marks()
+    return {
+        place: column
+        for place, column in parsed.items()
+        if not column.strays or np.isfinite(column.numbers).sum() > column.strays.total()
+    }
 
 
 def find_stand_ins(columns: Sequence[Floats]) -> list[tuple[float, ...]]:
@@ -68,6 +125,7 @@ def find_stand_ins(columns: Sequence[Floats]) -> list[tuple[float, ...]]:
 
 def _suspects(numbers: Floats) -> dict[float, tuple[int, bool]]:
     """Extremes that look like codes and stand apart: how often, and whether beyond doubt."""
+    progress.report()
     found: dict[float, tuple[int, bool]] = {}
     for extreme in (np.fmin, np.fmax):
         value = float(extreme.reduce(numbers, initial=np.nan))

@@ -37,9 +37,10 @@ def read_parquet(path: Path) -> tuple[Cells, list[str]]:
                 columns.append(np.asanyarray(source.select(f"#{place + 1} AS v").fetchnumpy()["v"]))
                 continue
             texts = source.select(f"coalesce(#{place + 1}::VARCHAR, '')").sql_query()
-            connection.execute(texts)
             columns.append(np.empty(height, TEXT))
-            for part in chunks(height):
-                rows = connection.fetchmany(part.stop - part.start)
-                columns[-1][part] = [text for (text,) in rows]
+            with connection.cursor() as cursor:
+                cursor.execute(texts)
+                for part in chunks(height):
+                    rows = cursor.fetchmany(part.stop - part.start)
+                    columns[-1][part] = [text for (text,) in rows]
         return ColumnCells(columns, height), source.columns

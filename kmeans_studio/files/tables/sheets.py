@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def _cells(sheet: CalamineSheet) -> Cells:
     """Each cell keeps its row and column, counted from A1."""
     bottom, right = sheet.end or (0, 0)
     grid = np.full((bottom + 1, right + 1), "", object)
-    rows = sheet.iter_rows(preserve_errors=True)
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for part in chunks(*grid.shape, "Reading"):
         for down, row in zip(range(part.start, part.stop), rows, strict=False):
             grid[down, right + 1 - len(row) :] = [

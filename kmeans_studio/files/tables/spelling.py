@@ -40,6 +40,7 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_BARE = re.compile(r" *[-+]?\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d\d?)? *", re.ASCII)
 _NOT_DIGIT = re.compile(r"\D")
 _MINUS = re.compile(r"[-−–(]")
 
@@ -60,6 +61,8 @@ def is_date(text: str) -> bool:
 
 def number_with(text: str, decimal: Decimal) -> float | None:
     """The value of `text` if it is a number with this decimal mark. 15% is 15, and (3) is -3."""
+    if decimal == "." and _BARE.fullmatch(text):
+        return float(text)
     match = _NUMBER[decimal].fullmatch(
         (text if text.isascii() else text.translate(_FULL_WIDTH)).strip()
     )

@@ -19,7 +19,7 @@ from kmeans_studio.files.tables.numbers import (
     Parsed,
     find_stand_ins,
     mostly_numbers,
-    parse_column,
+    parse_columns,
 )
 from kmeans_studio.files.tables.options import Reading, Understood
 from kmeans_studio.files.tables.ragged import align_row_names, check_overflow
@@ -49,7 +49,9 @@ def understand(
     header = [names] if names else grid.rows(np.arange(skip, first))
     samples = _samples(grid, first)
     numeric = {p: texts for p, texts in enumerate(samples) if _may_be_numbers(texts, reading)}
-    parsed = _parse(grid, first, decimal_marks(numeric, reading.decimal, found), reading)
+    parsed = parse_columns(
+        grid, first, decimal_marks(numeric, reading.decimal, found), reading.missing
+    )
     counted = {p: c.numbers for p, c in parsed.items() if not np.isnan(c.numbers).all()}
     label = next((p for p, texts in enumerate(samples) if p not in parsed and texts), None)
     data, notes = np.ones(grid.height, bool), list[str]()
@@ -65,6 +67,7 @@ def understand(
     places = [p for p in range(grid.width) if p in named or _is_used(grid, p, parsed.get(p), data)]
     columns = []
     for place, name in zip(places, column_names(header, places), strict=True):
+        progress.report()
         sample = tuple(text for text in samples[place] if not is_blank(text))
         headings = tuple(row[place].strip() for row in header) if depth > 1 else ()
         column = Column(name, place, "text", sample=sample, headings=headings)
@@ -95,24 +98,12 @@ def understand(
     return Table(origin, tuple(columns), grid, records, found, reading, tuple(notes))
 
 
-def _parse(
-    grid: Cells, first: int, decimals: dict[int, Verdict], reading: Reading
-) -> dict[int, Parsed]:
-    """The columns that turn out to hold more numbers than words, by place."""
-    parsed = {}
-    for mark in {decimal.mark for decimal in decimals.values()}:
-        places = [place for place, decimal in decimals.items() if decimal.mark == mark]
-        for place, bare in zip(places, grid.bare_numbers(places, mark), strict=True):
-            progress.report()
-            column = parse_column(grid, place, bare, first, decimals[place], reading.missing)
-            if not column.strays or np.isfinite(bare).sum() > column.strays.total():
-                parsed[place] = column
-    return dict(sorted(parsed.items()))
-
-
 def _samples(grid: Cells, first: int) -> list[list[str]]:
     """For each place, filled cells from all over the table."""
-    count = min(grid.height - first, max(30, _SAMPLE_CELLS // max(grid.width, 1)))
+    count = min(
+        grid.height - first,
+        max(30 if grid.width < 2000 else 8, _SAMPLE_CELLS // max(grid.width, 1)),
+    )
     picks = np.random.default_rng(0).choice(grid.height - first, count, replace=False)
     columns = grid.text(first + np.sort(picks), range(grid.width))
     return [list(filter(is_filled, texts)) for texts in columns]

@@ -53,7 +53,7 @@ def fit_category(
     counts[commonest] += gaps
     shares = counts / counts.sum()
     spread = float(np.sqrt((shares * (1 - shares)).sum())) or 1.0
-    kept = tuple(levels[at] for at in present)
+    kept = tuple(levels[at] for at in present.tolist())
     return Feature(name, spread=spread, levels=kept, fill=commonest if fill else None)
 
 

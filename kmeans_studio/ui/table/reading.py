@@ -55,7 +55,8 @@ _OFFERED = {
 
 
 def _combo(title: str) -> QComboBox:
-    box = QComboBox(accessibleName=title, minimumContentsLength=12)
+    box = QComboBox(minimumContentsLength=12)
+    box.setAccessibleName(title)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return box
 
@@ -77,7 +78,8 @@ class ReadingPanel(Panel):
         for name, box in self.choices.items():
             box.activated.connect(partial(self._on_choice, name))
             self._form.addRow(box.accessibleName(), box)
-        self.missing = QLineEdit(accessibleName="Missing marks")
+        self.missing = QLineEdit()
+        self.missing.setAccessibleName("Missing marks")
         self.missing.setToolTip(
             "More marks for a missing value, with semicolons between: 0; refused"
         )

@@ -99,6 +99,12 @@ def test_parquet_keeps_types_nulls_and_odd_names(tmp_path):
     assert table.columns[2].numbers.tolist() == [1.234, 250, 3.5]
 
 
+def test_a_long_parquet_file_with_text_between_numbers(tmp_path):
+    query = "SELECT range AS a, 'n' || range AS t, range / 4 AS b FROM range(12288)"
+    table = read_table(parquet(tmp_path / "t.parquet", query))
+    assert table.cells([12_287, 4]) == [("12287", "n12287", "3071.75"), ("4", "n4", "1")]
+
+
 def test_a_parquet_path_is_neither_a_pattern_nor_a_partition(tmp_path, monkeypatch):
     folder = tmp_path / "year=2024"
     folder.mkdir()
