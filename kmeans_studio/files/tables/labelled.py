@@ -160,15 +160,10 @@ def _lines(table: Table, records: Ints, separator: str, field: CsvFields) -> lis
     rewrite = np.ones(len(records), bool)
     rewrite[table.records[first:last] - records[0]] = False
     rewrite |= grid.lengths[records] < grid.width
-    rewrite[-1] |= records[-1] == grid.height - 1 and lines[-1].count('"') % 2 == 1
     wordy = [column.place for column in table.columns if not column.plain]
     for texts in grid.text(records, wordy) if wordy else ():
         rewrite |= np.fromiter(map(is_formula, texts), bool, len(texts))
     for at, row in zip(np.flatnonzero(rewrite), grid.rows(records[rewrite]), strict=True):
-        if (
-            len(row) > grid.lengths[records[at]]
-            or any(map(is_formula, row))
-            or lines[at].count('"') % 2
-        ):
+        if len(row) > grid.lengths[records[at]] or any(map(is_formula, row)):
             lines[at] = separator.join(map(field, row))
     return lines

@@ -118,6 +118,9 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
     top = last
     while top and _extends_header(head[top - 1], head[top : last + 1], shape):
         top -= 1
+    named_places = sum(any(is_filled(row[p]) for row in head[top : last + 1]) for p in shape.live)
+    if 2 * named_places < shape.fill:
+        return last + 1, last + 1
     # A row of units may have only dashes to give.
     return top, last + 1 + (last + 1 < solid and set("".join(head[last + 1])) - {" "} == {"-"})
 
@@ -149,7 +152,9 @@ def _numbers_as_names(rows: Sequence[Row], shape: _Shape, named: bool) -> bool:
     if not below:
         return False
     if _are_years(values) and not all(map(_are_years, below)):
-        return not named or len(values) > 2
+        if len(set(values)) > 1:
+            return not named or len(values) > 2
+        return not named and not any(1000 < value < 3000 for row in below for value in row)
     if named:
         return False
     if shape.words(rows[0]) and not any(map(shape.words, rows[1:6])):

@@ -59,38 +59,36 @@ class LineCells(Cells):
 
     def _whole_records(self, block: list[str], rest: IO[str]) -> tuple[list[str], list[int]]:
         """Records and their lengths. A cell may hold line breaks, and run on past the block."""
-        size = len(block)
+        size, done = len(block), 0
+        records, lengths = list[str](), list[int]()
 
         def more() -> Iterator[str]:
             for line in iter(rest.readline, ""):
                 block.append(line)
                 yield line
+            raise csv.Error
 
         reader = self._reader(chain(block[:], more()))
-        records, lengths, done = list[str](), list[int](), 0
-        while done < size:
-            lengths.append(len(next(reader)))
-            start, done = done, reader.line_num
-            if done - start > 1:
-                self._check_closed(block[start:done], self.height + len(lengths))
-            records.append("".join(block[start:done]))
-        return records, lengths
-
-    def _check_closed(self, lines: list[str], row: int) -> None:
         try:
-            list(self._reader(lines, strict=True))
+            while done < size:
+                lengths.append(len(next(reader)))
+                lines = block[done : reader.line_num]
+                if len(lines) > 1:
+                    # A stray quote runs on to the next one, which a strict reader notices.
+                    list(self._reader(lines, strict=True))
+                records.append("".join(lines))
+                done = reader.line_num
         except csv.Error:
             raise InputError(
-                f"a quote in row {row:,} is never closed ({lines[0].strip()[:60]}). "
-                "Close it, or remove it."
+                f"a quote in row {self.height + len(records) + 1:,} is never closed "
+                f"({block[done].strip()[:60]}). Close it, or remove it."
             ) from None
+        return records, lengths
 
     def _split(self, lines: list[str]) -> list[list[str]]:
         if '"' not in "".join(lines):
             return [line.split(None if self._spaced else self.separator) for line in lines]
-        rows = list(self._reader(lines))
-        # A quote left open in the file's last line swallows any that are asked for after it.
-        return rows if len(rows) == len(lines) else [next(self._reader([x])) for x in lines]
+        return list(self._reader(lines))
 
     def lines(self, records: Ints) -> list[str]:
         """Without their line ends."""

@@ -18,7 +18,11 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _TOTAL = re.compile(r"\b(sub-?)?total\b|summe|ergebnis|小计|小計|소계", re.IGNORECASE)
-_REMARK = re.compile(r"[^\W\d][\w ]*:(\s|$)|[*©†]|# |\(\d+ rows?")
+_REMARK = re.compile(
+    r"(sources?|notes?|quelle|stand|fuente|nota|remarks?|generated|exported)\b.*:"
+    r"|.*:$|©|\(\d+ rows?",
+    re.IGNORECASE,
+)
 _RULE = re.compile(r"\s*[-_=`]{3,}\s*|\x1a")
 _TAIL = 60
 
@@ -73,7 +77,7 @@ def _trim_foot(
         titled = _SUMMARY.fullmatch(label) and label not in labels
         # On its own, a last row called Max is somebody's.
         if label.lower() in ("max", "min", "count", "sum") and not apart:
-            titled = any(_SUMMARY.fullmatch(_label(above)) for above in rows[1:2])
+            titled = any(_SUMMARY.fullmatch(above) for above in {*map(_label, rows[1:2])} - {label})
         if counts[record] and (titled or _adds_up(row, record, data, numbers)):
             totals += 1
             continue
@@ -82,17 +86,12 @@ def _trim_foot(
         )
         prose = len(label.split()) > wordiest or not is_filled(row[leftmost])
         remark = _REMARK.match(label) and not any(map(_REMARK.match, labels))
+        sparse = filled <= fill / 2
         if counts[record]:
-            is_note = remark or (
-                filled <= fill / 2 and (words or not data[record - 1]) and filled > counts[record]
-            )
+            is_note = sparse and (words or not data[record - 1]) and filled > counts[record]
         else:
-            is_note = (
-                remark
-                or words
-                or (filled <= fill / 2 and (prose or apart) and not is_missing_number(label))
-            )
-        if not is_note and not _RULE.fullmatch("".join(row)):
+            is_note = words or (sparse and (prose or apart) and not is_missing_number(label))
+        if not (is_note or remark or _RULE.fullmatch("".join(row))):
             data[record] = True
             break
         notes += 1
@@ -121,7 +120,9 @@ def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -
                 misses += 1
     if _TOTAL.search(" ".join(row)) or _SUMMARY.fullmatch(_label(row)):
         return hits > 0
-    return hits > misses and count >= (3 if hits > 1 else 8)
+    # In a short table of bare numbers, 1 + 2 + 3 may well be followed by 6.
+    marked = len(row) > len(numbers) or not all(row)
+    return hits > misses and count >= (3 if hits > 1 and marked else 8)
 
 
 def _trim_subtotals(grid: Cells, data: Bools, numbers: dict[int, Floats], label: int | None) -> int:

@@ -99,7 +99,6 @@ def test_a_workbook_keeps_the_types_of_its_cells(tmp_path):
         ("v,Cluster\n1.5,1\n2.5,2\n", "v,Cluster,cluster_2\n1.5,1,1\n2.5,2,2\n"),
         ("1.5  2\n 3.5  4\n", "Column 1,Column 2,cluster\n1.5,2,1\n3.5,4,2\n"),
         ("a\tb\n1.5\t2\n3.5\t4", "a\tb\tcluster\n1.5\t2\t1\n3.5\t4\t2\n"),
-        ('v,t\n1.5,a\n3.5,"b', "v,t,cluster\n1.5,a,1\n3.5,b,2\n"),
     ],
 )
 def test_headers_and_separators(export, source, wanted):
