@@ -13,6 +13,8 @@ from kmeans_studio.engine.choose_k.reference import measurements, reference_silh
 from kmeans_studio.engine.choose_k.silhouette import silhouettes
 from kmeans_studio.engine.choose_k.valleys import Terrain, real_clusters
 from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.plan import Plan
+from kmeans_studio.engine.run import solve
 
 SAMPLE_ROWS = 3000
 
@@ -68,9 +70,20 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     excess = scores - references
     index, depths = _recommend(terrain, labelings, fair, excess)
     structure = _convinces(depths, labelings[index], fair[index], excess[index], excess.max())
+    if not structure and categories and ground.size:
+        structure = _has_structure(ground, ks)
     if not structure:
-        index = int(np.argmax(np.where(_splits(labelings, 2), fair, -1)))
+        # No K is right, so offer the fewest segments that score nearly as well as any.
+        fair = np.where(_splits(labelings, 2), fair, -1)
+        index = int(np.argmax(fair >= fair.max() - 0.1 * abs(fair.max())))
     return Choice(index, structure, scores, references)
+
+
+def _has_structure(points: Floats, ks: Sequence[int]) -> bool:
+    """For the measurements alone: a category can split their clusters so finely as to hide them."""
+    dataset = Dataset(points)
+    fits = [solve(dataset, Plan(min(k, len(points)))).centers for k in ks]
+    return len(fits[0]) > 1 and choose(points, fits).structure
 
 
 def _recommend(

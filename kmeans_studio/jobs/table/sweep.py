@@ -56,7 +56,7 @@ class Sweep:
         if not self.structure:
             return (
                 f"No convincing clusters for K up to {self.ks[-1]}: the rows look like one cloud. "
-                f"You can still split it into segments; K = {self.k} does that best."
+                f"You can still split it into segments; K = {self.k} is a fair choice."
             )
         verdict = (
             f"K = {self.k} is recommended: its silhouette is {score:.2f}, "

@@ -200,13 +200,13 @@ class Document(QObject):
         kept = [at for at in range(len(ids)) if at not in indices]
         self.place("Remove centroid", [centers[at] for at in kept], [ids[at] for at in kept])
 
-    def mark(self, index: int, **changes: str) -> None:
+    def mark(self, index: int, *, merge: bool = False, **changes: str) -> None:
         """Give a cluster a `name` or a `colour` (#rrggbb)."""
         if self.state and (marks := self.marks):
             edited = marks.edited(index, **changes)
             if edited.each != marks.each:
-                verb = "Rename cluster" if "name" in changes else "Recolour cluster"
-                self.commit(verb, replace(self.state, marks=edited), self.whereabouts())
+                verb = f"{'Rename' if 'name' in changes else 'Recolour'} cluster {index + 1}"
+                self.commit(verb, replace(self.state, marks=edited), self.whereabouts(), merge=merge)
 
     def reset(self) -> None:
         """Back to the start of the run."""

@@ -31,7 +31,8 @@ class Card(QWidget):
         self.name.setAccessibleName(f"Name of cluster {index + 1}")
         self.name.setPlaceholderText(f"Name cluster {index + 1}")
         self.name.setAcceptDrops(False)
-        self.name.editingFinished.connect(self._commit)
+        # At every key, so that an export made in mid-name has the name too.
+        self.name.textEdited.connect(self._commit)
         self.count = label("", "muted")
         self.count.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.words = label(wrap=True)
@@ -39,10 +40,8 @@ class Card(QWidget):
         self.words.setMinimumWidth(1)
         self.setLayout(column(row(self.marker, self.name, self.count), self.words, spacing=2))
 
-    def _commit(self) -> None:
-        if self.name.isModified():
-            self.name.setModified(False)
-            self.named.emit(self._index, self.name.text().strip())
+    def _commit(self, text: str) -> None:
+        self.named.emit(self._index, text.strip())
 
 
 class ProfilesPanel(Panel):
@@ -107,10 +106,6 @@ class ProfilesPanel(Panel):
         self.run.setEnabled(self.document.problem is not None)
         self._body.setVisible(self._shown is not None)
         current = self._shown is not None and self._shown[0] is self.document.snapshot
-        if not current:
-            # A name half typed for one segment must not land on whichever takes its place.
-            for card in self.cards:
-                card.name.setModified(False)
         self._body.setEnabled(current)
         if self._shown and current:
             self._fill(*self._shown)
@@ -131,7 +126,7 @@ class ProfilesPanel(Panel):
                 card.count.setText(sizes[at])
                 card.count.setMinimumWidth(widest)
                 card.words.setText(profiles.descriptions[at])
-                if not card.name.isModified() and card.name.text() != looks.names[at]:
+                if card.name.text().strip() != looks.names[at]:
                     card.name.setText(looks.names[at])
         self._more.setVisible(len(ids) > _MOST_CARDS)
         self._more.setText(f"Name the other {len(ids) - _MOST_CARDS:,} under Centres.")
@@ -152,4 +147,4 @@ class ProfilesPanel(Panel):
 
     def _name(self, index: int, name: str) -> None:
         if self._shown and self._shown[0] is self.document.snapshot:
-            self.document.mark(index, name=name)
+            self.document.mark(index, name=name, merge=True)

@@ -198,3 +198,9 @@ def test_exports_never_replace_the_source(fitted, tmp_path):
         write_report(source, fitted[0], Run(2), fitted[1], looks)
     with pytest.raises(InputError, match="is an input"):
         export_profiles(source, *fitted, looks)
+
+
+def test_a_ticked_category_does_not_hide_real_clusters(cli, data):
+    words = ["cluster", data / "tables/clean/Mall_Customers.csv", "-k", "auto", "--json"]
+    result = cli(*words, "--columns", "Genre,Annual_Income,Spending_Score")
+    assert json.loads(result.stdout)["structure"]
