@@ -1,5 +1,6 @@
 """Opens the window, or runs a command."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -16,6 +17,8 @@ def main() -> None:
         or any(word.startswith("-") for word in arguments)
         or (files and arguments[0] in COMMANDS)
     ):
+        # Being terminated then clears up a half-written file, as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         studio(prog_name="kmeans-studio")
     from kmeans_studio.ui.app import run
 

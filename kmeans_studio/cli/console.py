@@ -10,6 +10,7 @@ import click
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 
+_INTERRUPTED = 130
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -34,6 +35,10 @@ def attempt() -> Iterator[None]:
         fail(str(error))
     except MemoryError:
         fail("There is not enough memory. Close other programs, or use a smaller input.")
+    except KeyboardInterrupt as interruption:
+        unwritten = getattr(interruption, "__notes__", ["No file was left half written."])
+        note(" ".join(("Interrupted.", *unwritten)))
+        sys.exit(_INTERRUPTED)
     finally:
         _show_progress("")
 

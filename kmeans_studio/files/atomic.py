@@ -43,6 +43,9 @@ def writing(target: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     except OSError as error:
         reason = (error.strerror or str(error)).lower()
         raise InputError(f"Can't write {target}: {reason}. Choose another place.") from error
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(f"{target} was not written.")
+        raise
     finally:
         with suppress(OSError):
             scratch.unlink()

@@ -17,7 +17,12 @@ from kmeans_studio.files.origin import Origin
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Recipe
-from kmeans_studio.jobs.samples.catalogue import Lesson, sample_recipe, sample_source
+from kmeans_studio.jobs.samples.catalogue import (
+    PRESETS_BY_TITLE,
+    Lesson,
+    sample_recipe,
+    sample_source,
+)
 from kmeans_studio.jobs.sources import modes_for, open_source
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import Leg, State
@@ -105,14 +110,20 @@ def from_work(path: Path, moved_to: Path | None = None) -> Arrival:
     if marks and work.result:
         centers = work.result.centers
         run = replace(work.run, k=len(centers), placed=centers, restarts=1, improve=False)
-        state, goal = replace(state, leg=Leg(run, (marks.snapshot,), tuple(range(run.k)))), 0
+        past = (marks.snapshot,) if marks.snapshot.stop else ()
+        leg = Leg(run, past, tuple(range(run.k)), work.result.iteration)
+        state, goal = replace(state, leg=leg), 0
     elif work.result:
         state = replace(state, columns=work.result.columns).fitted_to(problem)
     return Arrival(state, goal, problem, found.notes, path.absolute())
 
 
 def from_sample(name: str) -> Arrival:
-    return fresh(sample_source(name), recipe=sample_recipe(name))
+    arrival, preset = (
+        fresh(sample_source(name), recipe=sample_recipe(name)),
+        PRESETS_BY_TITLE.get(name),
+    )
+    return replace(arrival, notes=(preset.teaches,) if preset else ())
 
 
 def from_lesson(lesson: Lesson) -> Arrival:

@@ -39,6 +39,8 @@ class Saver(QObject):
         self._document, self._window = document, window
         self.path: Path | None = None
         self._clean: State | None = None
+        self.other_mode: State | None = None
+        """How the picture was left in the mode that is not showing."""
 
     def begin(self, state: State | None, path: Path | None) -> None:
         self._clean, self.path = state, path
@@ -50,7 +52,8 @@ class Saver(QObject):
         if state is None or clean is None:
             return False
         drawn = state.source is not clean.source and state.source.origin.kind == "generated"
-        return drawn or state.marks is not clean.marks
+        hidden = self.other_mode and self.other_mode.marks
+        return drawn or any(marks and marks is not clean.marks for marks in (state.marks, hidden))
 
     @property
     def unsaved(self) -> bool:

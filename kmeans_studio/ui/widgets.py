@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
@@ -170,6 +170,28 @@ def restyle(widget: QWidget, name: str, value: object) -> None:
     for each in (widget, *widget.findChildren(QLabel)):
         each.style().polish(each)
     widget.update()
+
+
+class Toolbar(QFrame):
+    """A row whose buttons drop their text, the last first, rather than widen the window."""
+
+    def __init__(self, layout: QBoxLayout, *yielding: QToolButton) -> None:
+        super().__init__()
+        self._row, self._yielding = layout, yielding
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.fit()
+
+    def fit(self) -> None:
+        """Call this after showing or hiding a part."""
+        for each in self._yielding:
+            each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        for each in reversed(self._yielding):
+            self._row.invalidate()
+            if self._row.sizeHint().width() > self.width():
+                each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
 
 class Segmented(QFrame, Generic[T]):

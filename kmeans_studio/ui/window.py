@@ -43,6 +43,7 @@ from kmeans_studio.ui.welcome import Welcome
 from kmeans_studio.ui.widgets import column
 from kmeans_studio.ui.workspace import Workspace
 
+_LEAST_SIZE = QSize(1000, 600)
 _FIRST_SIZE = QSize(1320, 820)
 
 
@@ -52,10 +53,10 @@ class MainWindow(QMainWindow):
         self.set_theme(None)
         self.setWindowIcon(QIcon(theme.resource("icon.svg")))
         self.setAcceptDrops(True)
+        self.setMinimumSize(_LEAST_SIZE)
         document = self.document = Document(self)
         self.workspace: Workspace | None = None
         self._workspaces: dict[Mode, Workspace] = {}
-        self._other_mode: State | None = None
         self._noted: tuple[str, ...] = ()
         self._may_close = False
         self.saver = Saver(document, self)
@@ -80,7 +81,7 @@ class MainWindow(QMainWindow):
         """Between Compress and Segment, each coming back as it was left."""
         state = self.document.state
         if state and (others := [mode for mode in self.modes() if mode is not state.mode]):
-            kept, self._other_mode = self._other_mode, state
+            kept, self.saver.other_mode = self.saver.other_mode, state
             if kept is None or kept.mode is not others[0]:
                 kept = State(others[0], state.source, others[0].default_recipe())
             target = kept
@@ -227,7 +228,7 @@ class MainWindow(QMainWindow):
             self.document.workers.opening.submit(lambda: arrival, self._open, key="open")
             return
         self.banner.hide()
-        self._other_mode, self._noted = None, ()
+        self.saver.other_mode, self._noted = None, ()
         if arrival is None:
             self.saver.begin(None, None)
             self.document.open(None)

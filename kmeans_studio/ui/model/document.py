@@ -190,7 +190,8 @@ class Document(QObject):
         if past and not (past[-1].iteration or improve):
             past = ()
         recipe = state.recipe if past or improve else replace(state.recipe, run=run)
-        edited = replace(state, recipe=recipe, leg=Leg(run, past, tuple(kept)))
+        leg = Leg(run, past, tuple(kept), past[-1].iteration if past else 0)
+        edited = replace(state, recipe=recipe, leg=leg)
         rush = Goal.PLAY if state.mode is Mode.POINTS else Goal.END
         self.commit(verb, edited, rush if improve else Goal.START, merge=merge)
 

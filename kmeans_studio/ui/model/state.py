@@ -24,6 +24,8 @@ class Leg:
     past: tuple[Snapshot, ...]
     ids: tuple[int, ...]
     """The id of each of the run's placed centres, so that colours and trails carry on too."""
+    iteration: int = 0
+    """The count carries on from here."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ class State:
 
         plan = problem.plan(self.run)
         kept = self.leg.ids if self.leg else ()
-        offset = self.leg.past[-1].iteration if self.leg and self.leg.past else 0
+        offset = self.leg.iteration if self.leg else 0
         ids = np.concatenate([np.array(kept, int), np.setdiff1d(np.arange(4 * plan.k + 64), kept)])
         for snapshot in snapshots(problem.dataset, replace(plan, detail=plan.k <= _MAX_DETAILED_K)):
             yield replace(

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QWidget
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import DEFAULT_STEP_MS, Goal
-from kmeans_studio.ui.widgets import action, divider, label, named, row, slider, spin, tool
+from kmeans_studio.ui.widgets import Toolbar, action, divider, label, named, row, slider, spin, tool
 
 _STARTS = {
     "best": ("Best", "Search for the cheapest clustering; exact for a single column or greys"),
@@ -45,17 +45,19 @@ class RunBar(QFrame):
             getattr(self, name).setFixedWidth(width)
         self._go = tool(self.run, role="primary")
         self._go.setFixedWidth(88)
-        self.setLayout(
-            row(
-                *(label("K", "heading"), self.k, label(" Start", "muted"), self.start),
-                *(tool(self.random), label("Seed", "muted"), self.seed, None),
-                *(tool(self.reset), tool(self.back, text=False), tool(self.step), self._go),
-                *(tool(self.improve), None, tool(self.half_steps), divider()),
-                *(label("Speed", "muted"), self.speed, label(" Limit", "muted"), self.limit),
-                margin=8,
-                spacing=5,
-            )
+        step, reset, improve, random, halves = worded = [
+            tool(each)
+            for each in (self.step, self.reset, self.improve, self.random, self.half_steps)
+        ]
+        controls = row(
+            *(label("K", "heading"), self.k, label(" Start", "muted"), self.start),
+            *(random, label("Seed", "muted"), self.seed, None),
+            *(reset, tool(self.back, text=False), step, self._go, improve, None, halves, divider()),
+            *(label("Speed", "muted"), self.speed, label(" Limit", "muted"), self.limit),
+            margin=8,
+            spacing=5,
         )
+        self.setLayout(row(Toolbar(controls, *worded)))
         self.k.valueChanged.connect(self._set_k)
         self.start.activated.connect(self._set_start)
         self.seed.valueChanged.connect(self._set_seed)

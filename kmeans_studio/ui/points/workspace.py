@@ -23,7 +23,7 @@ from kmeans_studio.ui.table.exports import labelled_exports
 from kmeans_studio.ui.table.profiles import ProfilesPanel
 from kmeans_studio.ui.table.reading import ReadingPanel
 from kmeans_studio.ui.table.rows import RowsPanel
-from kmeans_studio.ui.widgets import ElidedLabel, action, column, label, row, slider, tool
+from kmeans_studio.ui.widgets import ElidedLabel, Toolbar, action, column, label, row, slider, tool
 from kmeans_studio.ui.workspace import Export, Panel, Workspace
 
 _TOOLS = {
@@ -50,15 +50,21 @@ class PointsWorkspace(Workspace):
         self.scaling = label(role="muted")
         self.scaling.setObjectName("scaling")
         self._buttons = {each: tool(command) for each, command in self.tools.items()}
-        bar = row(
-            *(*self._buttons.values(), self.brush, self.axes, None),
-            *(tool(self.regions), tool(self.clear_centroids), tool(self.fit, text=False)),
+        left, right = self._buttons.values(), (tool(self.regions), tool(self.clear_centroids))
+        tools = row(
+            *left,
+            self.brush,
+            self.axes,
+            None,
+            *right,
+            tool(self.fit, text=False),
             margin=5,
             spacing=3,
         )
+        self._bar = Toolbar(tools, *left, *right)
         foot = row(self.hint, self.scaling, margin=6, spacing=12)
         foot.setStretchFactor(self.hint, 1)
-        self.setLayout(column(bar, self.view, foot, spacing=0))
+        self.setLayout(column(self._bar, self.view, foot, spacing=0))
         self.setFocusProxy(self.view)
         self.shapes = ShapesPanel(document)
         self.columns = ColumnsPanel(document)
@@ -188,6 +194,7 @@ class PointsWorkspace(Workspace):
         self.view.set_projection(projection, reframe=frame != self._framed or bent or reread)
         self._framed = frame
         self.axes.show_for(projection)
+        self._bar.fit()
         self.regions.setEnabled(has_regions(projection))
         self.regions.setToolTip(
             "Shade the part of the plot nearest to each centroid (G)"
@@ -202,6 +209,7 @@ class PointsWorkspace(Workspace):
         self.view.tool = chosen
         self.tools[chosen].setChecked(True)
         self.brush.setVisible(chosen in (Tool.PAINT, Tool.ERASE))
+        self._bar.fit()
         self.hint.setText(chosen.value)
         self.view.viewport().update()
 
