@@ -26,6 +26,7 @@ from kmeans_studio.files.scans.scan import (
 # Its log quotes the file's own text, which can name a patient.
 logging.getLogger("tifffile").disabled = True
 
+_MOST_IMAGEJ_CHANNELS = 7
 _IMAGEJ_TYPES = "BHhf"
 _MILLIMETRES = {
     **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1e-3),
@@ -46,11 +47,16 @@ def read_tiff(picture: Picture, volume: int) -> Scan:
             return replace(Scan.of_picture(picture), geometry=_geometry(file))
         series = file.series[0]
         first = series.keyframe
-        pages = _page_numbers(series.axes[: -first.ndim], series.shape[: -first.ndim])
+        axes, extent = series.axes[: -first.ndim], series.shape[: -first.ndim]
+        # Scripts that write a stack for ImageJ and name no axes get its slices filed as channels.
+        misfiled = series.kind == "imagej" and axes == "C" and extent[0] > _MOST_IMAGEJ_CHANNELS
+        pages = _page_numbers("Z" if misfiled else axes, extent)
         check_choice("volume", volume, len(pages))
         check_size((pages[0].size, first.imagelength, first.imagewidth))
         stored = _decode(series, pages[volume - 1])
         notes = volume_note(volume, len(pages))
+        if misfiled:
+            notes += (f"Its {extent[0]} pages are filed as channels, and are taken as slices.",)
         if len(file.series) > 1:
             notes += ("Pages that differ from the first in size or kind are left out.",)
         return Scan(

@@ -94,7 +94,7 @@ def outlines(labels: Bytes) -> Bytes:
     for marks, values in ((edge, labels), (edge.T, labels.T)):
         marks[1:] |= values[1:] > values[:-1]
         marks[:-1] |= values[:-1] > values[1:]
-    return (labels * edge).astype(np.uint8, copy=False)
+    return labels * edge
 
 
 def overlay(pixels: Bytes, labels: Bytes, presentation: Presentation, opacity: float) -> Bytes:
@@ -102,7 +102,9 @@ def overlay(pixels: Bytes, labels: Bytes, presentation: Presentation, opacity: f
     cover = np.full((len(presentation.colours) + 1, 1, 1), opacity)
     cover[0] = 0
     tint = label_palette(presentation)[:, None] * cover
-    mixed = np.rint(np.arange(256)[:, None] * (1 - cover) + tint).astype(np.uint8).reshape(-1, 3)
+    mixed: Bytes = (
+        np.rint(np.arange(256)[:, None] * (1 - cover) + tint).astype(np.uint8).reshape(-1, 3)
+    )
     rows = labels.astype(np.uint16) << 8
     if pixels.ndim == 2:
         return mixed.take(rows | pixels, axis=0)

@@ -110,6 +110,11 @@ def test_an_imagej_hyperstack_has_volumes_channels_and_spacing(tmp_path, layout)
     assert opened(tmp_path / "out.tif").geometry.spacing == pytest.approx(scan.geometry.spacing)
 
 
+def test_a_scripts_imagej_stack_is_slices_not_channels(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", tissues((9, 5, 5), np.uint16), imagej=True)
+    assert opened(tmp_path / "a.tif").stored.shape == (9, 5, 5, 1)
+
+
 def test_ome_spacing_counts_and_print_resolution_does_not(tmp_path):
     sizes = {"axes": "ZYX", "PhysicalSizeX": 2, "PhysicalSizeY": 3, "PhysicalSizeZ": 5}
     tifffile.imwrite(tmp_path / "a.ome.tif", tissues(dtype="u2"), metadata=sizes)
