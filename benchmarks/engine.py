@@ -17,6 +17,7 @@ from PIL import Image
 import kmeans_studio as ks
 from benchmarks import franti, peers
 from benchmarks.measure import DATA, best_time, print_table
+from kmeans_studio.engine.distinct import distinct
 
 Row = tuple[object, ...]
 RACE = ("work", "ours", "fastest peer", "ratio", "target", "cost ÷ that peer's")
@@ -47,7 +48,8 @@ def first_centers(points: np.ndarray, k: int) -> np.ndarray:
 
 
 def cost(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> float:
-    return float(np.square(points - centers.astype(np.float64)[labels]).sum())
+    offsets = centers.astype(np.float64).take(labels, axis=0) - points
+    return float(np.vdot(offsets, offsets))
 
 
 def race(
@@ -83,13 +85,16 @@ def lloyd_race(name: str, points: np.ndarray, k: int, iterations: int, target: i
     return race(work, points, ours, peers.from_start(points, start, iterations), target)
 
 
-def photo() -> np.ndarray:
-    with Image.open(DATA / "photos" / "Hokkaido.jpg") as image:
+def photo(name: str) -> np.ndarray:
+    with Image.open(DATA / "photos" / f"{name}.jpg") as image:
         return np.asarray(image.convert("RGB").resize((3264, 2448))).reshape(-1, 3)
 
 
 def targets() -> Iterator[Row]:
-    yield lloyd_race("8 MP photo", photo(), 16, 10, 20)
+    for name in ("Futuristic", "Hokkaido"):  # The work grows with the number of colours.
+        pixels = photo(name)
+        colours = len(distinct(pixels).points)
+        yield lloyd_race(f"8 MP photo of {colours:,} colours", pixels, 16, 10, 20)
     yield lloyd_race("1M x 2", blobs(1_000_000, 2, 16), 16, 30, 5)
     yield lloyd_race("1M x 16", blobs(1_000_000, 16, 32), 32, 30, 2)
     yield lloyd_race("100k x 64", blobs(100_000, 64, 100), 100, 30, 2)

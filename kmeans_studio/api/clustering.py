@@ -17,6 +17,9 @@ from kmeans_studio.engine.plan import Plan, Start
 from kmeans_studio.engine.run import snapshots, solve_labelled
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
 
+_MOST_INT32_LABELS = 2**24
+"""Past this many rows the labels are narrower, or they would outweigh the pixels they label."""
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -69,7 +72,7 @@ def fit(
     Bad arguments raise ValueError. With fewer distinct points than `k`, it returns that many
     clusters and warns.
     """
-    dataset, spread = _prepare(points, weights)
+    dataset, spread = _prepare(points, weights, k)
     last, labels = solve_labelled(dataset, Plan(k, cast("Start", init), seed, max_iter, restarts))
     _warn_if_short(last, k)
     return Result(
@@ -95,7 +98,7 @@ def iterate(
 ) -> Iterator[Step]:
     """`fit`, step by step: iteration 0 is the start, and the last step is `fit`'s answer."""
     # Labels are read later, by when the caller may have reused the arrays.
-    dataset, spread = _prepare(as_rows(points).copy(), copy(weights))
+    dataset, spread = _prepare(as_rows(points).copy(), copy(weights), k)
     stream = snapshots(dataset, Plan(k, cast("Start", init), seed, max_iter, restarts))
 
     def step(now: Snapshot) -> Step:
@@ -114,20 +117,26 @@ def iterate(
 
 
 def _prepare(
-    points: ArrayLike, weights: ArrayLike | None
+    points: ArrayLike, weights: ArrayLike | None, k: int
 ) -> tuple[Dataset, Callable[[Ints], Ints]]:
     """The dataset, and what turns its labels into those of the caller's rows.
 
     Pixels and single columns are clustered as their distinct values, weighted by count.
     """
     rows = as_rows(points)
+
+    def label_type() -> type:
+        if len(rows) <= _MOST_INT32_LABELS:
+            return np.int32
+        return np.int8 if k < 100 else np.int16
+
     pixels = rows.dtype == np.uint8 and rows.shape[1] <= 4
     if weights is not None or not (pixels or rows.shape[1] == 1):
-        return Dataset(rows, weights), lambda labels: labels.astype(np.int32)
+        return Dataset(rows, weights), lambda labels: labels.astype(label_type())
     found = distinct(rows)
     if not np.isfinite(found.points).all():
         magnitude(rows, "points")  # Refuses them, naming the caller's row.
-    return Dataset(found.points, found.counts), lambda labels: found.spread(labels, np.int32)
+    return Dataset(found.points, found.counts), lambda labels: found.spread(labels, label_type())
 
 
 def _warn_if_short(snapshot: Snapshot, k: int) -> None:

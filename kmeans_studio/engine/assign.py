@@ -18,11 +18,8 @@ _BATCH = 1024
 _HORIZON = 1e20
 """Squared distances past this, in the scan's units, are left to float64."""
 _OUT_OF_REACH = 1e30
-
-
-def empty_panel(k: int, d: int) -> Array:
-    """Room for centres as the scan reads them: in fours, squared lengths above coordinates."""
-    return np.empty(((k + 3) // 4, d + 1, 4), np.float32)
+_GRAIN = 32000.0
+"""The length of a vector in the coarse scan's 16-bit units."""
 
 
 @kernel
@@ -38,26 +35,64 @@ def lay_out(centers: Floats, origin: Floats, scale: float, panel: Array, columns
                 value = (centers[j, t] - origin[t]) * scale
                 panel[j >> 2, t + 1, j & 3] = -2 * value
                 length += value * value
-        if not length < _OUT_OF_REACH:
+        if not length < _OUT_OF_REACH / 4:
             length = _OUT_OF_REACH
             for t in range(d):
                 panel[j >> 2, t + 1, j & 3] = 0
         panel[j >> 2, 0, j & 3] = length
 
 
+@kernel
+def coarsen(panel: Array, coarse: Array) -> float:
+    """Fill `coarse` with the panel's coordinates as pairs of int16. Returns its longest vector."""
+    longest = 1e-15
+    for group in range(len(panel)):
+        for j in range(4):
+            if longest**2 < panel[group, 0, j] < _OUT_OF_REACH / 2:
+                longest = np.sqrt(np.float64(panel[group, 0, j]))
+    for group in range(len(panel)):
+        for j in range(4):
+            unit = _GRAIN / (2 * longest) if panel[group, 0, j] < _OUT_OF_REACH / 2 else 0.0
+            for t in range(panel.shape[1] - 1):
+                coarse[group, t >> 1, j, t & 1] = np.rint(panel[group, t + 1, j] * unit)
+    return longest
+
+
 @subroutine
-def _scan(tile: Array, d: int, panel: Array, tags: Array, mask: int) -> tuple[Any, Any]:
-    """Lanes tagged with each point's nearest centre, and its margin: not above 0 if in doubt."""
+def _lengths(tile: Array, d: int) -> tuple[Any, Any]:
+    """The points' squared lengths, and the most that rounding can take from their distances."""
     length = splat(0.0)
     for t in range(d):
         x = lanes.load(tile, t * WIDTH)
         length = times_add(x, x, length)
-    rounding = (d + 8) * 2.0**-24
-    relative = 10 * rounding + (mask + 1) * 2.0**-22
-    # Adding the most that rounding can take away keeps every distance positive.
-    absolute = times_add(length, splat(6 * rounding), splat(1e-30))
-    length = length + absolute
-    first = second = splat(_HORIZON)
+    return length, times_add(length, splat(6 * (d + 8) * 2.0**-24), splat(1e-30))
+
+
+@subroutine
+def _rank(leaders: Any, four: Any, tags: Array, at: int, mask: int) -> tuple[Any, Any]:
+    """The two least of the `leaders` and four more distances, which get their centres' tags."""
+    first, second = leaders
+    a, b = lanes.tag(four[0], mask, tags, at), lanes.tag(four[1], mask, tags, at + 1)
+    c, e = lanes.tag(four[2], mask, tags, at + 2), lanes.tag(four[3], mask, tags, at + 3)
+    first, second = lesser(first, a), lesser(second, greater(first, a))
+    first, second = lesser(first, b), lesser(second, greater(first, b))
+    first, second = lesser(first, c), lesser(second, greater(first, c))
+    return lesser(first, e), lesser(second, greater(first, e))
+
+
+@subroutine
+def _margin(leaders: Any, error: Any, d: int, mask: int) -> Any:
+    relative = 10 * (d + 8) * 2.0**-24 + (mask + 1) * 2.0**-22
+    far = lanes.root(leaders[1] * splat(1 - relative) - (error + error))
+    return far - lanes.root(leaders[0] * splat(1 + relative))
+
+
+@subroutine
+def _scan(tile: Array, d: int, panel: Array, tags: Array, mask: int) -> tuple[Any, Any]:
+    """Lanes tagged with each point's nearest centre, and its margin: not above 0 if in doubt."""
+    length, error = _lengths(tile, d)
+    length = length + error  # Keeps every distance positive.
+    leaders = splat(_HORIZON), splat(_HORIZON)
     for group in range(len(panel)):
         at = group * (d + 1) * 4
         a, b = length + splat_at(panel, at), length + splat_at(panel, at + 1)
@@ -69,14 +104,38 @@ def _scan(tile: Array, d: int, panel: Array, tags: Array, mask: int) -> tuple[An
             b = times_add(x, splat_at(panel, at + 1), b)
             c = times_add(x, splat_at(panel, at + 2), c)
             e = times_add(x, splat_at(panel, at + 3), e)
-        a, b = lanes.tag(a, mask, tags, 4 * group), lanes.tag(b, mask, tags, 4 * group + 1)
-        c, e = lanes.tag(c, mask, tags, 4 * group + 2), lanes.tag(e, mask, tags, 4 * group + 3)
-        first, second = lesser(first, a), lesser(second, greater(first, a))
-        first, second = lesser(first, b), lesser(second, greater(first, b))
-        first, second = lesser(first, c), lesser(second, greater(first, c))
-        first, second = lesser(first, e), lesser(second, greater(first, e))
-    far = lanes.root(second * splat(1 - relative) - (absolute + absolute))
-    return first, far - lanes.root(first * splat(1 + relative))
+        leaders = _rank(leaders, (a, b, c, e), tags, 4 * group, mask)
+    return leaders[0], _margin(leaders, error, d, mask)
+
+
+@subroutine
+def _scan_coarsely(
+    tile: Array, panel: Array, coarse: Array, longest: float, tags: Array, mask: int
+) -> tuple[Any, Any]:
+    """`_scan` in 16-bit integers: twice the products at a time, for a larger error."""
+    d, pairs = panel.shape[1] - 1, coarse.shape[1]
+    length, error = _lengths(tile, d)
+    size = lanes.root(length + error)
+    error = times_add(size, splat(2.1 * np.sqrt(d) * longest / _GRAIN), error)
+    length, unit = length + error, size * splat(2 * longest / _GRAIN**2)
+    grain = splat(_GRAIN) / size
+    for pair in range(pairs):
+        low, high = lanes.load(tile, 2 * pair * WIDTH), lanes.load(tile, (2 * pair + 1) * WIDTH)
+        lanes.store(tile, pair * WIDTH, lanes.pair_up(low, high, grain))
+    leaders = splat(_HORIZON), splat(_HORIZON)
+    for group in range(len(panel)):
+        a = b = c = e = splat(0.0)
+        for pair in range(pairs):
+            x, at = lanes.load(tile, pair * WIDTH), (group * pairs + pair) * 8
+            a, b = lanes.dot_pairs(x, coarse, at, a), lanes.dot_pairs(x, coarse, at + 2, b)
+            c, e = lanes.dot_pairs(x, coarse, at + 4, c), lanes.dot_pairs(x, coarse, at + 6, e)
+        at = group * (d + 1) * 4
+        a = times_add(lanes.counted(a), unit, length + splat_at(panel, at))
+        b = times_add(lanes.counted(b), unit, length + splat_at(panel, at + 1))
+        c = times_add(lanes.counted(c), unit, length + splat_at(panel, at + 2))
+        e = times_add(lanes.counted(e), unit, length + splat_at(panel, at + 3))
+        leaders = _rank(leaders, (a, b, c, e), tags, 4 * group, mask)
+    return leaders[0], _margin(leaders, error, d, mask)
 
 
 @kernel
@@ -159,8 +218,6 @@ def _list_due(
                 spent &= spent - np.uint64(1)
                 count += 1
         start += 64
-    for at in range(count, count + WIDTH):
-        due[at] = offsets[at] = 0
     return count, start
 
 
@@ -199,11 +256,13 @@ def _record(
 
 
 @kernel
-def assign(
+def assign(  # noqa: C901 - numba would compile each part twice
     points: Array,
     origin: Array,
     scale: float,
     panel: Array,
+    coarse: Array,
+    longest: float,
     columns: Floats,
     order: Array,
     shifts: Array,
@@ -226,16 +285,29 @@ def assign(
     winners, found = np.empty(room, np.uint16), np.empty(room, np.uint16)
     tile = np.empty((d + 3) * WIDTH, np.float32)
     point, gaps = np.empty(d, np.float64), np.empty(columns.shape[1], np.float64)
-    changes = start = 0
-    while start < n:
-        count, start = _list_due(labels, margins, shifts, start, d, due, offsets)
+    retry = np.empty(room, np.int32)
+    changes = start = retries = 0
+    # The coarse scan hands its doubts to the next batch, and is given up if they are too many.
+    credit = 256 if len(coarse) else 0
+    while start < n or retries:
+        coarsely = credit > 0 and not retries
+        if retries:
+            count, retries = retries, 0
+            for at in range(count):
+                due[at], offsets[at] = retry[at], retry[at] * d
+        else:
+            count, start = _list_due(labels, margins, shifts, start, d, due, offsets)
+        for at in range(count, count + WIDTH):
+            due[at] = offsets[at] = 0
         for first in range(0, count, WIDTH):
             for t in range(0, d - 3, 4):
                 lanes.transpose(points, offsets, first, t, 4, origin, scale, tile)
             if d & 3:
                 lanes.transpose(points, offsets, first, d & -4, d & 3, origin, scale, tile)
-            # Planes and colours get copies with no loop over the columns, for half the time.
-            if d == 2:
+            if coarsely:
+                tagged, margin = _scan_coarsely(tile, panel, coarse, longest, tags, mask)
+                credit += 3
+            elif d == 2:  # Planes and colours get copies with no loop over the columns.
                 tagged, margin = _scan(tile, np.int64(2), panel, tags, mask)
             elif d == 3:
                 tagged, margin = _scan(tile, np.int64(3), panel, tags, mask)
@@ -247,6 +319,10 @@ def assign(
             while doubts and first + lanes.lowest_bit(doubts) < count:
                 at = first + lanes.lowest_bit(doubts)
                 doubts &= doubts - np.uint64(1)
+                if coarsely:
+                    retry[retries], winners[at] = due[at], labels[due[at]]
+                    retries, credit = retries + 1, credit - 1
+                    continue
                 for t in range(d):
                     point[t] = points[due[at], t]
                 winners[at], ahead = _decide(point, columns, order, gaps)

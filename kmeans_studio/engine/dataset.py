@@ -7,13 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from kmeans_studio.arrays import Array, Floats, Ints
-from kmeans_studio.engine.assign import assign, empty_panel, lay_out
 from kmeans_studio.engine.parallel import map_chunks
+from kmeans_studio.engine.scanner import Scanner
 from kmeans_studio.engine.totals import measure
 from kmeans_studio.errors import InputError
-
-NO_SHIFTS = np.empty(0, np.float32)
-NO_MOVES = np.empty(0, np.int64)
 
 
 def numbers(values: ArrayLike, name: str) -> Array:
@@ -117,19 +114,16 @@ class Dataset:
     def nearest(self, centers: Floats, dtype: DTypeLike = np.int32) -> Ints:
         """(n,) index of each point's nearest of the (k, d) centres; the first, in a tie."""
         centers = self._inside(centers)
-        k, d = centers.shape
-        origin, scale = self.frame
-        panel, columns, order = empty_panel(k, d), np.empty((d, k)), np.arange(k)
-        lay_out(centers, origin.astype(np.float64), scale, panel, columns)
+        scanner = Scanner(self.frame, len(centers))
+        scanner.set(centers)
         labels = np.empty(len(self.points), dtype)
 
         def label(start: int, stop: int) -> None:
             found, margins = np.empty((2, stop - start), np.uint16)
-            rows = self.zoomed[start:stop]
-            assign(rows, origin, scale, panel, columns, order, NO_SHIFTS, found, margins, NO_MOVES)
+            scanner.assign(self.zoomed[start:stop], found, margins)
             labels[start:stop] = found
 
-        map_chunks(label, len(labels), self.chunk(k))
+        map_chunks(label, len(labels), self.chunk(len(centers)))
         return labels
 
     def errors(self, centers: Floats, labels: Ints) -> Floats:

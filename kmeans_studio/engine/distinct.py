@@ -20,9 +20,7 @@ MAX_VALUES = 2**20
 
 _CUBES = 64**3
 _SIX = np.uint64(6)
-_SPACED = np.array(
-    [[int(f"{value:b}", 8) << shift for value in range(256)] for shift in (2, 1, 0)], np.uint32
-)
+_BATCH = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +57,16 @@ def _part_size(n: int) -> int:
 
 
 @subroutine
-def _code(pixels: Bytes, i: int) -> Any:
-    """A colour's bits, interleaved: the 64 colours of a small cube then share a cache line."""
-    at = np.uint64(3 * i)
-    red, green, blue = pixels[at], pixels[at + np.uint64(1)], pixels[at + np.uint64(2)]
-    return np.uint64(_SPACED[0, red] | _SPACED[1, green] | _SPACED[2, blue])
+def _encode(pixels: Bytes, start: int, codes: Array) -> int:
+    """Code a batch of colours, so that the 64 of a small cube share a cache line."""
+    count = len(pixels) // 3 - start
+    count = count if count < _BATCH else _BATCH
+    for i in range(count):
+        at = np.uint64(3 * (start + i))
+        red, green, blue = pixels[at], pixels[at + np.uint64(1)], pixels[at + np.uint64(2)]
+        cube = (red & 252) << 16 | (green & 252) << 10 | (blue & 252) << 4
+        codes[i] = cube | (red & 3) << 4 | (green & 3) << 2 | blue & 3
+    return count
 
 
 @kernel
@@ -71,15 +74,17 @@ def _count_colours(pixels: Bytes, table: Bytes, met: Bytes) -> Array:
     """Count in one byte for each colour. Returns a colour's code for each 255 that did not fit."""
     carried = np.empty(len(pixels) // (3 * 255) + 1, np.uint32)
     carries = 0
-    for i in range(len(pixels) // 3):
-        code = _code(pixels, i)
-        met[code >> _SIX] = 1
-        count = table[code] + 1
-        if count == 256:
-            carried[carries] = code
-            carries += 1
-            count = 1
-        table[code] = count
+    codes = np.empty(_BATCH, np.uint32)
+    for start in range(0, len(pixels) // 3, _BATCH):
+        for i in range(_encode(pixels, start, codes)):
+            code = np.uint64(codes[i])
+            met[code >> _SIX] = 1
+            count = table[code] + 1
+            if count == 256:
+                carried[carries] = code
+                carries += 1
+                count = 1
+            table[code] = count
     return carried[:carries]
 
 
@@ -104,34 +109,40 @@ def _number(index: Array, code: Any) -> Any:
 
 @kernel
 def _list_colours(
-    tables: Bytes, cubes: Array, index: Array, carried: Array, colours: Bytes, counts: Floats
+    tables: Bytes, cubes: Array, index: Array, colours: Bytes, counts: Floats
 ) -> None:
     for cube in cubes:
-        red = green = blue = 0
-        for bit in range(6):
-            red |= (cube >> 3 * bit + 2 & 1) << bit + 2
-            green |= (cube >> 3 * bit + 1 & 1) << bit + 2
-            blue |= (cube >> 3 * bit & 1) << bit + 2
+        red, green, blue = cube >> 10 & 252, cube >> 4 & 252, cube << 2 & 252
         present, at = index[cube, 0], index[cube, 1]
         while present:
             place = lanes.lowest_bit(present)
             present &= present - np.uint64(1)
-            colours[at, 0] = red | place >> 4 & 2 | place >> 2 & 1
-            colours[at, 1] = green | place >> 3 & 2 | place >> 1 & 1
-            colours[at, 2] = blue | place >> 2 & 2 | place & 1
+            colours[at, 0] = red | place >> 4
+            colours[at, 1] = green | place >> 2 & 3
+            colours[at, 2] = blue | place & 3
             count = 0
             for table in range(len(tables)):
                 count += tables[table, np.uint64(64 * cube + place)]
             counts[at] = count
             at += np.uint64(1)
+
+
+@kernel
+def _carry(index: Array, carried: Array, counts: Floats) -> None:
     for code in carried:
         counts[_number(index, np.uint64(code))] += 255
 
 
 @kernel
 def _spread_colours(pixels: Bytes, index: Array, values: Array, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = values[_number(index, _code(pixels, i))]
+    codes = np.empty(_BATCH, np.uint32)
+    for start in range(0, len(out), _BATCH):
+        count = _encode(pixels, start, codes)
+        # Apart, the two look-ups each have many loads in flight.
+        for i in range(count):
+            codes[i] = _number(index, np.uint64(codes[i]))
+        for i in range(count):
+            out[np.uint64(start + i)] = values[codes[i]]
 
 
 def _colours(rows: Bytes) -> Distinct:
@@ -144,7 +155,10 @@ def _colours(rows: Bytes) -> Distinct:
     cubes, index = np.flatnonzero(met.any(axis=0)), np.empty((_CUBES, 2), np.uint64)
     found = _index_colours(tables, cubes, index)
     colours, counts = np.empty((found, 3), np.uint8), np.empty(found)
-    _list_colours(tables, cubes, index, np.concatenate(carried), colours, counts)
+    map_chunks(
+        lambda a, b: _list_colours(tables, cubes[a:b], index, colours, counts), len(cubes), 8192
+    )
+    _carry(index, np.concatenate(carried), counts)
 
     def look_up(start: int, stop: int, values: Array, out: Array) -> None:
         _spread_colours(flat[3 * start : 3 * stop], index, values, out)

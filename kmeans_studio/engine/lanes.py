@@ -1,7 +1,7 @@
 """Vector values for numba, for loops that must stay in the processor's vector registers.
 
 *Lanes* are sixteen float32, one for each of sixteen points. A *quad* is four float64, columns of
-one point. Both take `+`, `-` and `*`, and LLVM maps them onto whatever the processor has.
+one point. Both do arithmetic, and LLVM maps them onto whatever the processor has.
 Offsets are flat and unchecked. After an edit here, delete the compiled kernels (`*.nbi`):
 numba's cache does not notice it.
 """
@@ -46,6 +46,7 @@ def _define_operator(symbol: Any, opcode: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 def _instruction(result: Any = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -291,6 +292,38 @@ def store_tags(builder: Any, data: Any, offset: Any, lanes: Any, mask: Any) -> N
     """Store the numbers that `tag` wrote, as uint16."""
     bits = builder.and_(builder.bitcast(lanes, _BITS), _repeat(builder, builder.trunc(mask, _INT)))
     builder.store(builder.trunc(bits, _HALVES), _address(builder, data, offset, _HALVES), align=2)
+
+
+@_instruction()
+def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
+    """Two lanes times `scale`, rounded, as a pair of int16 in each lane."""
+    # Adding this leaves the nearest integer in a float's low bits.
+    magic = _FLOATS([1.5 * 2**23] * WIDTH)
+    low, high = (
+        builder.bitcast(_call(builder, "fmuladd", lanes, scale, magic), _BITS)
+        for lanes in (low, high)
+    )
+    low, high = builder.and_(low, _BITS([0xFFFF] * WIDTH)), builder.shl(high, _BITS([16] * WIDTH))
+    return builder.bitcast(builder.or_(low, high), _FLOATS)
+
+
+@_instruction()
+def dot_pairs(builder: Any, pairs: Any, data: Any, offset: Any, sums: Any) -> Any:
+    """Add to int32 `sums` each lane's pair times the pair at `offset` in an int16 array."""
+    other = _repeat(builder, builder.load(_address(builder, data, offset, _INT), align=2))
+    short, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(x, short), wide) for x in (pairs, other)))
+    halves = (_shuffle(builder, products, products, [*range(at, 2 * WIDTH, 2)]) for at in (0, 1))
+    # The fence stops LLVM from regrouping the sums, which would hide that this is one instruction.
+    dots = _call(builder, "arithmetic.fence", builder.bitcast(builder.add(*halves), _FLOATS))
+    sums = builder.add(builder.bitcast(dots, _BITS), builder.bitcast(sums, _BITS))
+    return builder.bitcast(sums, _FLOATS)
+
+
+@_instruction()
+def counted(builder: Any, sums: Any) -> Any:
+    """The int32 sums of `dot_pairs`, as floats."""
+    return builder.sitofp(builder.bitcast(sums, _BITS), _FLOATS)
 
 
 @_instruction(_QUAD)

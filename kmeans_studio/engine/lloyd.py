@@ -9,9 +9,9 @@ import numpy as np
 
 from kmeans_studio.arrays import Array, Bools, Floats, Ints
 from kmeans_studio.engine import totals
-from kmeans_studio.engine.assign import assign, empty_panel, lay_out
-from kmeans_studio.engine.dataset import NO_MOVES, NO_SHIFTS, Dataset
+from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.parallel import map_chunks
+from kmeans_studio.engine.scanner import NO_MOVES, NO_SHIFTS, Scanner
 from kmeans_studio.engine.snapshot import Phase, Stop
 from kmeans_studio.progress import report
 
@@ -46,8 +46,6 @@ class Lloyd:
         self.dataset = dataset
         self.labels = np.empty(len(dataset.points), np.uint16)
         self._margins = np.empty_like(self.labels)
-        self._origin, self._scale = dataset.frame
-        self._origin64 = self._origin.astype(np.float64)
         self.changed = 0.0
         self.relocated: tuple[int, ...] = ()
         self.stop: Stop | None = None
@@ -99,11 +97,11 @@ class Lloyd:
         self.costs[:] = 0
         for part in map_chunks(count, len(self.labels), self._chunk):
             totals.merge(self._totals, part, self.centers.pinned)
-        self.cost = float(self.costs[self._order].sum())
+        self.cost = float(self.costs[self._scanner.order].sum())
 
     def numbered_labels(self) -> Ints:
         """(n,) uint16 labels as cluster numbers."""
-        numbers, labels = self._order.argsort().astype(np.uint16), self.labels
+        numbers, labels = self._scanner.order.argsort().astype(np.uint16), self.labels
         if (numbers != np.arange(len(numbers))).any():
             labels = np.empty_like(labels)
             map_chunks(
@@ -124,32 +122,21 @@ class Lloyd:
         return self._margins
 
     def _adopt(self, centers: Centers) -> None:
-        k, d = centers.at.shape
+        k = len(centers.at)
         self.centers = centers
-        self._order = np.arange(k)
-        self._panel, self._columns = empty_panel(k, d), np.empty((d, k))
+        self._scanner = Scanner(self.dataset.frame, k)
         self._shifts = np.empty(k, np.float32)
         self._chunk = self.dataset.chunk(k)
 
     def _lay_out(self) -> None:
         centers = self.centers
         if centers.direction is not None:
-            totals.renumber(centers.at, centers.direction, self._order)
-        lay_out(centers.at, self._origin64, self._scale, self._panel, self._columns)
+            totals.renumber(centers.at, centers.direction, self._scanner.order)
+        self._scanner.set(centers.at)
 
     def _assign(self, start: int, stop: int, shifts: Array, moved: Array) -> int:
-        return assign(
-            self.dataset.zoomed[start:stop],
-            self._origin,
-            self._scale,
-            self._panel,
-            self._columns,
-            self._order,
-            shifts,
-            self.labels[start:stop],
-            self._margins[start:stop],
-            moved,
-        )
+        labels, margins = self.labels[start:stop], self._margins[start:stop]
+        return self._scanner.assign(self.dataset.zoomed[start:stop], labels, margins, shifts, moved)
 
     def _tally(self, start: int, stop: int, moved: Array, count: int) -> Floats:
         rows, weights = self.dataset.zoomed[start:stop], self.dataset.masses[start:stop]
@@ -186,7 +173,7 @@ class Lloyd:
         self.relocated = self._refill() if self._empty else ()
         centers = self.centers
         cost, longest = totals.move(
-            centers.at, self._totals, centers.pinned, self._scale, self._shifts
+            centers.at, self._totals, centers.pinned, self._scanner.scale, self._shifts
         )
         self._accept(cost)
         return longest

@@ -115,3 +115,16 @@ def test_random_starts_go_by_weight_and_are_distinct():
 def test_uniform_starts_fill_the_bounds():
     centers = solve(Dataset([[0, 10], [1, 30]]), Plan(500, "uniform", max_iter=0)).centers
     np.testing.assert_allclose([centers.min(0), centers.max(0)], [[0, 10], [1, 30]], atol=0.3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("spread", "far"), [(0.3, 0), (3, 0), (300, 0), (1, 1e7), (1, 1e25)])
+def test_wide_points_keep_their_nearest_centres(spread, far, dtype):
+    points = reference.blobs(3000, 33, 9, spread, dtype=dtype)
+    points[7] += far
+    points[8:20] = np.median(points, axis=0)
+    for now in snapshots(Dataset(points), Plan(21, points[:63:3] + 0.01, max_iter=6)):
+        labels = reference.gaps(points, now.centers).argmin(1)
+        labels[7] = reference.exact_assignment(points[7:8], now.centers)[0][0]
+        np.testing.assert_array_equal(now.labels, labels)
+        assert now.sizes.tolist() == np.bincount(labels, minlength=len(now.ids)).tolist()
