@@ -15,7 +15,7 @@ from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
 from kmeans_studio.files.tables.options import Decimal, Reading, Understood
 from kmeans_studio.files.tables.spelling import is_blank, number_text
-from kmeans_studio.limits import MAX_ROWS
+from kmeans_studio.limits import MAX_COLUMNS, MAX_ROWS
 
 Kind = Literal["number", "date", "text"]
 
@@ -108,6 +108,13 @@ def check_row_count(rows: int) -> None:
         raise InputError(f"it has more than {MAX_ROWS:,} rows. Split it, or take a sample.")
 
 
+def check_column_count(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"it has more than {MAX_COLUMNS:,} columns. Save it with a row for each point."
+        )
+
+
 def table_from_array(
     points: ArrayLike, origin: Origin, names: Sequence[str] | None = None
 ) -> Table:
@@ -119,6 +126,7 @@ def table_from_array(
         raise InputError(f"its array is {shape}, not rows by columns. Save it in two dimensions.")
     rows, width = array.shape
     check_row_count(rows)
+    check_column_count(width)
     if names is None:
         names = ("x", "y") if width == 2 else [f"x{place + 1}" for place in range(width)]
     numbers = np.array(array.T, np.float64, order="C")

@@ -30,7 +30,7 @@ from kmeans_studio.files.tables.spelling import (
     number,
     number_text,
 )
-from kmeans_studio.files.tables.table import Column, Table, check_row_count
+from kmeans_studio.files.tables.table import Column, Table, check_column_count, check_row_count
 
 _NO_ROWS = "it has no rows of data. Check that it is the right file or sheet."
 _SAMPLE_CELLS = 10_000
@@ -40,6 +40,7 @@ def understand(
     grid: Cells, origin: Origin, reading: Reading, found: Understood, names: Row | None = None
 ) -> Table:
     """`found` is what the format's reader knows. `names` are given where the format has them."""
+    check_column_count(grid.width)
     skip, depth = (0, 0) if names else find_header(grid, reading)
     first = skip + depth
     if first >= grid.height:

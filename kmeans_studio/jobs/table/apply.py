@@ -16,8 +16,8 @@ from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.table.export import export_rows
 from kmeans_studio.jobs.table.features import encode, original_values, raw_values
+from kmeans_studio.jobs.table.lookup import require_columns
 from kmeans_studio.jobs.table.problem import missing_notes
-from kmeans_studio.jobs.table.roles import require_columns
 from kmeans_studio.jobs.table.settings import Feature, Model, Settings
 from kmeans_studio.jobs.table.summary import Summary
 

@@ -22,11 +22,11 @@ from kmeans_studio.jobs.table.features import (
     original_values,
     raw_values,
 )
+from kmeans_studio.jobs.table.lookup import require_columns
 from kmeans_studio.jobs.table.roles import (
     ColumnRole,
     column_roles,
     is_standardised,
-    require_columns,
 )
 from kmeans_studio.jobs.table.settings import Feature, Model, Settings
 

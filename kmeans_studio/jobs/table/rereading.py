@@ -16,7 +16,9 @@ def read_again(table: Table, settings: Settings, reading: Reading) -> tuple[Tabl
     names = set(fresh.names)
     ticked = settings.columns if names.issuperset(settings.columns or ()) else None
     same_sheet = fresh.understood.sheet == table.understood.sheet
-    records = table.records[list(settings.left_out if same_sheet else ())]
+    records = table.records[
+        [row for row in settings.left_out if same_sheet and row < table.row_count]
+    ]
     left_out = tuple(np.flatnonzero(np.isin(fresh.records, records)).tolist())
     log = tuple(name for name in settings.log if name in names)
     return fresh, replace(settings, reading=reading, columns=ticked, log=log, left_out=left_out)

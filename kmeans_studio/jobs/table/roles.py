@@ -2,17 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from enum import StrEnum
-from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
-from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.table import Column, Table
+from kmeans_studio.jobs.table.lookup import find_columns
 from kmeans_studio.jobs.table.settings import Settings
 
 MAX_LEVELS = 100
@@ -110,37 +108,6 @@ def has_roles(table: Table) -> bool:
 
 def is_standardised(table: Table, settings: Settings) -> bool:
     return table.understood.format != "array" if settings.scale is None else settings.scale
-
-
-def find_columns(table: Table, names: tuple[str, ...]) -> list[int | None]:
-    exact = {name: at for at, name in enumerate(table.names)}
-    return [exact[name] if name in exact else _resembling(table, name) for name in names]
-
-
-def _resembling(table: Table, name: str) -> int | None:
-    """The only column with this name or heading, apart from case and spacing."""
-    wanted = _loose(name)
-    close = [
-        at for at, c in enumerate(table.columns) if wanted in map(_loose, (c.name, *c.headings))
-    ]
-    return close[0] if len(close) == 1 else None
-
-
-def require_columns(table: Table, names: tuple[str, ...]) -> list[int]:
-    found = find_columns(table, names)
-    if absent := [name for name, at in zip(names, found, strict=True) if at is None]:
-        near = get_close_matches(absent[0], table.names, 1)
-        listed = ", ".join(table.names[:30]) + ", …" * (len(table.names) > 30)
-        raise InputError(
-            f"{table.origin.name} has no column {', '.join(f'“{name}”' for name in absent)}. "
-            + (f"Is it “{near[0]}”? " if near else "")
-            + f"Its columns are: {listed}."
-        )
-    return [at for at in found if at is not None]
-
-
-def _loose(name: str) -> str:
-    return re.sub(r"[\s_]+", "", normalize("NFKC", name)).casefold()
 
 
 def _automatic(table: Table) -> tuple[ColumnRole, ...]:

@@ -288,6 +288,11 @@ def test_too_many_rows_are_refused_before_parsing(read):
         read(b"1\n" * 10_100_000)
 
 
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(InputError, match="more than 100,000 columns"):
+        read("1," * 200_000)
+
+
 def test_reading_can_be_cancelled(read):
     def cancel(doing, fraction):
         if doing == "Reading numbers":
