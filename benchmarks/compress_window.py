@@ -82,8 +82,8 @@ def main() -> None:
         print_table((*header, "worst stall (target: under 100)"), rows)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"\nPeak memory: {peak:.0f} MB (target: under 1,000)")
-        window.close()
-        application.processEvents()
+        window.document.workers.close()
+        application.quit()
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ _TURN_PER_PIXEL = 0.01
 _KEY_PIXELS = 15
 _REACH = 12
 _FEW = 32
+_TEXT_ROOM = 26
 _FAINT = np.uint32(0x2CFFFFFF)
 _HINT = "Drag to turn. Click the picture to place a centroid."
 
@@ -64,7 +65,7 @@ class CloudView(QWidget):
         """(..., 3) to x and y in the view, and nearness."""
         cy, sy, cp, sp = (f(turn) for turn in (self.yaw, self.pitch) for f in (math.cos, math.sin))
         rotation = np.array([[cy, 0, sy], [-sy * sp, -cp, cy * sp], [-sy * cp, sp, cy * cp]])
-        scale = self.zoom * min(1.1 * self.width(), self.height() - 48) / 2
+        scale = self.zoom * min(1.1 * self.width(), self.height() - 2 * _TEXT_ROOM) / 2
         middle = np.array([self.width(), self.height(), 0]) / 2
         places: Floats = np.einsum("...j,ij->...i", upright, rotation * scale) + middle
         return places
@@ -149,9 +150,11 @@ class CloudView(QWidget):
             painter.setBrush(QColor(look.surface))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
             if self.scene and self._frame:
+                painter.setClipRect(self.rect().adjusted(1, _TEXT_ROOM, -1, -_TEXT_ROOM))
                 self._paint_cube(painter, self.scene)
                 self._paint_points(painter, self.scene)
                 self._paint_centroids(painter, self._frame)
+                painter.setClipping(False)
                 space = "RGB" if self.scene.problem.settings.textbook else "Oklab"
                 inner = self.rect().adjusted(10, 8, -10, -8)
                 painter.setPen(QColor(look.muted))
@@ -198,6 +201,11 @@ class CloudView(QWidget):
             painter.drawLine(pixel, heads[lit])
             painter.drawEllipse(pixel, 3, 3)
         colours, many = frame.result.palette[:, :3].tolist(), len(heads) > _FEW
+        if not many:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(look.surface))
+            for head in heads:
+                painter.drawEllipse(head, 8.5, 8.5)
         painter.setPen(QPen(ink, 1 if many else 1.5))
         for index in sorted(range(len(heads)), key=lambda at: (at == lit, places[at, 2])):
             size = (3.5 if many else 6) + 3 * (index == lit)

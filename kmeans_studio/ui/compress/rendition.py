@@ -115,6 +115,7 @@ class Rendition(QObject):
 
     def set_kind(self, kind: Format) -> None:
         self.kind, self.measure = kind, None
+        self.forget("measure")
         self.refresh()
 
     def result_getter(self) -> Callable[[], Quantized] | None:
