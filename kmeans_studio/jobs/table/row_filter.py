@@ -10,7 +10,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.files.tables.spelling import number
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.table.roles import find_columns
+from kmeans_studio.jobs.table.lookup import find_columns
 from kmeans_studio.jobs.table.rows import LEADING, Rows
 
 _COMPARISONS = {
