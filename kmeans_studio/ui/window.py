@@ -68,7 +68,7 @@ class MainWindow(QMainWindow):
         self.commands = Commands(self)
         self.welcome = Welcome(self.commands.named["open"], document.workers.views)
         self._lay_out()
-        self.banner = Banner(self._pages)
+        self.banner = Banner(self)
         self._connect()
         self._restore()
         self._list_recent()
@@ -278,7 +278,7 @@ class MainWindow(QMainWindow):
             self.sidebar.offer(panels, workspace.first_panel() or self.centres)
         self.commands.list_tools(self.workspace.commands if self.workspace else [])
         self._pages.setCurrentWidget(self._studio if state else self.welcome)
-        self.banner.raise_()
+        self.banner.float_over(self._views if state else self.welcome)
         self._size_sidebar()
         self.focus_view()
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
 from kmeans_studio.ui.widgets import action, button, label, restyle, row, tool
 
 _READING_MS = 4000
 _MS_PER_LETTER = 60
+_BELOW_TOOLBAR = 50
 _MOST_LETTERS = 700
 
 
 class Banner(QFrame):
-    """Floats over the top of its parent, so that the view below keeps its size and zoom."""
+    """Floats over a view, so that the view keeps its size and zoom."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -33,6 +34,13 @@ class Banner(QFrame):
         self._timer.timeout.connect(self.hide)
         parent.installEventFilter(self)
         self.hide()
+
+    def float_over(self, view: QWidget) -> None:
+        self._under.removeEventFilter(self)
+        self._under = view
+        view.installEventFilter(self)
+        self.raise_()
+        self._place()
 
     def tell(self, text: str) -> None:
         self._show(text, error=False)
@@ -69,7 +77,8 @@ class Banner(QFrame):
         width = min(
             wanted + self.remedy.isVisible() * self.remedy.sizeHint().width(), room - 48, 760
         )
-        self.setGeometry((room - width) // 2, 46, width, self.heightForWidth(width))
+        corner = self._under.mapTo(self.window(), QPoint((room - width) // 2, _BELOW_TOOLBAR))
+        self.setGeometry(corner.x(), corner.y(), width, self.heightForWidth(width))
 
     def _take_remedy(self) -> None:
         self.hide()
