@@ -15,8 +15,10 @@ _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0
 _BAND_PIXELS = 1 << 22
 _MASKING = 72.0
 """The variance from which texture starts to hide error."""
-_CROWDING = 0.2
+_CROWDING = 0.12
 """How far a part of the colour cube gives way to others as it fills with pixels."""
+_ODD = 2.0
+"""A colour this many standard deviations out counts double: the eye goes to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ def tally(pixels: Bytes, surveyed: Survey) -> Tally:
     colours[colours[:, 3] == 0] *= counts[colours[:, 3] == 0, None]
     cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
     weights = sums[:, 5] * np.bincount(cells, counts)[cells] ** -_CROWDING
+    weights *= 1 + np.minimum(_oddness(colours[:, :3], counts * colours[:, 3]) / _ODD, 8) ** 2
     weights *= counts.sum() / weights.sum()
     return Tally(colours, counts, weights, surveyed.flats, surveyed.flat_areas)
 
@@ -68,6 +71,15 @@ def merge(first: Tally, second: Tally) -> Tally:
 
 def totals_by(bins: Array, values: Floats) -> Floats:
     return np.bincount(bins, values).astype(np.float64)
+
+
+def _oddness(colours: Floats, masses: Floats) -> Floats:
+    """How many standard deviations each colour lies from the picture's mean (Mahalanobis)."""
+    shares = masses / max(masses.sum(), 1)
+    offsets = colours - shares @ colours
+    scatter = (offsets.T * shares) @ offsets + 25 * np.eye(3)
+    distances: Floats = np.sqrt((offsets @ np.linalg.inv(scatter) * offsets).sum(1))
+    return distances
 
 
 def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats | None:
