@@ -27,7 +27,7 @@ def quantize(
     array = np.asarray(pixels)
     if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] not in (3, 4) or not array.size:
         raise InputError(
-            f"pixels must be a uint8 array of shape (H, W, 3 or 4), not {array.dtype} {array.shape}."
+            f"pixels must be uint8 of shape (H, W, 3 or 4), not {array.dtype} {array.shape}."
         )
     if array.shape[0] * array.shape[1] > limits.MAX_PIXELS:
         raise InputError(f"A picture may have at most {limits.MAX_PIXELS:,} pixels. Resize it.")

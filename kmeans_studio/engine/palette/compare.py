@@ -30,7 +30,7 @@ def compare(original: Bytes, indices: Bytes, palette: Bytes) -> Comparison:
             frozen(original[rows]), frozen(indices[rows]), seen, errors[rows], uses
         ), uses
 
-    totals, uses = zip(*map_chunks(band, len(errors), 1 + 2**20 // errors.shape[1]), strict=True)
+    totals, uses = zip(*map_chunks(band, len(errors), 1 + 2**20 // indices.shape[1]), strict=True)
     return Comparison(sum(totals) / errors.size, errors, np.sum(uses, axis=0))
 
 

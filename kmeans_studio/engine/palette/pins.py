@@ -56,7 +56,7 @@ def _marks(counted: Tally) -> Floats:
 def _look_around(
     means: Floats, sizes: Floats, inside: Floats, around: Floats, afar: Floats, totals: Floats
 ) -> None:
-    """For each cell, the pixels within a mark, its moat and twice that; and the mark's colour sums."""
+    """Count each cell's pixels within a mark, a moat and two moats, and sum the mark's colours."""
     for cell in range(len(means)):
         for other in range(len(means)):
             gap = 0.0

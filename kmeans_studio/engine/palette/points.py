@@ -40,13 +40,15 @@ def to_colours(space: Space, points: Floats) -> Floats:
     middle = _middle(space)
     alpha = points[:, 3:] / np.linalg.norm(middle)
     colours = space.to_srgb(middle + (points[:, :3] - middle) / np.maximum(alpha, 1e-9))
-    return np.clip(np.hstack([np.where(alpha > 1e-9, colours, 0), 255 * alpha]), 0, 255)
+    rows: Floats = np.hstack([np.where(alpha > 1e-9, colours, 0), 255 * alpha])
+    return rows.clip(0, 255)
 
 
 def to_planes(space: Space, pixels: Bytes) -> Array:
     """`to_points` for an (H, W, 3 or 4) picture, quickly, as (H, 4, W) float32."""
     planes = np.empty((pixels.shape[0], 4, pixels.shape[1]), np.float32)
-    _convert(frozen(pixels), *_tables(space), planes)
+    light, curve, axes, middle = _tables(space)
+    _convert(frozen(pixels), light, curve, axes, middle, planes)
     return planes
 
 

@@ -132,7 +132,7 @@ class Remap:
 
     @cached_property
     def _locks(self) -> tuple[Array, Array]:
-        """Ascending codes of the steady colours, the first of them transparency, and their entries."""
+        """Ascending codes of transparency and the steady colours, and their entries."""
         codes = np.unique(np.append(packed(self.steady), np.uint32(0)))
         colours = codes.view(np.uint8).reshape(-1, 4)
         points = to_points(self.space, colours[:, : self._axes]).astype(np.float32)
@@ -158,7 +158,7 @@ def _look_up(pixels: Bytes, codes: Array, entries: Array, found: Array) -> None:
             alpha = np.int64(pixels[y, x, 3]) if channels == 4 else 255
             red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
             code = np.int64(red) | np.int64(green) << 8 | np.int64(blue) << 16 | alpha << 24
-            code = code if alpha else 0
+            code *= alpha > 0
             low, span = 0, len(codes)
             while span > 1:
                 half = span >> 1

@@ -76,7 +76,7 @@ def _flats(corners: Bytes, uniform: Array, texture: Array) -> tuple[Bytes, Float
     wide = (blocks > keys.size / 20) & (soft < same / 20)
     flat = np.flatnonzero((bounded | wide | np.isin(found, packed(PURE))) & (found >> 24 > 0))
     flat = flat[np.argsort(-blocks[flat], kind="stable")[:_MOST_FLATS]]
-    return found[flat].view(np.uint8).reshape(-1, 4), blocks[flat] * float(BLOCK**2)
+    return found[flat].view(np.uint8).reshape(-1, 4), blocks[flat].astype(np.float64) * BLOCK**2
 
 
 @kernel

@@ -108,7 +108,7 @@ def _count(
             alpha = np.int64(pixels[y, x, 3]) if channels == 4 else 255
             key = (np.int64(red) | np.int64(green) << 8 | np.int64(blue) << 16 | alpha << 24) & mask
             # Neither opaque nor clear pixels ever share a bin with translucent ones.
-            key = key | (alpha == 255) << 32 if alpha else 2 << 32
+            key = key | (alpha == 255) << 32 if alpha else np.int64(2 << 32)
             slot = (key * 0x1E3779B1 >> 20) & (len(slots) - 1)
             while slots[slot] >= 0 and keys[slots[slot]] != key:
                 slot = (slot + 1) & (len(slots) - 1)

@@ -5,7 +5,7 @@ row, a Viterbi search finds the spelling with the least sum of bits and visible 
 below is one way of spelling the current pixel, and carries its own diffused error.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from kmeans_studio.engine.palette.lanes import (
     tag_of,
     tagged,
 )
+from kmeans_studio.engine.palette.tuning import Tuning
 from kmeans_studio.engine.parallel import kernel, subroutine
 
 f32 = np.float32
@@ -40,21 +41,6 @@ _PRICE = 4 * ROOM
 _COST, _CARRY, _START, _RUN, _ENTRY = 0, ROOM, 4 * ROOM, 5 * ROOM, 9 * ROOM
 """A lane's rows: its cost, three errors, where it began, a run's colour, and the entry's tag."""
 _SINGLES, _RUNS, _COPIES = 0, WIDTH, 2 * WIDTH
-
-
-class Tuning(NamedTuple):
-    gain: np.float32
-    """The share of error that is passed on."""
-    taps: Array
-    """(4,) how it is split: right, below left, below, below right."""
-    drift: Array
-    """(3,) weight of each axis's accumulated error, which is seen from afar."""
-    grain: Array
-    """(4,) weight of each axis's error in the pixel itself."""
-    copy_bits: Array
-    """What it costs to open a copy from one row up, from two, and so on."""
-    thrift: np.float32
-    """What a bit costs, in weighted squared error."""
 
 
 @kernel

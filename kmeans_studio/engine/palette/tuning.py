@@ -4,18 +4,34 @@ They were fitted on the odd-numbered Kodak photos to bytes at an equal SSIMULACR
 penalties for what that score forgives and eyes don't: coloured speckle, streaks and hue bands.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kmeans_studio.arrays import Array
-from kmeans_studio.engine.palette.trellis import Tuning
 
-USUAL_STRENGTH = 0.8
+_FULL_THRIFT_STRENGTH = 0.8
 _WINDOW = 32768 - 16
 """How far back deflate can copy from."""
 _COPIED_ROWS = 2
 
 
 _BIT_COST, _POWER = 1.25, 1.3
+
+
+class Tuning(NamedTuple):
+    gain: np.float32
+    """The share of error that is passed on."""
+    taps: Array
+    """(4,) how it is split: right, below left, below, below right."""
+    drift: Array
+    """(3,) weight of each axis's accumulated error, which is seen from afar."""
+    grain: Array
+    """(4,) weight of each axis's error in the pixel itself."""
+    copy_bits: Array
+    """What it costs to open a copy from one row up, from two, and so on."""
+    thrift: np.float32
+    """What a bit costs, in weighted squared error."""
 
 
 def tuning(gap: float, shape: tuple[int, ...], strength: float, thrift: float) -> Tuning:
@@ -33,12 +49,12 @@ def tuning(gap: float, shape: tuple[int, ...], strength: float, thrift: float) -
         drift=_floats(1, 0.12, 0.19),
         grain=_floats(0.28, 0.55, 0.19, 2),
         copy_bits=_floats(*range(15, 15 + rows)),
-        thrift=np.float32(bit * thrift * min(1, strength / USUAL_STRENGTH) ** 2),
+        thrift=np.float32(bit * thrift * min(1, strength / _FULL_THRIFT_STRENGTH) ** 2),
     )
 
 
 def visibility(texture: Array, relief: Array) -> Array:
-    """(rows, 3, columns): how plainly drift in lightness, error in hue and grain show in a block."""
+    """(rows, 3, columns): how plainly drift in lightness, error in hue and grain show."""
     masking = 1 + relief / 22**2
     return np.stack([1 / masking, masking**-0.3, 1 / (1 + texture / 5.3**2)], 1)
 

@@ -17,7 +17,7 @@ Format = Literal["png", "gif", "webp"]
 FORMATS: tuple[Format, ...] = ("png", "gif", "webp")
 _LONGEST_SIDE = {"gif": 65535, "webp": 16383}
 _EFFORT = ((600_000, 12), (2_500_000, 10), (30_000_000, 8), (math.inf, 6))
-"""libdeflate's level for pictures of up to so many pixels. Each step down is several times faster."""
+"""libdeflate's level for pictures of up to so many pixels. Lower is much faster."""
 _SAMPLE_PIXELS = 200_000
 
 

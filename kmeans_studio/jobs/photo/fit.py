@@ -16,10 +16,10 @@ from kmeans_studio.jobs.recipe import Run
 Choice = tuple[int, float]
 """K and thrift."""
 
-_THRIFTS = (*(round(2 ** (step / 4), 2) for step in range(28, -17, -1)), 0.0)
-_MOST_THRIFT = 2.0
+_THRIFTS = (*(round(2 ** (step / 8), 3) for step in range(56, -33, -1)), 0.0)
+_MOST_THRIFT = 16.0
 """Up to here, more thrift looks better than fewer colours at the same size."""
-_FULL = 0.98
+_FULL = 0.97
 """A result that uses this share of the bytes allowed ends the search."""
 
 

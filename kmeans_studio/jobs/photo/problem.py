@@ -13,21 +13,23 @@ from kmeans_studio import limits
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.colour import LOOKS, RGB, Space
 from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.distinct import distinct
 from kmeans_studio.engine.palette.pins import earned
 from kmeans_studio.engine.palette.points import to_colours, to_points, with_alpha
-from kmeans_studio.engine.distinct import distinct
-from kmeans_studio.engine.palette.survey import Survey, survey
+from kmeans_studio.engine.palette.survey import Survey, packed, survey
 from kmeans_studio.engine.palette.tally import Tally, tally
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.jobs.photo.resize import shrink
 from kmeans_studio.jobs.photo.settings import Model, Settings
 from kmeans_studio.jobs.photo.swatches import hex_colours, parse_colours
 from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import Run
 
 _INVISIBLE_MOVE = 0.25
+_MOST_THRIFT = 200
 _COLUMNS = ("Red", "Green", "Blue", "Alpha")
 
 
@@ -69,8 +71,7 @@ class PhotoProblem(Problem[Picture, Settings]):
 
     def plan(self, run: Run) -> Plan:
         if self.settings.palette:
-            given = parse_colours(self.settings.palette)
-            return self._fixed(_joined(given, self.required), run)
+            return self._fixed(self._given(), run)
         k = len(run.placed) or run.k
         if not 1 <= k <= limits.MAX_PALETTE:
             raise InputError(
@@ -83,6 +84,10 @@ class PhotoProblem(Problem[Picture, Settings]):
                 f"K is {k}, but {len(pins)} colours must be kept"
                 f"{', transparency among them' if len(self._clear) else ''}. "
                 "Raise K, or keep fewer."
+            )
+        if k == 1 and len(self._clear) and len(self.tally.counts) > 1:
+            raise InputError(
+                "Transparency takes one colour of the palette, so K must be 2 or more."
             )
         if not run.placed and len(self.tally.counts) <= k:
             whole = _joined(np.rint(self.tally.colours).astype(np.uint8), pins)
@@ -97,12 +102,20 @@ class PhotoProblem(Problem[Picture, Settings]):
             tolerance=0.0 if self.settings.textbook else _INVISIBLE_MOVE,
         )
 
+    def _given(self) -> Bytes:
+        """The fixed palette and what is required, for which the least used entries make room."""
+        given = parse_colours(self.settings.palette)
+        colours = _joined(given, self.required)
+        if max(len(given), len(self.required)) > limits.MAX_PALETTE:
+            raise InputError(f"A palette holds at most {limits.MAX_PALETTE} colours. Remove some.")
+        if (excess := len(colours) - limits.MAX_PALETTE) <= 0:
+            return colours
+        labels = self.dataset.nearest(self._points(colours))
+        uses = np.bincount(labels, self.tally.counts, len(colours)).astype(np.float64)
+        uses[np.isin(packed(colours), packed(self.required))] = np.inf
+        return np.delete(colours, np.argsort(uses, kind="stable")[:excess], axis=0)
+
     def _fixed(self, colours: Bytes, run: Run) -> Plan:
-        if len(colours) > limits.MAX_PALETTE:
-            raise InputError(
-                f"A palette holds at most {limits.MAX_PALETTE} colours, kept ones and transparency "
-                f"included, and this has {len(colours)}. Remove some."
-            )
         points = self._points(colours)
         return Plan(len(points), points, max_iter=run.max_iter, pinned=points)
 
@@ -117,7 +130,8 @@ class PhotoProblem(Problem[Picture, Settings]):
     @cached_property
     def _clear(self) -> Bytes:
         """(0 or 1, 4): the picture's transparent colour."""
-        return np.rint(self.tally.colours[self.tally.colours[:, 3] == 0]).astype(np.uint8)
+        clear: Bytes = np.rint(self.tally.colours[self.tally.colours[:, 3] == 0]).astype(np.uint8)
+        return clear
 
     @cached_property
     def required(self) -> Bytes:
@@ -129,7 +143,7 @@ class PhotoProblem(Problem[Picture, Settings]):
         opaque = self.tally.counts * (self.tally.colours[:, 3] == 255)
         if not opaque.any():
             return []
-        kept = (palette[:, None] == self.required).all(2).any(1) & (palette[:, 3] < 255)
+        kept = np.isin(packed(palette), packed(self.required)) & (palette[:, 3] < 255)
         free = (palette[:, 3] > 0) & ~kept
         served = np.bincount(snapshot.label(), opaque, len(palette))
         chosen = free & (served > 0.25 * self.sizes(snapshot))
@@ -159,7 +173,7 @@ _latest: WeakKeyDictionary[Picture, _Prepared] = WeakKeyDictionary()
 
 
 def prepare(source: Picture, settings: Settings) -> PhotoProblem:
-    """Instant, with the same dataset, where only the dithering or the colours given have changed."""
+    """Instant, with the same dataset, if only the dithering or the colours given have changed."""
     _check(settings)
     given = parse_colours(settings.keep + settings.palette)
     channels = 4 if (given[:, 3] < 255).any() else source.pixels.shape[2]
@@ -197,23 +211,12 @@ def weighted_points(counted: Tally, channels: int, *, textbook: bool) -> Dataset
     return Dataset(points.astype(np.float32), counted.counts if textbook else counted.weights)
 
 
-def shrink(pixels: Bytes, max_side: int | None) -> Bytes:
-    """The picture with no side longer than `max_side`. It is never enlarged."""
-    height, width = pixels.shape[:2]
-    if max_side is None or max(height, width) <= max_side:
-        return pixels
-    from PIL import Image
-
-    scale = max_side / max(height, width)
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    # Pillow weights colour by alpha as it resamples, so hidden colours never reach an edge.
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))
-
-
 def _check(settings: Settings) -> None:
     if not 0 <= settings.strength <= 1:
         raise InputError(f"Dithering runs from 0 to 1, so {settings.strength} can't be used.")
-    if not 0 <= settings.thrift <= 1000:
-        raise InputError(f"Thrift runs from 0 to 1000, so {settings.thrift} can't be used.")
+    if not 0 <= settings.thrift <= _MOST_THRIFT:
+        raise InputError(
+            f"Thrift runs from 0 to {_MOST_THRIFT}, so {settings.thrift} can't be used."
+        )
     if settings.max_side is not None and settings.max_side < 1:
         raise InputError("The longest side must be at least 1 pixel.")

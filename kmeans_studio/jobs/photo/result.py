@@ -111,7 +111,7 @@ def _remap(problem: PhotoProblem, pixels: Bytes, palette: Bytes) -> Remap:
 
 
 def preview(problem: PhotoProblem, snapshot: Snapshot, longest: int = 1024) -> Quantized:
-    """In a few milliseconds: undithered, and of every n-th pixel so that no side exceeds `longest`."""
+    """Quick: undithered, and of every n-th pixel, so that no side exceeds `longest`."""
     step = -(-max(problem.pixels.shape[:2]) // longest)
     pixels = np.ascontiguousarray(problem.pixels[::step, ::step])
     palette = problem.palette(snapshot)

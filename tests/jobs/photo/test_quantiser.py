@@ -51,6 +51,13 @@ def test_stronger_dithering_hides_more_banding(dither):
     assert full < none / 5
 
 
+def test_a_large_palette_of_one_lightness_is_searched_whole():
+    angles = np.linspace(0, 2 * np.pi, 600)
+    ring = np.stack([np.full(600, 130), 35 * np.cos(angles), 50 * np.sin(angles)], 1)
+    pixels = np.tile(np.rint(LOOKS.to_srgb(ring).clip(0, 255)).astype(np.uint8), (40, 1, 1))
+    assert quantized(pixels, 200).error_map().max() <= 8
+
+
 def test_strips_leave_no_seam():
     by_row = drift(quantized(RAMP, palette=GREYS)).mean((1, 2))[20:-20]
     assert by_row.max() < 1.25 * np.median(by_row)
@@ -76,9 +83,12 @@ def test_a_fixed_palette_keeps_its_order_and_unused_entries():
     assert quantized(RAMP, palette=palette).hex_palette == palette
 
 
-def test_a_fixed_palette_gains_transparency_where_the_picture_has_it():
+@pytest.mark.parametrize("palette", [GREYS, tuple(f"#{v:02x}{v:02x}{v:02x}" for v in range(256))])
+def test_a_fixed_palette_gains_transparency_where_the_picture_has_it(palette):
     pixels = np.dstack([RAMP, np.where(RAMP[..., 0] < 99, 0, 255).astype(np.uint8)])
-    np.testing.assert_array_equal(quantized(pixels, palette=GREYS).pixels()[..., 3], pixels[..., 3])
+    np.testing.assert_array_equal(
+        quantized(pixels, palette=palette).pixels()[..., 3], pixels[..., 3]
+    )
 
 
 @pytest.mark.parametrize(
