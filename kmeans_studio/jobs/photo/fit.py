@@ -17,7 +17,7 @@ Choice = tuple[int, float]
 """K and thrift."""
 
 _THRIFTS = (*(round(2 ** (step / 8), 3) for step in range(56, -33, -1)), 0.0)
-_MOST_THRIFT = 16.0
+_TURN = 16.0
 """Up to here, more thrift looks better than fewer colours at the same size."""
 _FULL = 0.97
 """A result that uses this share of the bytes allowed ends the search."""
@@ -45,14 +45,8 @@ def fit_size(
     fewest = min(max(2, len(problem.required) + 1), most_colours)
     ks = [run.k] if settings.palette else range(fewest, most_colours + 1)
     diffusing = settings.dither == "diffusion" and settings.strength and not settings.textbook
-    thrifts = _THRIFTS if diffusing else (settings.thrift,)
-    turn = _MOST_THRIFT if diffusing else settings.thrift
     search = _Search(problem, run, max_bytes, kind)
-    search.climb(
-        [(ks[0], thrift) for thrift in thrifts if thrift > turn]
-        + [(k, turn) for k in ks]
-        + [(ks[-1], thrift) for thrift in thrifts if thrift < turn]
-    )
+    search.climb(_ladder(ks) if diffusing else [(k, settings.thrift) for k in ks])
     if search.best is None:
         raise InputError(
             f"Nothing fits {problem.source.origin.name} in {size_text(max_bytes)}: the smallest "
@@ -61,13 +55,24 @@ def fit_size(
         )
     # One more colour was too much, so what room is left goes to less thrift.
     k, reached = search.best.run.k, search.best.problem.settings.thrift
-    if k < ks[-1]:
-        search.climb([(k, thrift) for thrift in thrifts if reached / 2 <= thrift <= reached])
+    if diffusing and k < ks[-1]:
+        less = [thrift for thrift in _THRIFTS if reached / 2 <= thrift < reached]
+        search.climb([(k, thrift) for thrift in (reached, *less)])
     best = search.best
     return (
         best
         if settings.palette
         else replace(best, run=replace(best.run, k=len(best.result.palette)))
+    )
+
+
+def _ladder(ks: Sequence[int]) -> list[Choice]:
+    """From the smallest file to the best-looking. Past the turn, K falls as thrift rises."""
+    middle = [(k, min(round(_TURN * (ks[-1] / k) ** 0.5, 1), _THRIFTS[0])) for k in ks]
+    return (
+        [(ks[0], thrift) for thrift in _THRIFTS if thrift > middle[0][1]]
+        + middle
+        + [(ks[-1], thrift) for thrift in _THRIFTS if thrift < _TURN]
     )
 
 
