@@ -111,10 +111,9 @@ def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -
             return False
         value = column[record]
         if not np.isnan(value) and value != 0:
-            parts = column[others]
-            if np.count_nonzero(np.nan_to_num(parts)) > 1 and np.isclose(
-                np.nansum(parts), value, 1e-3, 0
-            ):
+            known = others & ~np.isnan(column)
+            close = np.isclose(column.sum(where=known), value, rtol=1e-3, atol=0)
+            if close and np.count_nonzero(column[known]) > 1:
                 hits += 1
             else:
                 misses += 1
