@@ -210,10 +210,9 @@ class _Batch:
         snapshot = solve(problem.dataset, problem.plan(self.run))
         result = Segmentation(problem, snapshot.centers)
         plain = Presentation.plain(result.k)
-        # Folders on the way to a file are often named after the patient, so they are shown only
-        # where the file's own name is not enough.
         twin = sum(other.name == path.name for other in flags.batch) > 1
-        name = anonymous if scan.names_patient else str(path) if twin else scan.origin.name
+        name = str(path) if twin else scan.origin.name
+        name = anonymous if scan.origin.gives_away(name) else name
         console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes)))
         fields = {"input": name, **report.fields(result, snapshot.inertia)}
         if self.outputs:
@@ -224,7 +223,5 @@ class _Batch:
             from kmeans_studio.jobs.work import save_work
 
             save_work(flags.save, problem, self.run, snapshot, plain)
-            if scan.names_patient:
-                console.note(f"{flags.save} holds the scan's path, which names the patient.")
         lines = report.lines(result, snapshot.inertia, plain, name)
         console.result(fields, lines, as_json=flags.as_json)

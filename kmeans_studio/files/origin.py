@@ -1,6 +1,7 @@
 """Where a source came from."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -17,6 +18,8 @@ class Origin:
     """Bytes on disk; 0 for a folder or what has no file."""
     modified: int = 0
     """The latest change to `paths` when they were opened, in nanoseconds."""
+    private: frozenset[str] = field(default=frozenset(), repr=False)
+    """The patient's names and numbers, in lower case, kept only so that they can be withheld."""
 
     @classmethod
     def of(cls, *paths: Path) -> Self:
@@ -31,3 +34,9 @@ class Origin:
         if not self.paths:
             return self.name
         return Path(self.paths[0].name.removesuffix(".gz")).stem
+
+    def gives_away(self, text: str) -> bool:
+        """Whether a name or path repeats a private word. A short one must stand alone in it."""
+        folded = text.casefold()
+        alone = re.findall(r"[^\W\d_]+|\d+", folded) + re.findall(r"[^\W_]+", folded)
+        return any(word in (folded if len(word) > 4 else alone) for word in self.private)

@@ -2,7 +2,11 @@
 
 import hashlib
 import os
+import re
+import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -11,6 +15,7 @@ import msgspec
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import write_bytes
+from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.scans.recognise import files_under
 
 SUFFIX = ".kmeans"
@@ -40,8 +45,25 @@ def write_fields(target: Path, fields: dict[str, Any], inputs: Iterable[Path]) -
     write_bytes(target, b"{\n" + b",\n".join(lines) + b"\n}\n", inputs)
 
 
-def link_to(path: Path, folder: Path) -> str:
-    """How a file saved in `folder` refers to `path`, without spelling out the home folder."""
+def link_to(path: Path, folder: Path, origin: Origin) -> str:
+    """How a file saved in `folder` refers to `path`, naming no home folder and no patient."""
+    parts = _relative(path, folder).split("/")
+    return "/".join(veil(part) if origin.gives_away(part) else part for part in parts)
+
+
+def veil(name: str) -> str:
+    """Enough to tell a name from its neighbours in a folder, and too little to spell it."""
+    return f"[{zlib.crc32(os.fsencode(name)):08x}]"
+
+
+def _unveil(folder: Path, part: str) -> Path:
+    if re.fullmatch(r"\[[0-9a-f]{8}]", part):
+        with suppress(OSError, StopIteration):
+            return next(path for path in folder.iterdir() if veil(path.name) == part)
+    return folder / part
+
+
+def _relative(path: Path, folder: Path) -> str:
     path, folder, home = path.resolve(), folder.resolve(), Path.home().resolve()
     if path.is_relative_to(home) and not folder.is_relative_to(home):
         return f"~/{path.relative_to(home).as_posix()}"
@@ -55,7 +77,8 @@ def follow(link: str, folder: Path) -> Path:
     from_home, rest = link.startswith("~/"), link.removeprefix("~/")
     if PurePosixPath(rest).anchor or PureWindowsPath(rest).anchor or "\0" in rest:
         raise InputError(f"it refers to {link}, which is not a relative path. Save the work again.")
-    return Path(os.path.normpath((Path.home() if from_home else folder.resolve()) / rest))
+    start = Path.home() if from_home else folder.resolve()
+    return Path(os.path.normpath(reduce(_unveil, rest.split("/"), start)))
 
 
 def content_hash(paths: Sequence[Path]) -> str:

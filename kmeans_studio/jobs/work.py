@@ -84,12 +84,13 @@ def save_work(
     origin: Origin = source.origin
     beside = _write_pasted(source, target) if origin.kind == "pasted" else None
     paths = (beside,) if beside else origin.paths
-    links = tuple(file.link_to(path, folder) for path in paths)
+    links = tuple(file.link_to(path, folder, origin) for path in paths)
+    name = "The scan" if origin.gives_away(origin.name) else origin.name
     work = Work(
         Mode.of(problem.settings),
-        SavedSource(origin.name, links, file.content_hash(paths) if _as_opened(origin) else ""),
+        SavedSource(name, links, file.content_hash(paths) if _as_opened(origin) else ""),
         run,
-        _with_paths(problem.settings, lambda path: file.link_to(Path(path), folder)),
+        _with_paths(problem.settings, lambda path: file.link_to(Path(path), folder, origin)),
     )
     if snapshot:
         centers = tuple(map(tuple, problem.to_original(snapshot.centers).tolist()))

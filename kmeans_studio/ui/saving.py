@@ -109,11 +109,7 @@ class Saver(QObject):
         if target is None:
             return
 
-        def write() -> str:
-            save_work(target, problem, state.recipe.run, shown, looks)
-            if getattr(state.source, "names_patient", False):
-                return "It links to the scan, whose file name identifies the patient."
-            return ""
+        write = partial(save_work, target, problem, state.recipe.run, shown, looks)
 
         def done() -> None:
             if document.state and document.state.source.origin == state.source.origin:

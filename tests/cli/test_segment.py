@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from kmeans_studio.jobs.reopening import reopen
 from tests.scan_files import OBLIQUE, SECRETS, load_nifti, save_nifti, save_series, tissues
 
 
@@ -68,13 +69,22 @@ def test_labels_from_dicom_overlay_in_ras_and_name_no_patient(cli, tmp_path):
     expected = [[-0.6, 0.18, -0.96, 10], [-0.45, -0.24, 1.28, -20], [0, 0.4, 1.2, 5], [0, 0, 0, 1]]
     assert labels.get_sform() == pytest.approx(np.array(expected), abs=1e-5)
     assert labels.get_qform() == pytest.approx(np.array(expected), abs=1e-5)
-    (tmp_path / "QUILLFEATHER_Z").rename("series")
-    said = done.output + cli("segment", "series", "--save", "out/w.kmeans").output
+    said = done.output + cli("segment", "QUILLFEATHER_Z", "--save", "out/w.kmeans").output
     for path in (tmp_path / "out").iterdir():
         raw = path.read_bytes()
         said += path.name + (gzip.decompress(raw) if path.suffix == ".gz" else raw).decode("latin1")
     assert (tmp_path / "out/w.kmeans").exists()
     assert not [secret for secret in SECRETS if secret.lower() in said.lower()]
+
+
+def test_saved_work_finds_a_patients_folder_without_naming_it(cli, tmp_path):
+    save_series(tmp_path / "Other_Person/t1", tissues(seed=1))
+    save_series(tmp_path / f"{SECRETS[2]}/t1", tissues())
+    assert cli("segment", f"{SECRETS[2]}/t1", "--save", "w.kmeans").exit_code == 0
+    assert SECRETS[2] not in (tmp_path / "w.kmeans").read_text()
+    found = reopen(tmp_path / "w.kmeans")
+    assert np.array_equal(found.problem.scan.stored[..., 0], tissues())
+    assert not found.notes
 
 
 def test_a_batch_finishes_the_others_and_shares_one_table(cli, tmp_path):

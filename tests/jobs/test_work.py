@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.work import follow, link_to
 from kmeans_studio.jobs.reopening import MissingSourceError, reopen
 
@@ -40,7 +41,7 @@ def test_a_link_never_spells_out_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path / "home/someone")
     source = tmp_path / "home/someone/tables/t.csv"
     for folder in (tmp_path / "stick", tmp_path / "home/someone/work"):
-        link = link_to(source, folder)
+        link = link_to(source, folder, Origin(source.name))
         assert "someone" not in link
         assert follow(link, folder) == source
 

@@ -48,7 +48,7 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         notes += (f"This is series {series} of {len(groups)}.", *passed_over)
     if len(headers) > 1 and not geometry.oriented:
         notes += ("The slices give no positions, so they are in the order of their numbers.",)
-    origin = Origin.of(*paths)
+    origin = replace(Origin.of(*paths), private=headers[0].patient_words)
     if len(paths) > 1:
         origin = replace(origin, name=origin.paths[0].parent.name)
     return Scan(
@@ -68,7 +68,6 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         volume=volume,
         volumes=len(volumes),
         members=tuple(members),
-        names_patient=headers[0].names_patient(f"{origin.name} {origin.stem}"),
         notes=notes,
     )
 

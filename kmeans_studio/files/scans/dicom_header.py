@@ -1,4 +1,4 @@
-"""What a DICOM file's header says about each of its slices. No patient field leaves this file."""
+"""What a DICOM file's header says about each of its slices."""
 
 import math
 import re
@@ -20,6 +20,7 @@ warnings.filterwarnings("ignore", module="pydicom")
 pydicom.config.logger.disabled = True
 
 _ORDER = ("EchoNumbers", "TemporalPositionIdentifier", "AcquisitionNumber", "InstanceNumber")
+_NOBODY = {"anon", "anonymous", "anonymized", "patient", "phantom", "subject", "test", "unknown"}
 _DEFER_ABOVE = 1024
 
 
@@ -55,10 +56,6 @@ class Header:
     slices: list[Slice]
     patient_words: frozenset[str] = field(repr=False)
 
-    def names_patient(self, name: str) -> bool:
-        folded = name.casefold()
-        return any(word in folded for word in self.patient_words)
-
 
 def open_dataset(path: Path) -> pydicom.Dataset:
     """Long values, the pixels above all, are read only when they are asked for."""
@@ -85,8 +82,6 @@ def read_header(path: Path) -> Header | None:
         check_size((frames, dataset.Rows, dataset.Columns))
         raise InputError("it ends before its last frame. Copy or export it again.")
     slices = [_slice(path, dataset, frame, frames) for frame in range(frames)]
-    name_parts = re.findall(r"[^\W\d_]{3,}", str(dataset.get("PatientName") or ""))
-    numbers = [str(dataset.get(key) or "") for key in ("PatientID", "PatientBirthDate")]
     return Header(
         (str(dataset.get("SeriesInstanceUID")), "LOCALIZER" in kinds),
         int(_number(dataset.get("SeriesNumber")) or 0),
@@ -94,8 +89,15 @@ def read_header(path: Path) -> Header | None:
         str(dataset.get("SeriesDescription") or ""),
         dataset.get("PhotometricInterpretation") == "MONOCHROME1",
         _tiles(dataset, slices[0]) if "MOSAIC" in kinds and frames == 1 else slices,
-        frozenset(map(str.casefold, name_parts + [text for text in numbers if len(text) > 3])),
+        _patient_words(dataset),
     )
+
+
+def _patient_words(dataset: pydicom.Dataset) -> frozenset[str]:
+    names = re.findall(r"[^\W\d_]{3,}", str(dataset.get("PatientName") or ""))
+    numbers = [str(dataset.get(key) or "") for key in ("PatientID", "PatientBirthDate")]
+    words = names + [text for text in numbers if len(text) > 3]
+    return frozenset(map(str.casefold, words)) - _NOBODY
 
 
 def _slice(path: Path, dataset: pydicom.Dataset, frame: int, frames: int) -> Slice:

@@ -55,8 +55,6 @@ class Scan:
     volumes: int = 1
     members: tuple[Path, ...] = ()
     """The DICOM files found in a folder."""
-    names_patient: bool = False
-    """Whether the file's or folder's name repeats the patient's name or number."""
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -88,6 +86,11 @@ class Scan:
     @property
     def flat(self) -> bool:
         return 1 in self.shape
+
+    @property
+    def names_patient(self) -> bool:
+        """Whether the file's or folder's own name repeats the patient's name or number."""
+        return self.origin.gives_away(f"{self.origin.name} {self.origin.stem}")
 
     @property
     def files(self) -> tuple[Path, ...]:

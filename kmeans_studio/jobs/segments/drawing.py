@@ -11,6 +11,9 @@ from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.segments.planes import Plane
 
+OUTLINE_SIDE = 380
+"""Outlines are one pixel thick for every so many along the slice."""
+
 _CLIPPED = 0.1
 """Percent of the values at each end that the first window gives up, for contrast in the rest."""
 _STRIP_PIXELS = 1 << 18
@@ -90,10 +93,11 @@ def alone(pixels: Bytes, labels: Bytes, number: int) -> Bytes:
 
 def outlines(labels: Bytes) -> Bytes:
     """The labels only along borders, each drawn once: inside the cluster with the higher number."""
+    width = max(1, round(max(labels.shape) / OUTLINE_SIDE))
     edge = np.zeros(labels.shape, bool)
     for marks, values in ((edge, labels), (edge.T, labels.T)):
-        marks[1:] |= values[1:] > values[:-1]
-        marks[:-1] |= values[:-1] > values[1:]
+        marks[width:] |= values[width:] > values[:-width]
+        marks[:-width] |= values[:-width] > values[width:]
     return labels * edge
 
 

@@ -22,8 +22,6 @@ Style = Literal["labels", "overlay", "outlines"]
 _THUMBNAIL = 256
 _THUMBNAIL_PIXELS = 2_000_000
 """Shared by the gallery's pictures, so that a large K still scrolls."""
-_OUTLINE_SIDE = 400
-"""Smaller slices are enlarged before they are outlined, so that the lines stay thin."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,8 @@ def _layer(labels: Bytes, presentation: Presentation, view: View) -> Raster:
         table[0, 3], table[1:, 3] = 0, round(255 * view.opacity)
     elif view.style == "outlines":
         table[0, 3] = 0
-        times = math.ceil(_OUTLINE_SIDE / max(labels.shape))
+        # A small slice is enlarged first, so that its lines stay thin.
+        times = max(1, drawing.OUTLINE_SIDE // max(labels.shape))
         labels = drawing.outlines(labels.repeat(times, axis=0).repeat(times, axis=1))
     return Raster.of(labels, table)
 
