@@ -250,7 +250,7 @@ class Document(QObject):
         return (*earlier, replace(self.snapshot, stop=None))
 
     def _goal_after_edit(self, state: State) -> Goal:
-        was = self.whereabouts()
+        was = Goal.END if self.trouble and state.mode is not Mode.POINTS else self.whereabouts()
         watched = state.mode is Mode.POINTS and not state.searches
         if (was is Goal.END and not watched) or (state.searches and state.mode is not Mode.POINTS):
             return Goal.END

@@ -115,7 +115,7 @@ class RunBar(QFrame):
 
     def refresh(self) -> None:
         document, player = self._document, self._document.player
-        state, ready = document.state, document.problem is not None
+        state, ready = document.state, document.problem is not None and not document.trouble
         self.step.setEnabled(ready)
         self.run.setEnabled(ready and not player.running)
         self.pause.setEnabled(player.running)

@@ -140,6 +140,17 @@ def test_pins_picked_and_typed_reach_the_file(studio, photo, tmp_path):
     assert "#e60078" not in photo.result.hex_palette
 
 
+def test_too_many_pins_are_explained_until_k_is_raised(studio, photo):
+    for colour in ("#e60078", "#000"):
+        studio.type_into(photo.workspace.colours.entry, colour)
+    studio.type_into(studio.window.run_bar.k, 1)
+    assert "must be kept" in studio.document.trouble
+    assert photo.stage.result.raster is None
+    assert not studio.action("run").isEnabled()
+    studio.type_into(studio.window.run_bar.k, 3)
+    assert {"#e60078", "#000000"} < set(photo.result.hex_palette)
+
+
 def test_an_edited_palette_holds_until_k_changes(studio, photo):
     expected = list(photo.result.hex_palette)
     expected[3] = "#00ff00"
