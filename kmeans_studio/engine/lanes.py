@@ -49,7 +49,7 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-def _instruction(result: Any = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def instruction(result: Any = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Make `emit(builder, *values)` callable from kernels. Arrays arrive as data pointers.
 
     With no `result` type, it returns that of its first argument.
@@ -82,7 +82,7 @@ def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(picks))(picks))
 
 
-def _repeat(builder: Any, value: Any, count: int = WIDTH) -> Any:
+def repeat(builder: Any, value: Any, count: int = WIDTH) -> Any:
     empty = ir.VectorType(value.type, count)(ir.Undefined)
     return _shuffle(builder, builder.insert_element(empty, value, _INT(0)), empty, [0] * count)
 
@@ -100,7 +100,7 @@ def _call(builder: Any, name: str, *values: Any, result: Any = None, tail: str =
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
 
-def _address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
+def address_of(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
 
 
@@ -113,15 +113,15 @@ def _resize(builder: Any, value: Any, kind: Any) -> Any:
 def _load_four(builder: Any, data: Any, offset: Any, count: Any, element: Any) -> Any:
     """Up to `count` of four elements, and zeros for the rest, which are not read."""
     kind, places = ir.VectorType(element, 4), ir.VectorType(_INT, 4)([0, 1, 2, 3])
-    mask = builder.icmp_signed("<", places, _repeat(builder, builder.trunc(count, _INT), 4))
-    address = _address(builder, data, offset, kind)
+    mask = builder.icmp_signed("<", places, repeat(builder, builder.trunc(count, _INT), 4))
+    address = address_of(builder, data, offset, kind)
     return _call(
         builder, "masked.load", address, _INT(4), mask, kind(None), result=kind, tail=".p0"
     )
 
 
 def _halves(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(_address(builder, data, offset, _HALVES), align=2)
+    return builder.load(address_of(builder, data, offset, _HALVES), align=2)
 
 
 def _pack(builder: Any, flags: Any) -> Any:
@@ -134,29 +134,29 @@ def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.select(builder.icmp_signed(comparison, a, b), a, b), _FLOATS)
 
 
-@_instruction(_LANES)
+@instruction(_LANES)
 def splat(builder: Any, value: Any) -> Any:
     """A float in every lane."""
-    return _repeat(builder, _resize(builder, value, ir.FloatType()))
+    return repeat(builder, _resize(builder, value, ir.FloatType()))
 
 
-@_instruction(_LANES)
+@instruction(_LANES)
 def splat_at(builder: Any, data: Any, offset: Any) -> Any:
     """One element of a float32 array in every lane."""
-    return _repeat(builder, builder.load(builder.gep(data, [offset])))
+    return repeat(builder, builder.load(builder.gep(data, [offset])))
 
 
-@_instruction(_LANES)
+@instruction(_LANES)
 def load(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(_address(builder, data, offset, _FLOATS), align=4)
+    return builder.load(address_of(builder, data, offset, _FLOATS), align=4)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
-    builder.store(vector, _address(builder, data, offset, vector.type), align=4)
+    builder.store(vector, address_of(builder, data, offset, vector.type), align=4)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def transpose(
     builder: Any,
     data: Any,
@@ -178,7 +178,7 @@ def transpose(
     rows = [_load_four(builder, base, start, count, element) for start in starts]
     centre = _load_four(builder, origin, column, count, element)
     centre = _shuffle(builder, centre, centre, [0, 1, 2, 3] * 4)
-    scale = _repeat(builder, _resize(builder, scale, element))
+    scale = repeat(builder, _resize(builder, scale, element))
     blocks = []
     for row in range(4):
         halves = [_shuffle(builder, rows[at], rows[at + 4], [*range(8)]) for at in (row, row + 8)]
@@ -192,10 +192,10 @@ def transpose(
         a, b = (mix(blocks[at], blocks[at + 1], low, low + 16, low + 1, low + 17) for at in (0, 2))
         for t, lanes in enumerate((mix(a, b, 0, 1, 16, 17), mix(a, b, 2, 3, 18, 19)), low):
             at = builder.mul(builder.add(column, column.type(t)), column.type(WIDTH))
-            builder.store(lanes, _address(builder, to, at, _FLOATS), align=4)
+            builder.store(lanes, address_of(builder, to, at, _FLOATS), align=4)
 
 
-@_instruction(_LANES)
+@instruction(_LANES)
 def look_up(builder: Any, table: Any, indices: Any, first: Any) -> Any:
     """`table[indices[first + lane]]`, of float32 by uint16."""
     lanes, base = _FLOATS(ir.Undefined), builder.gep(indices, [first])
@@ -205,96 +205,98 @@ def look_up(builder: Any, table: Any, indices: Any, first: Any) -> Any:
     return lanes
 
 
-@_instruction(_LANES)
+@instruction(_LANES)
 def load_short(builder: Any, data: Any, offset: Any) -> Any:
     """Floats that `store_short` stored."""
     halves = _halves(builder, data, offset)
     return builder.bitcast(builder.shl(builder.zext(halves, _BITS), _BITS([16] * WIDTH)), _FLOATS)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def store_short(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
     """Store the top half of each float as uint16, which rounds it towards zero."""
     bits = builder.lshr(builder.bitcast(lanes, _BITS), _BITS([16] * WIDTH))
-    builder.store(builder.trunc(bits, _HALVES), _address(builder, data, offset, _HALVES), align=2)
+    builder.store(builder.trunc(bits, _HALVES), address_of(builder, data, offset, _HALVES), align=2)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def copy_short(builder: Any, to: Any, offset: Any, source: Any, first: Any) -> None:
     """Copy sixteen uint16."""
-    builder.store(_halves(builder, source, first), _address(builder, to, offset, _HALVES), align=2)
+    builder.store(
+        _halves(builder, source, first), address_of(builder, to, offset, _HALVES), align=2
+    )
 
 
-@_instruction(types.uint64)
+@instruction(types.uint64)
 def differ(builder: Any, data: Any, offset: Any, other: Any, first: Any) -> Any:
     """A bit for each of sixteen uint16 that is not the same in two arrays."""
     a, b = _halves(builder, data, offset), _halves(builder, other, first)
     return _pack(builder, builder.icmp_unsigned("!=", a, b))
 
 
-@_instruction(types.uint16)
+@instruction(types.uint16)
 def shorten(builder: Any, value: Any) -> Any:
     """What `store_short` stores, for one float."""
     bits = builder.bitcast(_resize(builder, value, ir.FloatType()), _INT)
     return builder.trunc(builder.lshr(bits, _INT(16)), ir.IntType(16))
 
 
-@_instruction(types.float32)
+@instruction(types.float32)
 def widen(builder: Any, half: Any) -> Any:
     """The inverse of `shorten`."""
     return builder.bitcast(builder.shl(builder.zext(half, _INT), _INT(16)), ir.FloatType())
 
 
-@_instruction(types.uint64)
+@instruction(types.uint64)
 def not_positive(builder: Any, lanes: Any) -> Any:
     """A bit for each lane that is zero, negative or NaN."""
     return _pack(builder, builder.fcmp_unordered("<=", lanes, _FLOATS(None)))
 
 
-@_instruction()
+@instruction()
 def times_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return _call(builder, "fmuladd", a, b, c)
 
 
-@_instruction()
+@instruction()
 def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c` with one rounding, which recovers what a product rounded away. Floats too."""
     return _call(builder, "fma", a, b, c)
 
 
-@_instruction()
+@instruction()
 def root(builder: Any, lanes: Any) -> Any:
     return _call(builder, "sqrt", lanes)
 
 
-@_instruction()
+@instruction()
 def lesser(builder: Any, a: Any, b: Any) -> Any:
     """The minimum of positive lanes, where NaN is the largest."""
     return _pick(builder, "<", a, b)
 
 
-@_instruction()
+@instruction()
 def greater(builder: Any, a: Any, b: Any) -> Any:
     return _pick(builder, ">", a, b)
 
 
-@_instruction()
+@instruction()
 def tag(builder: Any, lanes: Any, mask: Any, tags: Any, at: Any) -> Any:
     """Drop the sign, and put `tags[at]` in the bits of `mask`, to ride along with a minimum."""
     keep = builder.sub(_INT(0x7FFFFFFF), builder.trunc(mask, _INT))
-    bits = builder.and_(builder.bitcast(lanes, _BITS), _repeat(builder, keep))
-    number = _repeat(builder, builder.load(builder.gep(tags, [at])))
+    bits = builder.and_(builder.bitcast(lanes, _BITS), repeat(builder, keep))
+    number = repeat(builder, builder.load(builder.gep(tags, [at])))
     return builder.bitcast(builder.or_(bits, number), _FLOATS)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def store_tags(builder: Any, data: Any, offset: Any, lanes: Any, mask: Any) -> None:
     """Store the numbers that `tag` wrote, as uint16."""
-    bits = builder.and_(builder.bitcast(lanes, _BITS), _repeat(builder, builder.trunc(mask, _INT)))
-    builder.store(builder.trunc(bits, _HALVES), _address(builder, data, offset, _HALVES), align=2)
+    bits = builder.and_(builder.bitcast(lanes, _BITS), repeat(builder, builder.trunc(mask, _INT)))
+    builder.store(builder.trunc(bits, _HALVES), address_of(builder, data, offset, _HALVES), align=2)
 
 
-@_instruction()
+@instruction()
 def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
     """Two lanes times `scale`, rounded, as a pair of int16 in each lane."""
     # Adding this leaves the nearest integer in a float's low bits.
@@ -307,10 +309,10 @@ def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
     return builder.bitcast(builder.or_(low, high), _FLOATS)
 
 
-@_instruction()
+@instruction()
 def dot_pairs(builder: Any, pairs: Any, data: Any, offset: Any, sums: Any) -> Any:
     """Add to int32 `sums` each lane's pair times the pair at `offset` in an int16 array."""
-    other = _repeat(builder, builder.load(_address(builder, data, offset, _INT), align=2))
+    other = repeat(builder, builder.load(address_of(builder, data, offset, _INT), align=2))
     short, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
     products = builder.mul(*(builder.sext(builder.bitcast(x, short), wide) for x in (pairs, other)))
     halves = (_shuffle(builder, products, products, [*range(at, 2 * WIDTH, 2)]) for at in (0, 1))
@@ -320,44 +322,44 @@ def dot_pairs(builder: Any, pairs: Any, data: Any, offset: Any, sums: Any) -> An
     return builder.bitcast(sums, _FLOATS)
 
 
-@_instruction()
+@instruction()
 def counted(builder: Any, sums: Any) -> Any:
     """The int32 sums of `dot_pairs`, as floats."""
     return builder.sitofp(builder.bitcast(sums, _BITS), _FLOATS)
 
 
-@_instruction(_QUAD)
+@instruction(_QUAD)
 def quad(builder: Any, value: Any) -> Any:
     """A float64, four times."""
-    return _repeat(builder, value, 4)
+    return repeat(builder, value, 4)
 
 
-@_instruction(_QUAD)
+@instruction(_QUAD)
 def load_quad(builder: Any, data: Any, offset: Any, count: Any) -> Any:
     """`count` floats of either precision, at most four, and then zeros."""
     return _resize(builder, _load_four(builder, data, offset, count, data.type.pointee), _DOUBLES)
 
 
-@_instruction(types.float64)
+@instruction(types.float64)
 def total(builder: Any, values: Any) -> Any:
     """The sum of a quad."""
     pairs = builder.fadd(values, _shuffle(builder, values, values, [2, 3, 0, 1]))
     return builder.fadd(*(builder.extract_element(pairs, _INT(at)) for at in (0, 1)))
 
 
-@_instruction(types.int64)
+@instruction(types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
 
 
-@_instruction(types.uint64)
+@instruction(types.uint64)
 def count_bits(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
 
 
-@_instruction(types.uint64)
+@instruction(types.uint64)
 def nonzero_bytes(builder: Any, data: Any, offset: Any) -> Any:
     """A bit for each of 64 bytes."""
     kind = ir.VectorType(ir.IntType(8), 64)
-    values = builder.load(_address(builder, data, offset, kind), align=1)
+    values = builder.load(address_of(builder, data, offset, kind), align=1)
     return _pack(builder, builder.icmp_unsigned("!=", values, kind(None)))

@@ -15,7 +15,7 @@ from kmeans_studio.engine.colour import Space
 from kmeans_studio.engine.dataset import Dataset, frozen
 from kmeans_studio.engine.palette.points import to_planes, to_points, with_alpha
 from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
-from kmeans_studio.engine.palette.trellis import diffuse
+from kmeans_studio.engine.palette.trellis import CRISP, FREE, diffuse
 from kmeans_studio.engine.palette.tuning import tuning, visibility
 from kmeans_studio.engine.parallel import kernel, map_chunks
 
@@ -74,8 +74,7 @@ class Remap:
         entries = to_points(self.space, with_alpha(self.palette))
         # Neighbours in lightness fall in different lanes of the search, and so all get tried.
         order = np.argsort(entries[:, 0], kind="stable").astype(np.uint8)
-        ranks = np.append(np.argsort(order), -1).astype(np.int16)
-        columns = np.ascontiguousarray(entries[order].T, np.float32)
+        ranks = np.append(np.argsort(order), FREE).astype(np.int16)
         tuned = tuning(self._gap(), self.pixels.shape, strength, thrift)
 
         def strip(start: int, stop: int) -> Ints:
@@ -83,8 +82,9 @@ class Remap:
             blocks = slice(top // BLOCK, -(-stop // BLOCK))
             weights = visibility(surveyed.texture[blocks], surveyed.relief[blocks])
             planes = to_planes(self.space, self.pixels[top:stop])
-            found = np.empty((stop - top, self.pixels.shape[1]), np.uint8)
-            diffuse(planes, weights, ranks.take(self._locked(top, stop)), columns, tuned, found)
+            locked = ranks.take(self._locked(top, stop))
+            _keep_outlines_crisp(locked)
+            found = diffuse(planes, weights, locked, entries[order], tuned)
             return order.take(found[start - top :])
 
         return self._in_strips(strip, _STRIP_ROWS)
@@ -142,6 +142,16 @@ class Remap:
         locked = np.empty((stop - start, self.pixels.shape[1]), np.int16)
         _look_up(frozen(self.pixels[start:stop]), *self._locks, locked)
         return locked
+
+
+def _keep_outlines_crisp(locked: Array) -> None:
+    """Dithering the smoothed edge of a flat shape would fray it."""
+    held = locked >= 0
+    beside = np.zeros_like(held)
+    for near, flat in ((beside, held), (beside.T, held.T)):
+        near[1:] |= flat[:-1]
+        near[:-1] |= flat[1:]
+    locked[beside & ~held] = CRISP
 
 
 def _dot(a: Array, b: Array) -> Array:

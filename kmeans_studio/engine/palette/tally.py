@@ -17,6 +17,7 @@ _MASKING = 72.0
 """The variance from which texture starts to hide error."""
 _CROWDING = 0.12
 """How far a part of the colour cube gives way to others as it fills with pixels."""
+_FLAT_WEIGHT = 6
 _ODD = 2.0
 """A colour this many standard deviations out counts double: the eye goes to it."""
 
@@ -38,13 +39,18 @@ class Tally:
 
 def tally(pixels: Bytes, surveyed: Survey) -> Tally:
     exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -0.35
-    sums = next(s for mask in _BIN_MASKS if (s := _bin(pixels, exposure, mask)) is not None)
+    for mask in _BIN_MASKS:
+        if len(sums := _bin(pixels, exposure, mask)):
+            break
     counts = sums[:, 4].copy()
     colours = sums[:, :4] / counts[:, None]
     colours[colours[:, 3] == 0] *= counts[colours[:, 3] == 0, None]
     cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
     weights = sums[:, 5] * np.bincount(cells, counts)[cells] ** -_CROWDING
     weights *= 1 + np.minimum(_oddness(colours[:, :3], counts * colours[:, 3]) / _ODD, 8) ** 2
+    # Flat areas are never dithered, so their error shows in full.
+    codes = packed(np.rint(colours).astype(np.uint8))
+    weights[np.isin(codes & mask, packed(surveyed.flats) & mask)] *= _FLAT_WEIGHT
     weights *= counts.sum() / weights.sum()
     return Tally(colours, counts, weights, surveyed.flats, surveyed.flat_areas)
 
@@ -82,8 +88,8 @@ def _oddness(colours: Floats, masses: Floats) -> Floats:
     return distances
 
 
-def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats | None:
-    """Each bin's sums of R, G, B, A, pixels and exposure; None if the bins are too many."""
+def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats:
+    """Each bin's sums of R, G, B, A, pixels and exposure; no bins at all if they are too many."""
     slots = np.full(4 * _MOST_POINTS, -1, np.int32)
     keys, sums = np.empty(_MOST_POINTS + 2, np.int64), np.zeros((_MOST_POINTS + 2, 6))
     rows, used = 1 + _BAND_PIXELS // BLOCK // pixels.shape[1], 0
@@ -92,7 +98,7 @@ def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats | None:
         band = frozen(pixels[top * BLOCK : (top + rows) * BLOCK])
         used = _count(band, exposure[top:], mask, slots, keys, sums, used)
         if used < 0:
-            return None
+            return sums[:0]
     return sums[:used]
 
 

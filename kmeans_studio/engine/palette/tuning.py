@@ -25,7 +25,7 @@ class Tuning(NamedTuple):
     taps: Array
     """(4,) how it is split: right, below left, below, below right."""
     drift: Array
-    """(3,) weight of each axis's accumulated error, which is seen from afar."""
+    """(4,) weight of each axis's accumulated error, which is seen from afar."""
     grain: Array
     """(4,) weight of each axis's error in the pixel itself."""
     copy_bits: Array
@@ -46,8 +46,8 @@ def tuning(gap: float, shape: tuple[int, ...], strength: float, thrift: float) -
     return Tuning(
         gain=np.float32(strength),
         taps=_floats(0.62, 0.09, 0.28, 0.01),
-        drift=_floats(1, 0.12, 0.19),
-        grain=_floats(0.28, 0.55, 0.19, 2),
+        drift=_floats(1, 0.12, 0.19, 1),
+        grain=_floats(0.28, 0.55, 0.19, 0.3),
         copy_bits=_floats(*range(15, 15 + rows)),
         thrift=np.float32(bit * thrift * min(1, strength / _FULL_THRIFT_STRENGTH) ** 2),
     )

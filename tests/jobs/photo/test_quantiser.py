@@ -58,6 +58,12 @@ def test_a_large_palette_of_one_lightness_is_searched_whole():
     assert quantized(pixels, 200).error_map().max() <= 8
 
 
+def test_a_fading_shadow_is_dithered():
+    shadow = np.dstack([RAMP * 0, RAMP[..., 0]])
+    plain, dithered = (drift(quantized(shadow, 5, strength=s))[..., 3].mean() for s in (0, 0.8))
+    assert dithered < plain / 1.5
+
+
 def test_strips_leave_no_seam():
     by_row = drift(quantized(RAMP, palette=GREYS)).mean((1, 2))[20:-20]
     assert by_row.max() < 1.25 * np.median(by_row)
