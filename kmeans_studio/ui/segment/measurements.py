@@ -91,7 +91,7 @@ def _alignment(across: int) -> Qt.AlignmentFlag:
 class MeasurementsPanel(Panel):
     title = "Clusters"
     icon = "ruler"
-    preferred_width = 400
+    preferred_width = 430
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)

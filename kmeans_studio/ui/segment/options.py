@@ -57,7 +57,7 @@ class _Chooser(QWidget):
 class OptionsPanel(Panel):
     title = "Options"
     icon = "tune"
-    preferred_width = 400
+    preferred_width = 430
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
