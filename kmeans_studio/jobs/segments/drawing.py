@@ -55,7 +55,8 @@ def first_window(scan: Scan) -> Window:
         if high > low:
             return Window(low, high)
     level = float(values[0]) if values.size else 0.0
-    return Window(level - 1, level + 1)
+    reach = abs(level) or 1
+    return Window(level - reach, level + reach)
 
 
 def shade(scan: Scan, plane: Plane, window: Window | None, stride: int = 1) -> Bytes:

@@ -8,10 +8,9 @@ from kmeans_studio.arrays import Floats
 from kmeans_studio.engine.colour import CIELAB, OKLAB, Space
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.segments.settings import ColourSpace
-from kmeans_studio.jobs.segments.voxels import Voxels, blocks, side_by_side
+from kmeans_studio.jobs.segments.voxels import LUMA, Voxels, blocks, side_by_side
 
 _SPACES = {"lab": CIELAB, "oklab": OKLAB}
-_LUMA = (0.2126, 0.7152, 0.0722)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ def choose_features(voxels: Voxels, colour_space: ColourSpace, scales: Floats | 
 
 def brightness_axis(voxels: Voxels, features: Features) -> Floats | None:
     """The direction along which clusters are numbered, where it is not the first coordinate."""
-    return np.array(_LUMA) if is_colour(voxels) and features.space is None else None
+    return np.array(LUMA, float) if is_colour(voxels) and features.space is None else None
 
 
 def column_names(voxels: Voxels) -> tuple[str, ...]:

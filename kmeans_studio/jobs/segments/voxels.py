@@ -14,6 +14,9 @@ from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
 from kmeans_studio.files.scans.scan import Scan, Where
 from kmeans_studio.jobs.segments.settings import Settings
 
+LUMA = (2126, 7152, 722)
+"""Whole numbers, so that a grey's luma is exactly its value."""
+
 _BLOCK_VOXELS = 1 << 18
 
 
@@ -139,12 +142,13 @@ def _drop_background(keep: Bools, scan: Scan, threshold: float | None) -> None:
 
 
 def level(scan: Scan, where: Where) -> Floats:
-    """What the background's threshold applies to: a colour's brightest channel, or the first."""
+    """What the background's threshold applies to: a colour's luma, or else the first channel."""
     values = scan.values(where)
-    found = values[..., 0]
-    for channel in (1, 2) if scan.colour else ():
-        found = np.maximum(found, values[..., channel])
-    return found
+    if not scan.colour:
+        return values[..., 0]
+    # Not a matrix product, whose rounding of one colour can vary with its place in the array.
+    red, green, blue = (values[..., at] * weight for at, weight in enumerate(LUMA))
+    return (red + green + blue) / sum(LUMA)
 
 
 def _brightness(scan: Scan, where: Where) -> Floats:

@@ -162,6 +162,8 @@ def test_colours_come_back_in_rgb_and_clear_pixels_are_left_out(tmp_path, space)
     result = fit(tmp_path / "a.png", colour_space=space)
     assert centres(result) == pytest.approx(colours[1:, :3], abs=1e-6)
     assert np.array_equal(result.volume()[0], labels)
+    lit = fit(tmp_path / "a.png", 2, colour_space=space, ignore_background=True)
+    assert np.array_equal(lit.volume()[0] > 0, labels > 1)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "P", "I;16"])
