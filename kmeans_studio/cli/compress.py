@@ -121,6 +121,11 @@ def compress(**given: Any) -> None:
 def _refuse_conflicts(flags: _Flags) -> None:
     if flags.palette and (flags.k or flags.init):
         raise click.UsageError("--palette fixes the colours, so leave out -k and --init.")
+    outputs = [
+        Path(each).resolve() for each in (flags.output, flags.save, flags.export_palette) if each
+    ]
+    if len(set(outputs)) < len(outputs):
+        raise click.UsageError("Give -o, --save and --export-palette different names.")
     if flags.textbook and (flags.dither or flags.pattern == "ordered"):
         raise click.UsageError("--textbook never dithers, so leave out --dither and --pattern.")
 

@@ -125,6 +125,12 @@ def test_max_size(cli, photo):
     assert not photo.with_name("tiny.png").exists()
 
 
+def test_an_array_is_a_picture(cli, photo, tmp_path):
+    np.save(tmp_path / "array.npy", PIXELS / 255)
+    assert cli("compress", photo, tmp_path / "array.npy").exit_code == 0
+    assert np.array_equal(rgb(tmp_path / "array-k16.png"), rgb(tmp_path / "dusk-k16.png"))
+
+
 def test_given_centres(cli, photo):
     words = ("--textbook", "--init", "250,250,250;9,9,9", "--max-iter", 0, "--json")
     assert reports(cli("compress", photo, *words))[0]["palette"] == ["#fafafa", "#090909"]
@@ -153,6 +159,7 @@ def test_saved_work_applies_to_another_picture(cli, photo, tmp_path):
         ["--keep", "pinkish"],
         ["--max-size", "small"],
         ["-o", "out.jpg"],
+        ["-o", "out.png", "--save", "out.png"],
         ["--textbook", "--dither", 1],
         ["second.png", "-o", "out.png"],
     ],

@@ -16,6 +16,7 @@ from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.images.read import read_picture
 from kmeans_studio.files.images.write import Format, format_of
+from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.jobs.photo.fit import Fit, fit_size
 from kmeans_studio.jobs.photo.problem import prepare
 from kmeans_studio.jobs.photo.result import Quantized, compress
@@ -123,10 +124,20 @@ def _await(future: Future[Done | Failed], doing: str, fraction: float | None) ->
             return
 
 
+def _read(path: Path) -> Picture:
+    if path.suffix.lower() not in ARRAY_SUFFIXES:
+        return read_picture(path)
+    from kmeans_studio.jobs.sources import open_source
+
+    if isinstance(source := open_source([path]), Picture):
+        return source
+    raise InputError(f"{path.name} is no picture. Save one as H x W x 3 numbers from 0 to 255.")
+
+
 def _readable(sources: Sequence[Path]) -> Iterator[Picture]:
     for source in sources:
         with suppress(InputError):  # It fails again, and is reported, when its turn comes.
-            yield read_picture(source)
+            yield _read(source)
 
 
 class _Crew:
@@ -161,7 +172,7 @@ class _Crew:
         k = order.run.k if order.shared else len(order.settings.palette) or order.run.k
         if target.name or not fitting:
             check_target(target.path(k, order.kind), self._inputs, replace=order.force)
-        picture = read_picture(target.source)
+        picture = _read(target.source)
         large = picture.pixels[..., 0].size > _LARGE_PIXELS
         with self._room_for_large if large else nullcontext():
             problem = prepare(picture, order.settings)

@@ -155,7 +155,7 @@ class CloudView(QWidget):
                 self._paint_points(painter, self.scene)
                 self._paint_centroids(painter, self._frame)
                 painter.setClipping(False)
-                space = "RGB" if self.scene.problem.settings.textbook else "Oklab"
+                space = "RGB" if self.scene.problem.settings.textbook else "a perceptual space"
                 inner = self.rect().adjusted(10, 8, -10, -8)
                 painter.setPen(QColor(look.muted))
                 painter.drawText(inner, f"The pixels as points in {space}")

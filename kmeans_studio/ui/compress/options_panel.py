@@ -1,5 +1,6 @@
 """The preset, dithering, resizing, and fitting a size."""
 
+from bisect import bisect_left
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
@@ -19,6 +20,7 @@ from kmeans_studio.ui.widgets import Segmented, button, column, label, row, slid
 from kmeans_studio.ui.workspace import Panel
 
 _DITHERS: dict[Dither, str] = {"diffusion": "Diffusion", "ordered": "Ordered", "none": "None"}
+_THRIFTS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0, 128.0)
 _USUAL_SIDE = 1600
 
 
@@ -34,10 +36,9 @@ class OptionsPanel(Panel):
         self.preset.buttons[True].setToolTip("RGB, a random start, 10 iterations, no dithering")
         self.dither = Segmented(_DITHERS)
         self.strength = slider("Dithering strength", 0, 100, 0)
-        self.thrift = slider("Thrift", 0, 400, 0)
+        self.thrift = slider("Thrift", 0, len(_THRIFTS) - 1, 0)
         self.thrift.setToolTip("Further right, dithering gives up more looks for a smaller file")
         self.strength.setSingleStep(5)
-        self.thrift.setSingleStep(20)
         self._strength, self._thrift = label(role="muted"), label(role="muted")
         for value in (self._strength, self._thrift):
             value.setMinimumWidth(value.fontMetrics().horizontalAdvance("Strength 100% "))
@@ -82,9 +83,9 @@ class OptionsPanel(Panel):
         self.strength.setEnabled(dither != "none")
         self.thrift.setEnabled(dither == "diffusion")
         _quietly(self.strength, round(100 * settings.strength))
-        _quietly(self.thrift, round(100 * settings.thrift))
+        _quietly(self.thrift, bisect_left(_THRIFTS, settings.thrift))
         self._strength.setText(f"Strength {settings.strength:.0%}")
-        self._thrift.setText(f"Thrift {settings.thrift:.2g}")
+        self._thrift.setText(f"Thrift {settings.thrift:.3g}")
         self.resized.setChecked(settings.max_side is not None)
         self.side.setEnabled(settings.max_side is not None)
         _quietly(self.side, settings.max_side or self.side.value())
@@ -97,8 +98,8 @@ class OptionsPanel(Panel):
         chosen = {"dither": self.dither.value, "strength": self.strength.value() / 100}
         edits.change(self.document, "Change dithering", merge=True, **chosen)
 
-    def _set_thrift(self, hundredths: int) -> None:
-        edits.change(self.document, "Change thrift", merge=True, thrift=hundredths / 100)
+    def _set_thrift(self, notch: int) -> None:
+        edits.change(self.document, "Change thrift", merge=True, thrift=_THRIFTS[notch])
 
     def _set_side(self) -> None:
         side = self.side.value() if self.resized.isChecked() else None
@@ -117,6 +118,8 @@ class OptionsPanel(Panel):
                 edit(run=fit.run, settings=fit.problem.settings)
                 colours = count(len(fit.result.palette), "colour")
                 size = size_text(len(fit.result.encode(kind)))
+                if (thrift := fit.problem.settings.thrift) != problem.settings.thrift:
+                    colours += f" at thrift {thrift:.3g}"
                 self.document.told.emit(f"The best that fits has {colours}, and takes {size}.")
 
         work = partial(fit_size, problem, state.recipe.run, budget, kind)

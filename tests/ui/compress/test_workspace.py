@@ -178,6 +178,11 @@ def test_dither_and_resize(studio, photo):
         studio.click(choice)
         pictures.add(photo.result.indices.tobytes())
     assert len(pictures) == 3
+    studio.click(panel.dither.buttons["diffusion"])
+    usual = photo.workspace.rendition.measure.size
+    studio.qtbot.keyClick(panel.thrift, Qt.Key.Key_End)
+    studio.settle()
+    assert photo.workspace.rendition.measure.size < usual
     studio.click(panel.resized, QPoint(8, 10))
     studio.type_into(panel.side, 30)
     assert photo.result.indices.shape == (20, 30)
@@ -197,6 +202,7 @@ def test_says_when_nothing_fits_and_when_the_file_grows(studio, tmp_path):
     studio.drop(tmp_path / "noise.jpg")
     assert "larger than the source" in studio.workspace.figures.real.detail.text()
     panel = studio.panel("Options")
+    studio.click(panel.dither.buttons["none"])
     studio.type_into(panel.budget, 1)
     studio.click(panel.fit)
     assert "Nothing fits" in studio.message
