@@ -55,6 +55,7 @@ class CloudView(QWidget):
         self._glide.setEasingCurve(QEasingCurve.Type.InOutQuad)
         self._glide.valueChanged.connect(self._repaint)
         self._from: Floats | None = None
+        self._drawn: tuple[object, QImage] | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(200, 160)
@@ -93,7 +94,7 @@ class CloudView(QWidget):
         views = rendition.document.workers.views
         if frame is None or self.isHidden():
             rendition.forget("cloud", "members")
-            self.scene = self._frame = self.members = self.probe = None
+            self.scene = self._frame = self.members = self.probe = self._drawn = None
             self.trails = []
         elif self.scene is None or self.scene.problem.dataset is not frame.problem.dataset:
             work = partial(Scene.of, frame.problem)
@@ -104,7 +105,7 @@ class CloudView(QWidget):
             self._frame = frame
             if (lit := self._lit()) is None:
                 rendition.forget("members")
-                self.members = None
+                self._on_members(None)
             else:
                 members = partial(self.scene.members, frame.snapshot, lit)
                 rendition.ask(views, "members", (frame, lit), members, self._on_members)
@@ -133,11 +134,13 @@ class CloudView(QWidget):
 
     def _on_scene(self, scene: Scene) -> None:
         self.scene, self._frame, self.members, self.trails = scene, None, None, []
+        self._drawn = None
         self._follow()
 
-    def _on_members(self, members: Bools) -> None:
-        self.members = members
-        self.update()
+    def _on_members(self, members: Bools | None) -> None:
+        if members is not self.members:
+            self.members, self._drawn = members, None
+            self.update()
 
     def _repaint(self) -> None:
         self.update()
@@ -172,6 +175,12 @@ class CloudView(QWidget):
             painter.drawRect(QRectF(corner.x() - 3, corner.y() - 3, 6, 6))
 
     def _paint_points(self, painter: QPainter, scene: Scene) -> None:
+        pose = (self.yaw, self.pitch, self.zoom, self.size(), self.devicePixelRatioF())
+        if self._drawn is None or self._drawn[0] != pose:
+            self._drawn = (pose, self._draw_points(scene))
+        painter.drawImage(QRectF(self.rect()), self._drawn[1])
+
+    def _draw_points(self, scene: Scene) -> QImage:
         ratio = self.devicePixelRatioF()
         places, colours = self.project(scene.upright(scene.points)) * ratio, scene.colours
         if self.members is not None:
@@ -180,7 +189,7 @@ class CloudView(QWidget):
         height, width = round(self.height() * ratio), round(self.width() * ratio)
         canvas = splat(places, colours, (height, width), round(2 * ratio))
         image = QImage(canvas.data, width, height, 4 * width, QImage.Format.Format_ARGB32)
-        painter.drawImage(QRectF(self.rect()), image)
+        return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
     def _paint_centroids(self, painter: QPainter, frame: Frame) -> None:
         look, lit = theme.current(), self._lit()
