@@ -18,6 +18,8 @@ _BATCH = 1024
 _HORIZON = 1e20
 """Squared distances past this, in the scan's units, are left to float64."""
 _OUT_OF_REACH = 1e30
+_BLOCK = 64
+"""Columns summed at a time: rounding then grows with d / 64 rather than with d."""
 _GRAIN = 32000.0
 """The length of a vector in the coarse scan's 16-bit units."""
 
@@ -59,13 +61,34 @@ def coarsen(panel: Array, coarse: Array) -> float:
 
 
 @subroutine
+def _rounding(d: int) -> float:
+    return ((d if d < _BLOCK else _BLOCK) + d // _BLOCK + 8) * 2.0**-24
+
+
+@subroutine
 def _lengths(tile: Array, d: int) -> tuple[Any, Any]:
     """The points' squared lengths, and the most that rounding can take from their distances."""
     length = splat(0.0)
-    for t in range(d):
-        x = lanes.load(tile, t * WIDTH)
-        length = times_add(x, x, length)
-    return length, times_add(length, splat(6 * (d + 8) * 2.0**-24), splat(1e-30))
+    for start in range(0, d, _BLOCK):
+        part = splat(0.0)
+        for t in range(start, start + _BLOCK if start + _BLOCK < d else d):
+            x = lanes.load(tile, t * WIDTH)
+            part = times_add(x, x, part)
+        length = length + part
+    return length, times_add(length, splat(6 * _rounding(d)), splat(1e-30))
+
+
+@subroutine
+def _products(tile: Array, start: int, d: int, panel: Array, at: int, four: Any) -> Any:
+    """Add a block of columns to the distances from the four centres at `at` in the panel."""
+    a, b, c, e = four
+    for t in range(start, start + _BLOCK if start + _BLOCK < d else d):
+        x, row = lanes.load(tile, t * WIDTH), at + 4 * t + 4
+        a = times_add(x, splat_at(panel, row), a)
+        b = times_add(x, splat_at(panel, row + 1), b)
+        c = times_add(x, splat_at(panel, row + 2), c)
+        e = times_add(x, splat_at(panel, row + 3), e)
+    return a, b, c, e
 
 
 @subroutine
@@ -82,7 +105,7 @@ def _rank(leaders: Any, four: Any, tags: Array, at: int, mask: int) -> tuple[Any
 
 @subroutine
 def _margin(leaders: Any, error: Any, d: int, mask: int) -> Any:
-    relative = 10 * (d + 8) * 2.0**-24 + (mask + 1) * 2.0**-22
+    relative = 10 * _rounding(d) + (mask + 1) * 2.0**-22
     far = lanes.root(leaders[1] * splat(1 - relative) - (error + error))
     return far - lanes.root(leaders[0] * splat(1 + relative))
 
@@ -97,13 +120,11 @@ def _scan(tile: Array, d: int, panel: Array, tags: Array, mask: int) -> tuple[An
         at = group * (d + 1) * 4
         a, b = length + splat_at(panel, at), length + splat_at(panel, at + 1)
         c, e = length + splat_at(panel, at + 2), length + splat_at(panel, at + 3)
-        for t in range(d):
-            at += 4
-            x = lanes.load(tile, t * WIDTH)
-            a = times_add(x, splat_at(panel, at), a)
-            b = times_add(x, splat_at(panel, at + 1), b)
-            c = times_add(x, splat_at(panel, at + 2), c)
-            e = times_add(x, splat_at(panel, at + 3), e)
+        a, b, c, e = _products(tile, np.int64(0), d, panel, at, (a, b, c, e))
+        for start in range(_BLOCK, d, _BLOCK):
+            zero = splat(0.0)
+            more = _products(tile, start, d, panel, at, (zero, zero, zero, zero))
+            a, b, c, e = a + more[0], b + more[1], c + more[2], e + more[3]
         leaders = _rank(leaders, (a, b, c, e), tags, 4 * group, mask)
     return leaders[0], _margin(leaders, error, d, mask)
 

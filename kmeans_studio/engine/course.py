@@ -14,7 +14,7 @@ from kmeans_studio.engine.exact import optimum
 from kmeans_studio.engine.lloyd import Centers, Lloyd
 from kmeans_studio.engine.plan import Plan, Start
 from kmeans_studio.engine.sampling import stand_in
-from kmeans_studio.engine.search import beyond_doubt, breathe_in, breathe_out, succeeding
+from kmeans_studio.engine.search import beyond_doubt, breathe_in, breathe_out, nudged, succeeding
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
 
 Leg = Generator[Snapshot, None, Lloyd]
@@ -24,6 +24,9 @@ _SEEDERS = {"random": seeding.random_points, "uniform": seeding.uniform}
 _MAX_BREATHS = 40
 _SMALL = 2000
 _FRESH_STARTS = 16
+_FRESH_NUMBERS = 2_000_000
+_NUDGED = 12_000
+"""Points to look over for single moves. Among more, no one point matters."""
 _PATIENCE = 3
 """Breaths in a row that may fail before the search ends."""
 _WORTHWHILE = 0.02
@@ -93,7 +96,7 @@ class Course:
         if start == "best" and self.plan.max_iter:
             lloyd = Lloyd(sample, centers)
             yield from self._show(lloyd)
-            centers = (yield from self._search(lloyd)).centers
+            return (yield from self._finish((yield from self._search(lloyd))))
         return (yield from self._polish(centers))
 
     def _given(self, at: Floats) -> Centers:
@@ -134,8 +137,19 @@ class Course:
             return (yield from self._exact(lloyd.centers))
         sample = stand_in(self.dataset, self.plan.k, self.rng)
         found = yield from self._search(Lloyd(sample, lloyd.centers))
-        polished = yield from self._polish(found.centers)
+        polished = yield from self._finish(found)
         return polished if polished.cost < lloyd.cost else lloyd
+
+    def _finish(self, found: Lloyd) -> Leg:
+        """Polish what the search found, and then try its border points one by one."""
+        lloyd = yield from self._polish(found.centers)
+        for _ in range(0 if len(self.pins) else min(_NUDGED // len(lloyd.labels), 8)):
+            if lloyd.stop is not Stop.CONVERGED or not (centers := nudged(lloyd)):
+                break
+            yield from self._show(lloyd, finished=True)
+            self.iteration += 1
+            lloyd = yield from self._polish(centers)
+        return lloyd
 
     def _polish(self, centers: Centers) -> Leg:
         """Plain Lloyd on all the points."""
@@ -167,7 +181,8 @@ class Course:
         if len(best.labels) > _SMALL or beyond_doubt(best):
             return best
         # Small data has many shallow minima, and fresh starts on it cost next to nothing.
-        for _ in range(min(_FRESH_STARTS, _SMALL // k // 10)):
+        affordable = min(_SMALL // k // 10, _FRESH_NUMBERS // best.dataset.points.size)
+        for _ in range(min(_FRESH_STARTS, affordable)):
             picks = seeding.plus_plus(best.dataset, self.pins, k, self.rng)
             rival = Lloyd(best.dataset, self._numbered(picks))
             deque(rival.descend(self.plan.max_iter, self.tolerance), maxlen=0)

@@ -13,6 +13,8 @@ from kmeans_studio.engine.lanes import widen
 from kmeans_studio.engine.lloyd import Centers, Lloyd
 from kmeans_studio.engine.parallel import kernel
 
+_BORDER = 12
+
 
 @kernel
 def _draw_members(
@@ -91,6 +93,30 @@ def breathe_out(lloyd: Lloyd, k: int) -> Centers:
         j for j in range(len(kept), count) if j not in removed
     ]
     return centers.take(kept)
+
+
+def nudged(lloyd: Lloyd) -> Centers | None:
+    """Cheaper centres from moving single border points, or None if no such move helps.
+
+    Lloyd misses these moves, as it ignores that both centres would follow the point (Hartigan).
+    """
+    dataset, centers, sizes = lloyd.dataset, lloyd.centers.at.copy(), lloyd.sizes.copy()
+    margins = lloyd.fresh_margins()  # Positive floats sort as their bits do.
+    helped = False
+    for row in margins.argsort(kind="stable")[:_BORDER]:
+        weight, home = 1.0 if dataset.weights is None else dataset.weights[row], lloyd.labels[row]
+        if not 0 < weight < sizes[home] * 0.99:
+            continue
+        steps = dataset.zoomed[row] - centers
+        pulls = weight / (sizes + weight)
+        pulls[home] = weight / (sizes[home] - weight)
+        costs = np.square(steps).sum(axis=1) * sizes * pulls
+        if costs[other := costs.argmin()] < costs[home] * (1 - 1e-9):
+            centers[home] -= steps[home] * pulls[home]
+            centers[other] += steps[other] * pulls[other]
+            sizes[home], sizes[other] = sizes[home] - weight, sizes[other] + weight
+            helped = True
+    return replace(lloyd.centers, at=centers) if helped else None
 
 
 def succeeding(old: Centers, new: Centers) -> Centers:

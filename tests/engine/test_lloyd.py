@@ -94,7 +94,7 @@ def test_a_weight_equals_a_repeated_row(points, k, seed):
     assert weighted.inertia == pytest.approx(repeated.inertia)
 
 
-@pytest.mark.parametrize(("d", "k"), [(1, 1), (2, 1000), (3, 257), (5, 4), (130, 50)])
+@pytest.mark.parametrize(("d", "k"), [(1, 1), (2, 1000), (3, 257), (5, 4), (130, 50), (700, 7)])
 def test_nearest_equals_brute_force(d, k):
     points = reference.blobs(1501, d, 6, dtype=np.float32)
     centers = reference.blobs(k, d, 6)

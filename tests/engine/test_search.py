@@ -56,3 +56,12 @@ def test_pins_stay_even_where_no_point_is(start, d):
     last = solve(Dataset(points), plan)
     assert len(last.centers) == 6
     assert all(pin in last.centers.tolist() for pin in pins.tolist())
+
+
+def test_a_border_point_that_lloyd_leaves_behind_is_moved(data):
+    points = np.loadtxt(
+        data / "tables/clean/Mall_Customers.csv", delimiter=",", skiprows=1, usecols=(3, 4)
+    )
+    points = (points - points.mean(0)) / points.std(0)
+    for seed in range(10):
+        assert sorted(ks.fit(points, 5, seed=seed).sizes) == [22, 23, 35, 39, 81]
