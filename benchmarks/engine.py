@@ -1,14 +1,17 @@
 """The engine's speed beside its peers, its memory, and how its time grows.
 
 `python -m benchmarks.engine [PART...]`, with parts from: targets, franti, extras, volume, memory,
-scaling. Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which slow the peers.
+scaling, start. Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which slow the peers.
 """
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from unittest import mock
 
 import nibabel
 import numpy as np
@@ -16,7 +19,7 @@ from PIL import Image
 
 import kmeans_studio as ks
 from benchmarks import franti, peers
-from benchmarks.measure import DATA, best_time, print_table
+from benchmarks.measure import DATA, best_time, print_table, whole_process
 from kmeans_studio.engine.distinct import distinct
 
 Row = tuple[object, ...]
@@ -36,10 +39,10 @@ print(points.nbytes / 1e6, int(peak) * 1024 / 1e6)
 """
 
 
-def blobs(n: int, d: int, k: int, dtype: type = np.float32) -> np.ndarray:
-    """Unit Gaussians whose centres lie about four apart, so that they overlap at any width."""
+def blobs(n: int, d: int, k: int, dtype: type = np.float32, apart: float = 4) -> np.ndarray:
+    """Unit Gaussians whose centres lie about `apart` from each other: at 4 they merge."""
     rng = np.random.default_rng(0)
-    centers = rng.normal(0, 4 * k ** (1 / d) / np.sqrt(2 * d), (k, d)).astype(dtype)
+    centers = rng.normal(0, apart * k ** (1 / d) / np.sqrt(2 * d), (k, d)).astype(dtype)
     return centers[rng.integers(k, size=n)] + rng.standard_normal((n, d), dtype)
 
 
@@ -98,6 +101,7 @@ def targets() -> Iterator[Row]:
     yield lloyd_race("1M x 2", blobs(1_000_000, 2, 16), 16, 30, 5)
     yield lloyd_race("1M x 16", blobs(1_000_000, 16, 32), 32, 30, 2)
     yield lloyd_race("100k x 64", blobs(100_000, 64, 100), 100, 30, 2)
+    yield lloyd_race("100k x 64, less overlap", blobs(100_000, 64, 100, apart=7), 100, 30, 2)
 
 
 def default_fits() -> Iterator[Row]:
@@ -156,6 +160,18 @@ def scaling() -> Iterator[Row]:
             yield work, f"{small:.3f} s", f"{large:.3f} s", f"{large / small:.1f}x", "about 10x"
 
 
+def start_up() -> Iterator[Row]:
+    scripts = {
+        "the window's warm-up": "from kmeans_studio.engine.warm import warm_up; warm_up()",
+        "a small `ks.fit`": "import kmeans_studio as ks; ks.fit([[0, 1], [2, 3], [4, 9.0]], 2)",
+    }
+    for work, script in scripts.items():
+        with tempfile.TemporaryDirectory() as cache:
+            command, variables = [sys.executable, "-c", script], {"NUMBA_CACHE_DIR": cache}
+            with mock.patch.dict(os.environ, variables):
+                yield work, *(f"{whole_process(command)[0]:.1f} s" for _ in range(2))
+
+
 PARTS = {
     "targets": (RACE, targets),
     "franti": (RACE, default_fits),
@@ -163,6 +179,7 @@ PARTS = {
     "volume": (RACE, volume),
     "memory": (("default fit", "input", "peak of the process", "limit"), memory),
     "scaling": (("work", "time", "ten times the rows", "ratio", "target"), scaling),
+    "start": (("whole process", "first run, compiling", "later runs"), start_up),
 }
 
 if __name__ == "__main__":

@@ -301,7 +301,7 @@ def assign(  # noqa: C901 - numba would compile each part twice
     for j in range(len(tags)):
         tags[j] = j
         mask |= j
-    room = _BATCH + 64 + WIDTH
+    room = _BATCH + 64 + 2 * WIDTH
     due, offsets = np.empty(room, np.int32), np.empty(room, np.int32)
     winners, found = np.empty(room, np.uint16), np.empty(room, np.uint16)
     tile = np.empty((d + 3) * WIDTH, np.float32)
@@ -325,6 +325,9 @@ def assign(  # noqa: C901 - numba would compile each part twice
                 lanes.transpose(points, offsets, first, t, 4, origin, scale, tile)
             if d & 3:
                 lanes.transpose(points, offsets, first, d & -4, d & 3, origin, scale, tile)
+            for t in range(0, d if d >= 8 else 0, 64 // points.itemsize):
+                for lane in range(WIDTH):
+                    lanes.prefetch(points, offsets[np.uint64(first + WIDTH + lane)] + t)
             if coarsely:
                 tagged, margin = _scan_coarsely(tile, panel, coarse, longest, tags, mask)
                 credit += 3

@@ -1,7 +1,7 @@
 """The course of one run: its starts, Lloyd's descent, the search and restarts."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from kmeans_studio.engine.plan import Plan, Start
 from kmeans_studio.engine.sampling import stand_in
 from kmeans_studio.engine.search import beyond_doubt, breathe_in, breathe_out, nudged, succeeding
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
+from kmeans_studio.engine.viewer import Viewer
 
 Leg = Generator[Snapshot, None, Lloyd]
 """Part of a run. It yields all but its last state, which it returns."""
@@ -34,13 +35,10 @@ _WORTHWHILE = 0.02
 
 
 class Course:
-    """Snapshots are made only if `watched`, and making them never affects the answer."""
-
     def __init__(self, dataset: Dataset, plan: Plan, watched: bool) -> None:
-        self.dataset, self.plan, self.watched = dataset, plan, watched
+        self.dataset, self.plan = dataset, plan
         self.rng = np.random.default_rng(plan.seed)
-        self.iteration = 0
-        self.best: Snapshot | None = None
+        self.viewer = Viewer(dataset, watched, plan.detail)
         self.notes: list[str] = []
         self.polished_from: Centers
         self.winner: Lloyd
@@ -59,15 +57,15 @@ class Course:
             latest = winner
             for _ in range(0 if searching and self.solvable else plan.restarts - 1):
                 attempts.append(self._record(latest))
-                yield from self._show(latest, finished=True)
+                yield from self.viewer.show(latest, finished=True)
                 latest = yield from self._attempt(
                     plan.start if isinstance(plan.start, str) else "random"
                 )
                 winner = latest if latest.cost < winner.cost else winner
             attempts.append(self._record(latest))
-            yield from self._show(latest, finished=True)
+            yield from self.viewer.show(latest, finished=True)
         if plan.improve and plan.max_iter and not searching:
-            yield from self._show(winner, finished=True)
+            yield from self.viewer.show(winner, finished=True)
             winner = yield from self._improve(winner)
         if (k := len(winner.centers.at)) < plan.k:
             self.notes.append(
@@ -75,7 +73,7 @@ class Course:
                 f"so there {'is 1 cluster' if k == 1 else f'are {k} clusters'}."
             )
         self.winner = winner
-        last = self._snapshot(winner)
+        last = self.viewer.snapshot(winner)
         yield replace(last, stop=winner.stop, attempts=tuple(attempts), notes=tuple(self.notes))
 
     def _attempt(self, start: Start | Floats) -> Leg:
@@ -91,11 +89,11 @@ class Course:
             picks = seeding.plus_plus(sample, picks, k, self.rng)
         centers = self._numbered(picks)
         if start not in _SEEDERS:
-            yield from self._show_picks(centers)
+            yield from self.viewer.show_picks(centers)
         centers = centers.take(centers.ids.argsort())
         if start == "best" and self.plan.max_iter:
             lloyd = Lloyd(sample, centers)
-            yield from self._show(lloyd)
+            yield from self.viewer.show(lloyd)
             return (yield from self._finish((yield from self._search(lloyd))))
         return (yield from self._polish(centers))
 
@@ -133,7 +131,7 @@ class Course:
 
     def _improve(self, lloyd: Lloyd) -> Leg:
         if self.solvable:
-            self.iteration += 1
+            self.viewer.iteration += 1
             return (yield from self._exact(lloyd.centers))
         sample = stand_in(self.dataset, self.plan.k, self.rng)
         found = yield from self._search(Lloyd(sample, lloyd.centers))
@@ -146,8 +144,8 @@ class Course:
         for _ in range(0 if len(self.pins) else min(_NUDGED // len(lloyd.labels), 8)):
             if lloyd.stop is not Stop.CONVERGED or not (centers := nudged(lloyd)):
                 break
-            yield from self._show(lloyd, finished=True)
-            self.iteration += 1
+            yield from self.viewer.show(lloyd, finished=True)
+            self.viewer.iteration += 1
             lloyd = yield from self._polish(centers)
         return lloyd
 
@@ -156,7 +154,7 @@ class Course:
         self.polished_from = centers
         lloyd = Lloyd(self.dataset, centers)
         if self.plan.max_iter:
-            yield from self._show(lloyd)
+            yield from self.viewer.show(lloyd)
         yield from self._descend(lloyd, 0.0)
         if self.plan.max_iter:
             lloyd.recount_cost()
@@ -164,17 +162,17 @@ class Course:
 
     def _descend(self, lloyd: Lloyd, gain: float) -> Iterator[Snapshot]:
         plan = self.plan
-        visible = self.watched and lloyd.dataset is self.dataset
+        visible = self.viewer.watched and lloyd.dataset is self.dataset
         for phase in lloyd.descend(plan.max_iter, self.tolerance, gain):
-            self.iteration += phase is Phase.MOVE
+            self.viewer.iteration += phase is Phase.MOVE
             if visible and (plan.detail or phase.whole):
-                yield from self._show(lloyd, phase)
+                yield from self.viewer.show(lloyd, phase)
 
     def _search(self, best: Lloyd) -> Leg:
         """From the start's own minimum on, so the answer is never worse than plain Lloyd's."""
         k = len(best.centers.at)
         yield from self._descend(best, 0.0 if best.dataset is self.dataset else _WORTHWHILE / k)
-        yield from self._show(best, finished=True)
+        yield from self.viewer.show(best, finished=True)
         if k == max(1, len(self.pins)):
             return best
         best = yield from self._breathe(best)
@@ -188,8 +186,8 @@ class Course:
             deque(rival.descend(self.plan.max_iter, self.tolerance), maxlen=0)
             if rival.cost < best.cost * (1 - 1e-9):
                 best = Lloyd(best.dataset, succeeding(best.centers, rival.centers))
-                self.iteration += 1
-                yield from self._show(best, finished=True)
+                self.viewer.iteration += 1
+                yield from self.viewer.show(best, finished=True)
         return best
 
     def _breathe(self, best: Lloyd) -> Leg:
@@ -203,11 +201,11 @@ class Course:
             if failures == _PATIENCE or len(best.centers.at) < k or beyond_doubt(best):
                 break
             lloyd = Lloyd(best.dataset, breathe_in(best, depth, tried, self.rng))
-            yield from self._show(lloyd, Phase.ADD)
+            yield from self.viewer.show(lloyd, Phase.ADD)
             yield from self._descend(lloyd, 2 * _WORTHWHILE / k)
-            yield from self._show(lloyd, sampled=False)
+            yield from self.viewer.show(lloyd, sampled=False)
             lloyd = Lloyd(best.dataset, breathe_out(lloyd, k))
-            yield from self._show(lloyd, Phase.REMOVE)
+            yield from self.viewer.show(lloyd, Phase.REMOVE)
             yield from self._descend(lloyd, gain)
             if lloyd.cost < best.cost * (1 - gain):
                 failures, tried[:] = 0, False
@@ -215,54 +213,11 @@ class Course:
                 failures += depth <= 5
                 depth = max(depth // 2, min(depth, 2))
             best = lloyd if lloyd.cost < best.cost else best
-            yield from self._show(lloyd, finished=best is lloyd, sampled=best is lloyd)
+            yield from self.viewer.show(lloyd, finished=best is lloyd, sampled=best is lloyd)
         return best
 
-    def _show(
-        self,
-        lloyd: Lloyd,
-        phase: Phase = Phase.ASSIGN,
-        finished: bool = False,
-        sampled: bool = True,
-    ) -> Iterable[Snapshot]:
-        """The state's snapshot, if anyone watches. A `finished` one competes to be the best.
-
-        Figures always describe all the points, so a state of the sample costs a pass over them,
-        and is shown only if `sampled`.
-        """
-        if not self.watched or not (sampled or lloyd.dataset is self.dataset):
-            return ()
-        if lloyd.dataset is not self.dataset:
-            lloyd = Lloyd(self.dataset, lloyd.centers)
-        snapshot = self._snapshot(lloyd, phase)
-        if finished and (self.best is None or snapshot.inertia < self.best.inertia):
-            self.best = snapshot
-        return (snapshot if self.best is None else replace(snapshot, best=self.best),)
-
-    def _show_picks(self, centers: Centers) -> Iterator[Snapshot]:
-        for count in range(len(centers.at) if self.watched and self.plan.detail else 0):
-            shown = centers.take(centers.ids[: count + 1].argsort())
-            at, sizes = frozen(shown.at / self.dataset.zoom), frozen(np.zeros(count + 1))
-            yield Snapshot(
-                self.dataset, self.iteration, Phase.SEED, at, shown.ids, sizes, 0.0, best=self.best
-            )
-
-    def _snapshot(self, lloyd: Lloyd, phase: Phase = Phase.ASSIGN) -> Snapshot:
-        order, zoom = lloyd.centers.order(), self.dataset.zoom
-        return Snapshot(
-            self.dataset,
-            self.iteration,
-            phase,
-            frozen(lloyd.centers.at[order] / zoom),
-            frozen(lloyd.centers.ids[order]),
-            frozen(lloyd.sizes[order]),
-            float(lloyd.costs[order].sum()) / zoom / zoom,
-            0.0 if phase is Phase.MOVE else lloyd.changed,
-            lloyd.relocated,
-        )
-
     def _record(self, lloyd: Lloyd) -> Attempt:
-        start, end = self.polished_from, self._snapshot(lloyd)
+        start, end = self.polished_from, self.viewer.snapshot(lloyd)
         return Attempt(
             frozen(start.at[start.order()] / self.dataset.zoom), end.centers, end.inertia
         )

@@ -100,23 +100,25 @@ def nudged(lloyd: Lloyd) -> Centers | None:
 
     Lloyd misses these moves, as it ignores that both centres would follow the point (Hartigan).
     """
-    dataset, centers, sizes = lloyd.dataset, lloyd.centers.at.copy(), lloyd.sizes.copy()
+    dataset, centers, sizes = lloyd.dataset, lloyd.centers.at.copy(), lloyd.sizes
     margins = lloyd.fresh_margins()  # Positive floats sort as their bits do.
-    helped = False
-    for row in margins.argsort(kind="stable")[:_BORDER]:
-        weight, home = 1.0 if dataset.weights is None else dataset.weights[row], lloyd.labels[row]
-        if not 0 < weight < sizes[home] * 0.99:
-            continue
-        steps = dataset.zoomed[row] - centers
-        pulls = weight / (sizes + weight)
-        pulls[home] = weight / (sizes[home] - weight)
-        costs = np.square(steps).sum(axis=1) * sizes * pulls
-        if costs[other := costs.argmin()] < costs[home] * (1 - 1e-9):
-            centers[home] -= steps[home] * pulls[home]
-            centers[other] += steps[other] * pulls[other]
-            sizes[home], sizes[other] = sizes[home] - weight, sizes[other] + weight
-            helped = True
-    return replace(lloyd.centers, at=centers) if helped else None
+    rows = margins.argsort(kind="stable")[:_BORDER]
+    points, homes, each = dataset.zoomed[rows], lloyd.labels[rows], np.arange(len(rows))
+    weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
+    movable = (weights > 0) & (weights < 0.99 * sizes[homes])
+    weights = np.where(movable, weights, sizes.min() / 2)
+    # How far each centre follows the point as it joins, or shrinks from it as it leaves.
+    pulls = weights[:, None] / (sizes + weights[:, None])
+    pulls[each, homes] = weights / (sizes[homes] - weights)
+    costs = np.square(points[:, None] - centers).sum(axis=2) * sizes * pulls
+    touched: set[int] = set()
+    for at in np.flatnonzero(movable & (costs.min(axis=1) < costs[each, homes] * (1 - 1e-9))):
+        home, other = int(homes[at]), int(costs[at].argmin())
+        if touched.isdisjoint((home, other)):
+            touched |= {home, other}
+            centers[home] -= (points[at] - centers[home]) * pulls[at, home]
+            centers[other] += (points[at] - centers[other]) * pulls[at, other]
+    return replace(lloyd.centers, at=centers) if touched else None
 
 
 def succeeding(old: Centers, new: Centers) -> Centers:

@@ -1,6 +1,7 @@
 """The starts. Each adds centres to those already there, and stops early if points run out."""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -58,7 +59,8 @@ def random_points(dataset: Dataset, given: Floats, k: int, rng: Generator) -> Fl
         rows = draw(masses, rng.random(4 * k))
 
 
-def _weighted_sum(values: Floats, weights: Floats, start: int, size: int) -> float:
+@partial(subroutine, reorder=True)
+def _block_cost(values: Floats, weights: Floats, start: int, size: int) -> float:
     total = 0.0
     if len(weights):
         for at in range(size):
@@ -67,9 +69,6 @@ def _weighted_sum(values: Floats, weights: Floats, start: int, size: int) -> flo
         for at in range(size):
             total += values[at]
     return total
-
-
-_block_cost = subroutine(_weighted_sum, reorder=True)
 
 
 @kernel

@@ -81,6 +81,8 @@ def tally(
             if count == EVERYTHING:
                 _book(points, i, weight, j, totals)
     for at in range(count):
+        for t in range(0, d if at + 4 < count else 0, 64 // points.itemsize):
+            lanes.prefetch(points, (moved[at + 4] >> 16) * d + t)
         i, left = moved[at] >> 16 & 0xFFFFFFFF, moved[at] & 0xFFFF
         weight, j = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
