@@ -47,7 +47,7 @@ def beyond_doubt(lloyd: Lloyd) -> bool:
     most = 2 * lloyd.costs.max()
     for j in range(1, len(centers)):
         gaps = np.square(centers[:j] - centers[j]).sum(axis=1)
-        if not (gaps * sizes[:j] * sizes[j] > most * (sizes[:j] + sizes[j])).all():
+        if not sizes[j] or (gaps * sizes[j] * (sizes[:j] / (sizes[:j] + sizes[j]))).min() <= most:
             return False
     return True
 

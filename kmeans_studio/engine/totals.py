@@ -75,21 +75,21 @@ def tally(
         for column in range(totals.shape[1]):
             totals[j, column] = 0.0
     for i in range(len(points) if count < 0 else 0):
-        weight, j = weights[i] if len(weights) else 1.0, np.int64(labels[i])
+        weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
-            totals[j, COST] += weight * _error(points, i, centers, j)
+            totals[label, COST] += weight * _error(points, i, centers, label)
             if count == EVERYTHING:
-                _book(points, i, weight, j, totals)
+                _book(points, i, weight, label, totals)
     for at in range(count):
         for t in range(0, d if at + 4 < count else 0, 64 // points.itemsize):
             lanes.prefetch(points, (moved[at + 4] >> 16) * d + t)
         i, left = moved[at] >> 16 & 0xFFFFFFFF, moved[at] & 0xFFFF
-        weight, j = weights[i] if len(weights) else 1.0, np.int64(labels[i])
+        weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
-            totals[j, ARRIVED] += weight
-            totals[j, COST] += weight * _error(points, i, centers, j)
+            totals[label, ARRIVED] += weight
+            totals[label, COST] += weight * _error(points, i, centers, label)
             totals[left, COST] -= weight * _error(points, i, centers, left)
-            _book(points, i, weight, j, totals)
+            _book(points, i, weight, label, totals)
             _book(points, i, -weight, left, totals)
     return totals
 
