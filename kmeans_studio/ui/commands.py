@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
-from kmeans_studio.ui import dialogs, theme
+from kmeans_studio.ui import preferences, theme
 from kmeans_studio.ui.help import show_about, show_shortcuts
 from kmeans_studio.ui.widgets import (
     ElidedLabel,
@@ -109,7 +109,7 @@ class Commands(QObject):
         group = QActionGroup(self)
         for choice, title in _THEMES.items():
             command = action(window, title, partial(window.set_theme, choice), checkable=True)
-            command.setChecked(choice == dialogs.settings().value("theme", "system"))
+            command.setChecked(choice == preferences.recall().theme)
             themes.addAction(group.addAction(command))
         menus: dict[str, tuple[str | QAction | QMenu | None, ...]] = {
             "File": (

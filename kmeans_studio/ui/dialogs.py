@@ -5,26 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog, QFileDialog, QMessageBox, QWidget
+
+from kmeans_studio.ui import preferences
 
 _Button = QMessageBox.StandardButton
 
 
-def settings() -> QSettings:
-    """What is remembered between runs."""
-    return QSettings(
-        QSettings.defaultFormat(), QSettings.Scope.UserScope, "kmeans-studio", "studio"
-    )
-
-
 def _folder() -> str:
-    return str(settings().value("folder", str(Path.home())))
-
-
-def remember_folder(folder: Path) -> None:
-    settings().setValue("folder", str(folder))
+    return preferences.recall().folder or str(Path.home())
 
 
 def open_files(parent: QWidget, title: str, filters: Sequence[str]) -> list[Path]:
@@ -57,7 +48,7 @@ def save_file(parent: QWidget, title: str, name: str, filters: Sequence[str]) ->
         path = path.with_name(Path(path.name.removesuffix(".gz")).stem + offered[0])
     if path != typed and path.exists() and not confirm(parent, f"Replace {path.name}?", "Replace"):
         return None
-    remember_folder(path.parent)
+    preferences.remember(folder=str(path.parent))
     return path
 
 

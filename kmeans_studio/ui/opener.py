@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from kmeans_studio.jobs.reopening import MissingSourceError
 from kmeans_studio.jobs.samples.catalogue import Lesson
-from kmeans_studio.ui import arrivals, dialogs
+from kmeans_studio.ui import arrivals, dialogs, preferences
 from kmeans_studio.ui.arrivals import Arrival
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.saving import Saver
@@ -76,18 +76,16 @@ class Opener(QObject):
             proceed()
 
     def recent(self) -> list[Path]:
-        lines = str(dialogs.settings().value("recent", ""))
-        return [Path(line) for line in lines.split("\n") if line]
+        return [Path(name) for name in preferences.recall().recent]
 
     def forget_recent(self) -> None:
-        dialogs.settings().remove("recent")
+        preferences.remember(recent=())
         self.recent_changed.emit()
 
     def _remember(self, path: Path) -> None:
         path = path.absolute()
         paths = [path, *(each for each in self.recent() if each != path)][:_MOST_RECENT]
-        dialogs.settings().setValue("recent", "\n".join(map(str, paths)))
-        dialogs.remember_folder(path.parent)
+        preferences.remember(recent=tuple(map(str, paths)), folder=str(path.parent))
         self.recent_changed.emit()
 
     def _load(self, read: Callable[[], Arrival], name: str, path: Path | None = None) -> None:
@@ -103,7 +101,7 @@ class Opener(QObject):
                 self._document.refused.emit(arrival)
                 self.remedy.emit("Locate…", partial(self._locate, path))
                 return
-            if path and not getattr(arrival.state.source, "names_patient", False):
+            if path and not arrival.state.source.origin.gives_away(str(path.absolute())):
                 self._remember(path)
             self.after_asking(self._saver.handiwork_unsaved, partial(self.arrived.emit, arrival))
 

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -25,7 +25,7 @@ from PySide6.QtWidgets import (
 
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.sources import modes_for
-from kmeans_studio.ui import arrivals, dialogs, theme
+from kmeans_studio.ui import arrivals, preferences, theme
 from kmeans_studio.ui.commands import Commands
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
@@ -96,8 +96,8 @@ class MainWindow(QMainWindow):
     def set_theme(self, choice: str | None) -> None:
         """None applies the remembered choice."""
         if choice:
-            dialogs.settings().setValue("theme", choice)
-        theme.apply(str(dialogs.settings().value("theme", "system")))
+            preferences.remember(theme=choice)
+        theme.apply(preferences.recall().theme)
         if self.centralWidget():
             self.document.announce(Change.THEME)
 
@@ -152,10 +152,8 @@ class MainWindow(QMainWindow):
         if not self._may_close or exports.jobs:
             event.ignore()
             return
-        settings = dialogs.settings()
-        settings.setValue("geometry", self.saveGeometry())
-        settings.setValue("extra_width", self._extra_width)
-        settings.setValue("speed", self.run_bar.speed.value())
+        geometry, speed = bytes(self.saveGeometry().data()), self.run_bar.speed.value()
+        preferences.remember(geometry=geometry, extra_width=self._extra_width, speed=speed)
         self.document.workers.close()
 
     def _allow_closing(self) -> None:
@@ -199,14 +197,12 @@ class MainWindow(QMainWindow):
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def _restore(self) -> None:
-        settings = dialogs.settings()
+        known = preferences.recall()
         self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
-        geometry = settings.value("geometry")
-        if isinstance(geometry, QByteArray):
-            self.restoreGeometry(geometry)
-        self._extra_width = int(str(settings.value("extra_width", 0, int)))
-        speed = self.run_bar.speed
-        speed.setValue(int(str(settings.value("speed", speed.value(), int))))
+        self.restoreGeometry(known.geometry)
+        self._extra_width = known.extra_width
+        if known.speed is not None:
+            self.run_bar.speed.setValue(known.speed)
 
     def _follow_system(self) -> None:
         self.set_theme(None)

@@ -134,7 +134,6 @@ class Studio:
 
 @pytest.fixture
 def studio(qtbot, tmp_path_factory, monkeypatch):
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     folder = str(tmp_path_factory.mktemp("settings"))
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
     window = MainWindow()

@@ -24,7 +24,7 @@ from kmeans_studio.files.atomic import writing
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.samples.catalogue import SAMPLES
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
-from kmeans_studio.ui import theme
+from kmeans_studio.ui import preferences, theme
 from kmeans_studio.ui.app import CrashReporter
 from kmeans_studio.ui.window import MainWindow
 from kmeans_studio.ui.workspace import Export
@@ -275,6 +275,14 @@ def test_recent_files_theme_and_speed_are_remembered(studio, table, qtbot):
     studio.window.set_theme("dark")
     studio.window.run_bar.speed.setValue(2)
     studio.window.close()
+    qtbot.waitUntil(
+        lambda: (
+            '"speed":2' in preferences._path().read_text()
+            if preferences._path().exists()
+            else False
+        )
+    )
+    preferences._known.clear()
     again = MainWindow()
     qtbot.addWidget(again)
     assert (again.opener.recent(), again.run_bar.speed.value()) == ([table], 2)

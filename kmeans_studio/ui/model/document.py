@@ -207,7 +207,9 @@ class Document(QObject):
             edited = marks.edited(index, **changes)
             if edited.each != marks.each:
                 verb = f"{'Rename' if 'name' in changes else 'Recolour'} cluster {index + 1}"
-                self.commit(verb, replace(self.state, marks=edited), self.whereabouts(), merge=merge)
+                self.commit(
+                    verb, replace(self.state, marks=edited), self.whereabouts(), merge=merge
+                )
 
     def reset(self) -> None:
         """Back to the start of the run."""
