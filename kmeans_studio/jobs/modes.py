@@ -33,6 +33,12 @@ class Mode(StrEnum):
         """What one of the clustered things is called."""
         return "point" if self is Mode.POINTS else "pixel"
 
+    def edits(self, settings: Any) -> object:
+        """The settings that are work worth keeping, rather than a slider or two."""
+        if self is Mode.COMPRESS:
+            return settings.keep, settings.palette
+        return settings if self is Mode.POINTS else None
+
     def default_recipe(self) -> Recipe[Any]:
         settings = self.module("settings")
         return Recipe(settings.DEFAULT_RUN, settings.Settings())

@@ -62,7 +62,8 @@ class Saver(QObject):
         if state is None or clean is None:
             return False
         base = clean.recipe if state.mode is clean.mode else state.mode.default_recipe()
-        return self.handiwork_unsaved or bool(state.recipe.settings != base.settings)
+        edits = state.mode.edits
+        return self.handiwork_unsaved or edits(state.recipe.settings) != edits(base.settings)
 
     def exports(self, workspace: Workspace | None) -> list[Export]:
         document = self._document
