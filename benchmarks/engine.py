@@ -29,11 +29,8 @@ RACE = ("work", "ours", "fastest peer", "ratio", "target", "cost ÷ that peer's"
 # other systems report is inherited from the parent.
 MEMORY_PROBE = """
 import re, sys, numpy as np, kmeans_studio as ks
-n, d, k = map(int, sys.argv[1:4])
-points, rng = np.empty((n, d), sys.argv[4]), np.random.default_rng(0)
-for part in np.array_split(points, 200):
-    part[:] = rng.normal(rng.integers(60, 190, d), 12, part.shape)
-ks.fit(points, k, max_iter=10)
+points = np.load(sys.argv[1])
+ks.fit(points, int(sys.argv[2]), max_iter=10)
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
 print(points.nbytes / 1e6, int(peak) * 1024 / 1e6)
 """
@@ -43,7 +40,7 @@ def blobs(n: int, d: int, k: int, dtype: type = np.float32, apart: float = 4) ->
     """Unit Gaussians whose centres lie about `apart` from each other: at 4 they merge."""
     rng = np.random.default_rng(0)
     centers = rng.normal(0, apart * k ** (1 / d) / np.sqrt(2 * d), (k, d)).astype(dtype)
-    return centers[rng.integers(k, size=n)] + rng.standard_normal((n, d), dtype)
+    return centers[rng.integers(k, size=n, dtype=np.int16)] + rng.standard_normal((n, d), dtype)
 
 
 def first_centers(points: np.ndarray, k: int) -> np.ndarray:
@@ -65,8 +62,8 @@ def race(
         answers[name] = rival()
         times[name] = time.perf_counter() - start
     for name, first in times.items():
-        if first < max(1.5 * min(times.values()), 0.3):
-            times[name] = min(first, best_time(rivals[name], 1 if first > 0.5 else 5))
+        if first < min(max(1.5 * min(times.values()), 0.3), 3):
+            times[name] = min(first, best_time(rivals[name], 1 if first > 0.3 else 5))
     winner = min(times, key=times.get)
     time.sleep(0.3)  # The peers' threads spin for a while after their work.
     seconds, result = best_time(ours, 1 if times[winner] > 3 else 5), ours()
@@ -133,19 +130,25 @@ def volume() -> Iterator[Row]:
 
 
 def memory() -> Iterator[Row]:
-    for case in (
-        (3264 * 2448, 3, 16, "uint8"),
-        (10_000_000, 2, 16, "float32"),
-        (1_000_000, 16, 32, "float32"),
-        (100_000, 64, 100, "float64"),
-        (512 * 512 * 400, 1, 4, "uint16"),
-        (512 * 512 * 400, 1, 4, "float32"),
+    def voxels(dtype: type) -> np.ndarray:
+        return (blobs(512 * 512 * 400, 1, 4) * 100 + 9000).astype(dtype)
+
+    for name, make, k in (
+        ("8 MP photo, Hokkaido", partial(photo, "Hokkaido"), 16),
+        ("8 MP photo, Akihabara", partial(photo, "Akihabara"), 16),
+        ("10M x 2", partial(blobs, 10_000_000, 2, 16), 16),
+        ("1M x 16", partial(blobs, 1_000_000, 16, 32), 32),
+        ("100k x 64 float64", partial(blobs, 100_000, 64, 100, np.float64), 100),
+        ("105M voxels, uint16", partial(voxels, np.uint16), 4),
+        ("105M voxels, float32", partial(voxels, np.float32), 4),
     ):
-        for rows in (2_000_000 // case[1], case[0]):  # The first run compiles what is needed.
-            command = [sys.executable, "-c", MEMORY_PROBE, *map(str, (rows, *case[1:]))]
-            size, peak = map(float, subprocess.check_output(command).split())
-        work = "{:,} x {}, K={}, {}".format(*case)
-        yield work, f"{size:.0f} MB", f"{peak:.0f} MB", f"{2 * size + 200:.0f} MB"
+        with tempfile.TemporaryDirectory() as folder:
+            path, points = f"{folder}/points.npy", make()
+            ks.fit(points, k, max_iter=1)  # So that the probe has nothing to compile.
+            np.save(path, points)
+            output = subprocess.check_output([sys.executable, "-c", MEMORY_PROBE, path, str(k)])
+        size, peak = map(float, output.split())
+        yield f"{name}, K={k}", f"{size:.0f} MB", f"{peak:.0f} MB", f"{2 * size + 200:.0f} MB"
 
 
 def scaling() -> Iterator[Row]:

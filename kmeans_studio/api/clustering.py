@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -75,9 +75,9 @@ def fit(
     dataset, spread = _prepare(points, weights, k)
     last, labels = solve_labelled(dataset, Plan(k, cast("Start", init), seed, max_iter, restarts))
     _warn_if_short(last, k)
-    return Result(
+    result = Result(
         last.centers.copy(),
-        spread(labels),
+        labels,
         last.inertia,
         last.iteration,
         last.sizes.copy(),
@@ -85,6 +85,8 @@ def fit(
         last.attempts,
         last.notes,
     )
+    del dataset, last  # A photo's distinct colours make room for its pixels' labels.
+    return replace(result, labels=spread(labels))
 
 
 def iterate(
@@ -136,7 +138,8 @@ def _prepare(
     found = distinct(rows)
     if not np.isfinite(found.points).all():
         magnitude(rows, "points")  # Refuses them, naming the caller's row.
-    return Dataset(found.points, found.counts), lambda labels: found.spread(labels, label_type())
+    spread = replace(found, points=np.empty(0), counts=None).spread  # Keeps only the way back.
+    return Dataset(found.points, found.counts), lambda labels: spread(labels, label_type())
 
 
 def _warn_if_short(snapshot: Snapshot, k: int) -> None:

@@ -8,7 +8,7 @@ from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.parallel import map_chunks
 from kmeans_studio.engine.seeding import draw_rows, plus_plus
 
-_CHUNK = 1 << 17
+_CHUNK = 1 << 15
 
 
 def stand_in(dataset: Dataset, k: int, rng: Generator) -> Dataset:

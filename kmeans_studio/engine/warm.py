@@ -17,6 +17,7 @@ def warm_up() -> None:
     from kmeans_studio.engine.plan import Plan
     from kmeans_studio.engine.run import solve
 
+    # Evenly spaced, so that the search has doubts and runs its own kernels too.
     pixels = np.arange(24, dtype=np.uint8).reshape(8, 3)
     jobs: tuple[Callable[[], object], ...] = (
         lambda: Dataset(pixels.astype(np.float64)).nearest(np.eye(3)),
@@ -24,6 +25,7 @@ def warm_up() -> None:
         lambda: Dataset(pixels).nearest(np.eye(3)),
         lambda: solve(Dataset(pixels), Plan(2)),
         lambda: distinct(pixels).spread(pixels[:, 0]),
+        lambda: distinct(pixels[:, 0]).spread(pixels[:, 0]),
         lambda: solve(Dataset(pixels[:, 0], np.ones(8)), Plan(2)),
     )
     for done, job in enumerate(jobs, 1):
