@@ -1,94 +1,27 @@
 """The window under load: how long each job takes, and the longest stall of the GUI thread.
 
+Name parts to run only those: `python -m benchmarks.window photos points`.
 With NUMBA_CACHE_DIR set to an empty folder, it times a first run, compiling included.
 """
 
+import resource
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import psutil
 from PIL import Image
-from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QPoint
 
+from benchmarks.driver import Bench, Row
 from benchmarks.measure import DATA, best_time, print_table
-from kmeans_studio.ui import dialogs
-from kmeans_studio.ui.app import launch
-
-Row = tuple[str, str, str]
-LEFT = Qt.MouseButton.LeftButton
-
-
-class Bench:
-    def __init__(self, folder: Path) -> None:
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
-        dialogs.save_file = lambda _parent, _title, name, _filters: folder / name
-        dialogs.ask_to_save = lambda *_: "discard"
-        self.folder, self.window = folder, launch()
-        sys.excepthook = sys.__excepthook__
-        self.document = self.window.document
-        self.document.refused.connect(lambda message: print("refused:", message, file=sys.stderr))
-        self.window.resize(1280, 720)
-        self.window.run_bar.speed.setValue(10)
-        self.watch("", lambda: None)
-
-    def watch(self, name: str, *acts: Callable[[], object]) -> Row:
-        """Do each act a frame apart, then wait for quiet, while a 2 ms timer notes every gap."""
-        loop, timer, todo = QEventLoop(), QTimer(interval=2), list(acts)
-        began = last = acted = time.perf_counter()
-        worst = 0.0
-
-        def tick() -> None:
-            nonlocal last, worst, acted
-            now = time.perf_counter()
-            worst, last = max(worst, now - last), now
-            if now - acted < 0.016:
-                return
-            if todo:
-                acted = now
-                todo.pop(0)()
-            elif self.document.settled:
-                loop.quit()
-
-        timer.timeout.connect(tick)
-        timer.start()
-        loop.exec()
-        timer.stop()
-        return name, f"{last - began:.2f} s", f"{worst * 1000:.0f} ms"
-
-    def open(self, name: str, path: Path) -> Row:
-        return self.watch(name, lambda: self.window.opener.files([path]))
-
-    def export(self, name: str, title: str = "") -> Row:
-        def act() -> None:
-            offered = self.window.saver.exports(self.window.workspace)
-            self.window.saver.export(next(each for each in offered if each.title.startswith(title)))
-
-        return self.watch(name, act)
-
-    def set_k(self, name: str, k: int) -> Row:
-        return self.watch(name, lambda: self.window.run_bar.k.setValue(k))
-
-    def panel(self, title: str):
-        sidebar = self.window.sidebar
-        found = next(
-            p for p, tab in sidebar.buttons.items() if p.title == title and tab.isVisible()
-        )
-        sidebar.show_panel(found)
-        return found
-
-    def drag(self, name: str, start: QPoint) -> Row:
-        port = self.window.workspace.view.viewport()
-        path = [start + QPoint(3 * n, n) for n in range(40)]
-        moves = [lambda spot=spot: QTest.mouseMove(port, spot) for spot in path]
-        press = lambda: QTest.mousePress(port, LEFT, pos=start)  # noqa: E731
-        return self.watch(name, press, *moves, lambda: QTest.mouseRelease(port, LEFT, pos=path[-1]))
+from benchmarks.segment import MAKE
 
 
 def points(bench: Bench) -> Iterator[Row]:
@@ -167,28 +100,62 @@ def table(bench: Bench) -> Iterator[Row]:
     yield bench.watch("1M x 10 CSV: save the work", bench.window.saver.save)
 
 
+def previewed(bench: Bench, name: str, act: Callable[[], object]) -> Row:
+    """Also how long after the decode, or the change, the first new picture is up."""
+    window, times = bench.window, {"since": time.perf_counter()}
+    earlier = window.workspace.rendition.frame
+
+    def look(now: float) -> None:
+        frame = window.workspace.rendition.frame
+        if bench.document.workers.opening.jobs:
+            times["since"] = now
+        elif frame and (frame is not earlier or window.workspace.stage.result.patch):
+            times.setdefault("first", now - times["since"])
+
+    _, takes, stall = bench.watch(name, act, look=look)
+    return name, f"{takes}; first picture in {times['first']:.2f} s", stall
+
+
 def photos(bench: Bench) -> Iterator[Row]:
+    window = bench.window
     yield bench.open("0.4 MP photo: open and compress", DATA / "kodak/kodim05.png")
     with Image.open(DATA / "photos/Hokkaido.jpg") as image:
         image.resize((3264, 2448)).save(bench.folder / "eight.jpg", quality=92)
+    view = window.workspace
     for size, path in (("8", bench.folder / "eight.jpg"), ("24", DATA / "photos/Louvre_24MP.jpg")):
-        yield bench.open(f"{size} MP photo: open and compress", path)
-        yield bench.set_k(f"{size} MP photo: change K to 256", 256)
-        plain = replace(bench.document.state.recipe.settings, dither="ordered")
-        yield bench.watch(
-            f"{size} MP photo: change the dither",
-            lambda s=plain: bench.document.edit("", settings=s),
-        )
+        for name, act in (
+            ("open and compress", partial(window.opener.files, [path])),
+            ("change the dither", partial(view.options.strength.setValue, 50)),
+            ("change K to 256", partial(window.run_bar.k.setValue, 256)),
+        ):
+            window.sidebar.show_panel(view.options)
+            yield previewed(bench, f"{size} MP photo: {name}", act)
+        yield bench.watch(f"{size} MP photo: show the colour cloud", view.show_cloud.trigger)
         yield bench.export(f"{size} MP photo: export")
-    yield bench.watch("24 MP photo: switch to Segment", bench.window.switch_mode)
+        bench.watch("", view.show_cloud.trigger)
+    yield "24 MP photo: peak memory (target 1,000 MB)", peak_memory(), ""
+    yield bench.watch("24 MP photo: switch to Segment", window.switch_mode)
 
 
 def scans(bench: Bench) -> Iterator[Row]:
     yield bench.open("MRI slice: open and segment", DATA / "mri/png/BrainT1Slice.png")
-    brain = DATA / "mri/nifti/mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz"
-    yield bench.open("8.7M voxels: open and segment", brain)
-    yield bench.set_k("8.7M voxels: change K", 6)
-    yield bench.export("8.7M voxels: export")
+    slices, path = bench.window.workspace.slice_bar, bench.folder / "scan.nii"
+    for kind in ("uint16", "float32"):
+        name = f"512x512x400 {kind}"
+        subprocess.run([sys.executable, "-c", MAKE, path, "400", kind], check=True)
+        yield bench.open(f"{name}: open and segment", path)
+        turns = [
+            (axis.click, *[partial(slices.page, 1)] * 40) for axis in slices.axes.buttons.values()
+        ]
+        yield bench.watch(f"{name}: 40 slices on each axis", *chain(*turns), patient=True)
+        yield bench.set_k(f"{name}: change K", 6)
+        yield bench.export(f"{name}: export the labels", "Label map alone")
+        yield f"{name}: peak memory (16-bit target 1,500 MB)", peak_memory(), ""
+        bench.watch("", bench.window.opener.close_work)
+
+
+def peak_memory() -> str:
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:,} MB"
 
 
 def many_files(bench: Bench) -> Iterator[Row]:
@@ -204,11 +171,19 @@ def many_files(bench: Bench) -> Iterator[Row]:
 
 def main() -> None:
     parts = {part.__name__: part for part in (photos, scans, table, points, many_files)}
+    if len(sys.argv) != 2:
+        # A process each, so that every part meets a cold window and has its own peak memory.
+        for name in sys.argv[1:] or parts:
+            subprocess.run([sys.executable, "-m", "benchmarks.window", name], check=True)
+        return
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
-        rows = (row for name in sys.argv[1:] or parts for row in parts[name](bench))
-        print_table(("in the window", "takes", "longest stall (target 100 ms)"), rows)
-        print_table(("", "", ""), [bench.watch("quit", bench.window.close)])
+
+        def rows() -> Iterator[Row]:
+            yield from parts[sys.argv[1]](bench)
+            yield bench.watch("quit", bench.window.close)
+
+        print_table(("in the window", "takes", "longest stall (target 100 ms)"), rows())
 
 
 if __name__ == "__main__":

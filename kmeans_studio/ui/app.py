@@ -5,6 +5,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 
@@ -17,6 +18,7 @@ from kmeans_studio.ui.window import MainWindow
 
 # A paint takes the GIL hundreds of times, and by default may wait 5 ms for a busy worker at each.
 _SWITCH_INTERVAL_S = 0.0002
+_FIRST_PAINT_MS = 100
 _COLLECT_EVERY_MS = 500
 
 
@@ -73,9 +75,16 @@ class Collector(QObject):
 def _warm_up() -> None:
     for mode in Mode:
         arrivals.workspace_class(mode)
-    from kmeans_studio.engine.warm import warm_up
+    from kmeans_studio.jobs.rehearsal import rehearse
 
-    warm_up()
+    rehearse()
+
+
+def _start_warm_up(window: MainWindow) -> None:
+    if window.document.state is None:
+        job = window.document.workers.tasks.submit(_warm_up, doing="Preparing the engine")
+        # Real work needs the compiler more than the rehearsal of other modes does.
+        window.opener.arrived.connect(lambda _: job.cancel())
 
 
 def launch() -> MainWindow:
@@ -95,6 +104,5 @@ def run(files: Sequence[Path]) -> int:
     window = launch()
     window.opener.files(files)
     if not files:
-        tasks = window.document.workers.tasks
-        QTimer.singleShot(100, window, lambda: tasks.submit(_warm_up, doing="Preparing the engine"))
+        QTimer.singleShot(_FIRST_PAINT_MS, window, partial(_start_warm_up, window))
     return QApplication.exec()
