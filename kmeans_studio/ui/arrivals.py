@@ -58,6 +58,7 @@ class Arrival:
 
 
 def workspace_class(mode: Mode) -> Any:
+    import_module("kmeans_studio.ui.panels.cost_curve")
     module = import_module(f"kmeans_studio.ui.{mode}.workspace")
     return getattr(module, f"{mode.title()}Workspace")
 

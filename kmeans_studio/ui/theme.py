@@ -5,10 +5,10 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
+from qtawesome.iconic_font import IconicFont
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,18 @@ def current() -> Theme:
     return _current[0] if _current else LIGHT
 
 
+@cache
+def _icon_font() -> IconicFont:
+    """`qtawesome.icon` would load all twelve of its fonts, which is a tenth of the start-up."""
+    names = [each.name for each in (files("qtawesome") / "fonts").iterdir()]
+    ours = [name for name in names if name.startswith("materialdesignicons6")]
+    font, charmap = (next(name for name in ours if name.endswith(end)) for end in (".ttf", ".json"))
+    return IconicFont(("mdi6", font, charmap))
+
+
 def icon(name: str, ink: str = "text") -> QIcon:
     """A Material Design icon that follows the theme. `ink` names one of the theme's colours."""
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_inks[ink], color_disabled=_inks["faint"])
+    made: QIcon = _icon_font().icon(f"mdi6.{name}", color=_inks[ink], color_disabled=_inks["faint"])
     return made
 
 

@@ -24,7 +24,7 @@ def test_help_loads_nothing_heavy():
 def test_the_window_needs_no_engine_or_decoder_to_appear():
     loaded = loaded_by("from kmeans_studio.ui.app import launch; launch()")
     assert "kmeans_studio.ui.welcome" in loaded
-    assert not loaded & {"numba", "duckdb", "cv2", "scipy", "pydicom", "nibabel"}
+    assert not loaded & {"pyqtgraph", "numba", "duckdb", "cv2", "scipy", "pydicom", "nibabel"}
 
 
 @pytest.mark.parametrize("words", [["clustr"], ["--nonsense"], ["cluster"]])

@@ -1,7 +1,8 @@
 """A rail of buttons, the panel that one of them shows, and the cost curve."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
@@ -15,9 +16,11 @@ from PySide6.QtWidgets import (
 
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.panels.cost_curve import CostCurve
 from kmeans_studio.ui.widgets import column, row
 from kmeans_studio.ui.workspace import Panel
+
+if TYPE_CHECKING:
+    from kmeans_studio.ui.panels.cost_curve import CostCurve
 
 RAIL_WIDTH = 68
 
@@ -29,7 +32,7 @@ class Sidebar(QWidget):
         super().__init__()
         self.current: Panel | None = None
         self.buttons: dict[Panel, QToolButton] = {}
-        self.cost_curve = CostCurve(document)
+        self._document = document
         self._offered: Sequence[Panel] = ()
         self._pages: dict[Panel, QScrollArea] = {}
         self._missed: dict[Panel, Change] = {}
@@ -42,8 +45,18 @@ class Sidebar(QWidget):
         rail.setObjectName("rail")
         rail.setFixedWidth(RAIL_WIDTH)
         rail.setLayout(self._rail)
-        self.setLayout(row(column(self._stack, self.cost_curve, spacing=0), rail, spacing=0))
+        self._column = column(self._stack, spacing=0)
+        self.setLayout(row(self._column, rail, spacing=0))
         self.setMinimumWidth(300 + RAIL_WIDTH)
+
+    @cached_property
+    def cost_curve(self) -> "CostCurve":
+        """Made with the first work, so that the window can appear before pyqtgraph has loaded."""
+        from kmeans_studio.ui.panels.cost_curve import CostCurve
+
+        curve = CostCurve(self._document)
+        self._column.addWidget(curve)
+        return curve
 
     def offer(self, panels: Sequence[Panel], first: Panel) -> None:
         """Show the panels of newly opened work."""
