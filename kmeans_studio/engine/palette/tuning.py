@@ -16,9 +16,6 @@ _WINDOW = 32768 - 16
 _COPIED_ROWS = 2
 
 
-_BIT_COST, _POWER = 1.25, 1.3
-
-
 class Tuning(NamedTuple):
     gain: np.float32
     """The share of error that is passed on."""
@@ -40,9 +37,9 @@ def tuning(gap: float, shape: tuple[int, ...], strength: float, thrift: float) -
     As `strength` falls to 0, so does the trade for bytes, and each pixel gets its nearest entry.
     """
     rows = min(_COPIED_ROWS, _WINDOW // (shape[1] + 1)) if thrift else 0
-    bit = _BIT_COST * min(max(gap, 1), 25) ** _POWER
+    bit = 1.2 * min(max(gap, 1), 18) ** 1.42
     # Large pictures are smoother from pixel to pixel, so the same price would cost them more looks.
-    bit *= min(1, 400_000 / (shape[0] * shape[1])) ** 0.15
+    bit *= min(1, 400_000 / (shape[0] * shape[1])) ** 0.2
     return Tuning(
         gain=np.float32(strength),
         taps=_floats(0.62, 0.09, 0.28, 0.01),
