@@ -116,7 +116,7 @@ def extras() -> Iterator[Row]:
     yield lloyd_race("100k x 64 float64", blobs(100_000, 64, 100, np.float64), 100, 30, 1)
     yield lloyd_race("300 x 2", blobs(300, 2, 3), 3, 30, 1)
     yield lloyd_race("1M x 16", blobs(1_000_000, 16, 2), 2, 30, 1)
-    yield lloyd_race("50k x 16", blobs(50_000, 16, 1000), 1000, 30, 1)
+    yield lloyd_race("20k x 16", blobs(20_000, 16, 1000), 1000, 30, 1)
     yield lloyd_race("20k x 784", blobs(20_000, 784, 10), 10, 30, 1)
 
 
@@ -164,15 +164,13 @@ def scaling() -> Iterator[Row]:
 
 
 def start_up() -> Iterator[Row]:
-    scripts = {
-        "the window's warm-up": "from kmeans_studio.engine.warm import warm_up; warm_up()",
-        "a small `ks.fit`": "import kmeans_studio as ks; ks.fit([[0, 1], [2, 3], [4, 9.0]], 2)",
-    }
-    for work, script in scripts.items():
-        with tempfile.TemporaryDirectory() as cache:
-            command, variables = [sys.executable, "-c", script], {"NUMBA_CACHE_DIR": cache}
-            with mock.patch.dict(os.environ, variables):
-                yield work, *(f"{whole_process(command)[0]:.1f} s" for _ in range(2))
+    script = "import kmeans_studio as ks; ks.fit([[0, 1], [2, 3], [4, 5], [6, 7.0]], 2)"
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache),
+    ):
+        seconds = [whole_process([sys.executable, "-c", script])[0] for _ in range(2)]
+    yield "a small `ks.fit`", *(f"{each:.1f} s" for each in seconds)
 
 
 PARTS = {

@@ -26,7 +26,10 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
         """numba would first import its whole compiler and SciPy, which doubles the start-up."""
         rtsys.initialize(target_context)
         with suppress(OSError):
-            return self._load_overload(sig, target_context)
+            if loaded := self._load_overload(sig, target_context):
+                return loaded
+        report("Compiling for this computer, once")
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk only means compiling again next time.

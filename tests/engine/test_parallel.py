@@ -3,12 +3,12 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 
 import kmeans_studio as ks
 from kmeans_studio.engine import distinct, parallel
-from kmeans_studio.engine.warm import warm_up
 from kmeans_studio.progress import Cancelled, listening
 from tests.engine import reference
 
@@ -66,6 +66,17 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"36"
 
 
+def test_a_kernel_says_that_it_compiles_only_the_first_time(tmp_path, monkeypatch):
+    def triple(value):
+        return 3 * value
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    said = []
+    with listening(lambda doing, fraction: said.append(doing)):
+        assert [parallel.kernel(triple)(2) for _ in range(2)] == [6, 6]
+    assert said == ["Compiling for this computer, once"]
+
+
 def test_kernels_work_where_no_folder_is_writable(monkeypatch):
     def refuse(*args, **options):
         raise PermissionError
@@ -75,11 +86,3 @@ def test_kernels_work_where_no_folder_is_writable(monkeypatch):
 
     monkeypatch.setattr(os, "makedirs", refuse)
     assert parallel.kernel(double)(21) == 42
-
-
-def test_warming_up_reports_its_progress():
-    fractions = []
-    with listening(lambda doing, fraction: doing and fractions.append(fraction)):
-        warm_up()
-    assert fractions == sorted(fractions)
-    assert (fractions[0], fractions[-1]) == (0, 1)
