@@ -1,17 +1,15 @@
 """The engine's speed beside its peers, its memory, and how its time grows.
 
 `python -m benchmarks.engine [PART...]`, with parts from: targets, franti, extras, volume, memory,
-scaling, start. Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which slow the peers.
+scaling. Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which slow the peers.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from unittest import mock
 
 import nibabel
 import numpy as np
@@ -19,7 +17,7 @@ from PIL import Image
 
 import kmeans_studio as ks
 from benchmarks import franti, peers
-from benchmarks.measure import DATA, best_time, print_table, whole_process
+from benchmarks.measure import DATA, best_time, print_table
 from kmeans_studio.engine.distinct import distinct
 
 Row = tuple[object, ...]
@@ -91,7 +89,8 @@ def photo(name: str) -> np.ndarray:
 
 
 def targets() -> Iterator[Row]:
-    for name in ("Futuristic", "Hokkaido"):  # The work grows with the number of colours.
+    # The work grows with the number of colours.
+    for name in ("Futuristic", "Louvre", "Hokkaido", "Akihabara"):
         pixels = photo(name)
         colours = len(distinct(pixels).points)
         yield lloyd_race(f"8 MP photo of {colours:,} colours", pixels, 16, 10, 20)
@@ -163,16 +162,6 @@ def scaling() -> Iterator[Row]:
             yield work, f"{small:.3f} s", f"{large:.3f} s", f"{large / small:.1f}x", "about 10x"
 
 
-def start_up() -> Iterator[Row]:
-    script = "import kmeans_studio as ks; ks.fit([[0, 1], [2, 3], [4, 5], [6, 7.0]], 2)"
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache),
-    ):
-        seconds = [whole_process([sys.executable, "-c", script])[0] for _ in range(2)]
-    yield "a small `ks.fit`", *(f"{each:.1f} s" for each in seconds)
-
-
 PARTS = {
     "targets": (RACE, targets),
     "franti": (RACE, default_fits),
@@ -180,7 +169,6 @@ PARTS = {
     "volume": (RACE, volume),
     "memory": (("default fit", "input", "peak of the process", "limit"), memory),
     "scaling": (("work", "time", "ten times the rows", "ratio", "target"), scaling),
-    "start": (("whole process", "first run, compiling", "later runs"), start_up),
 }
 
 if __name__ == "__main__":
