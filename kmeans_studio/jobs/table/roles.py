@@ -12,6 +12,17 @@ from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.table import Column, Table
 from kmeans_studio.jobs.table.lookup import find_columns
 from kmeans_studio.jobs.table.settings import Settings
+from kmeans_studio.jobs.table.vocabulary import (
+    AMOUNT,
+    CATEGORY,
+    CLUSTER,
+    IDENTIFIER,
+    OFTEN_IDENTIFIER,
+    PLURAL,
+    names_date,
+    subject,
+    words_of,
+)
 
 MAX_LEVELS = 100
 
@@ -51,37 +62,6 @@ class ColumnRole:
         return "" if self.role is Role.MEASURE else self.role.value
 
 
-# Names are matched as lower-case words: "CustomerID" and "customer_id" are both "customer id".
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=[A-Z])|[\W_]+")
-_CLUSTER = re.compile(r"cluster( name| id| label)?( \d+)?")
-_IDENTIFIER = re.compile(
-    r"(.* )?(id|uuid|guid|key|index|idx|no|nr|number|zip|zipcode|postcode|plz|phone|sku|ean|isbn"
-    r"|ssn|fips)( \d+)?|id .*|unnamed 0|row|rownames|serial|(zip|postal|post) code"
-    r"|(cust|customer|user|client|order|product|item|store|member|patient|row|emp)id"
-    r"|.*(nummer|编号|序号|番号|번호|코드)"
-)
-_CATEGORY = re.compile(
-    r"(.* )?(code|type|class|category|group|region|channel|segment|status|gender|sex|label|target"
-    r"|species|state|country|district|zone|branch|department|store|cultivar|variety|origin)"
-)
-_AMOUNT = re.compile(
-    r"\b(n|num|number of|no of|count|total|qty|quantity|amount|score|rating|children|kids|rooms"
-    r"|bedrooms|bathrooms|visits|orders|age|years|days|price|income|sales|q\d+)\b"
-)
-_DATE = re.compile(
-    r"(.* )?(year|yr|jahr|date|datum|fecha|month|day|time|timestamp|datetime|period|at|on|since|dt"
-    r"|created|updated|modified|joined|registered|signup|hired|born|dob|birthday|start|end)"
-    r"|(date|dt|year of) .*"
-)
-# Years, a spreadsheet's serial days, 202401, 20240131, and Unix seconds and milliseconds.
-_DATE_RANGES = (
-    (1800, 2100),
-    (10_000, 55_000),
-    (190001, 210012),
-    (19000101, 21001231),
-    (5e8, 4e9),
-    (5e11, 4e12),
-)
 _SAMPLE = 20_000
 
 _known: WeakKeyDictionary[Table, tuple[ColumnRole, ...]] = WeakKeyDictionary()
@@ -148,11 +128,8 @@ def _spare_rows(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
 def _describe(table: Table, column: Column) -> ColumnRole:
     progress.report()
     # Under a header of several rows, "id" may follow a group's name or precede a unit.
-    parts = [
-        " ".join(_WORD_BREAK.sub(" ", part).lower().split())
-        for part in (column.name, *column.headings)
-    ]
-    words = next((part for part in parts if _IDENTIFIER.fullmatch(part)), parts[0])
+    parts = [words_of(part) for part in (column.name, *column.headings)]
+    words = next((part for part in parts if IDENTIFIER.fullmatch(part)), parts[0])
     if column.numbers is None:
         role, few = _text_role(column, words)
         return ColumnRole(column.name, role, False, few, True)
@@ -172,11 +149,11 @@ def _describe(table: Table, column: Column) -> ColumnRole:
 def _text_role(column: Column, words: str) -> tuple[Role, bool]:
     distinct, count = len({text.strip() for text in column.sample}), len(column.sample)
     few = 0 < distinct <= MAX_LEVELS and (distinct < count or count < 10)
-    if _CLUSTER.fullmatch(words):
+    if CLUSTER.fullmatch(words):
         return Role.CLUSTER, few
     if column.kind == "date":
         return Role.DATE, few
-    if _IDENTIFIER.fullmatch(words):
+    if IDENTIFIER.fullmatch(words):
         return Role.IDENTIFIER, few
     if distinct == 1 and count > 1:
         return Role.CONSTANT, few
@@ -184,7 +161,7 @@ def _text_role(column: Column, words: str) -> tuple[Role, bool]:
 
 
 def _number_role(table: Table, column: Column, known: Floats, words: str) -> Role:
-    if _CLUSTER.fullmatch(words):
+    if CLUSTER.fullmatch(words):
         return Role.CLUSTER
     if 2 * len(known) < table.row_count:
         return Role.EMPTY
@@ -192,59 +169,56 @@ def _number_role(table: Table, column: Column, known: Floats, words: str) -> Rol
     if low == high:
         return Role.CONSTANT
     sample = known[:: len(known) // _SAMPLE + 1]
-    if _is_date(words, low, high):
+    if names_date(words, low, high):
         return Role.DATE
     if low < 0 or (sample % 1).any():
         return Role.MEASURE
+    words = subject(words)
     if _is_identifier(table, column, known, words):
         return Role.IDENTIFIER
     distinct = len(np.unique(sample))
-    if _CATEGORY.fullmatch(words) and not _AMOUNT.search(words):
+    if CATEGORY.fullmatch(words) and not AMOUNT.search(words):
         if distinct <= 30 and 2 * distinct <= len(known):
             return Role.CODE
         if words.endswith("code"):
             return Role.IDENTIFIER
     # Four values or more are as likely a rating or a count, which are measurements.
-    tally = high > 1 and (sample == 0).mean() > 0.9
-    if high <= 3 and distinct <= 3 and len(known) >= 10 and not (tally or _AMOUNT.search(words)):
+    tally = high > 1 and ((sample == 0).mean() > 0.9 or PLURAL.fullmatch(words))
+    if high <= 3 and distinct <= 3 and len(known) >= 10 and not (tally or AMOUNT.search(words)):
         return Role.CODE
     return Role.MEASURE
 
 
-def _is_date(words: str, low: float, high: float) -> bool:
-    if not _DATE.fullmatch(words) or _AMOUNT.search(words) or " per " in words:
-        return False
-    # A "time" that is not a Unix time is a duration.
-    ranges = _DATE_RANGES[-2:] if words.split()[-1] == "time" else _DATE_RANGES
-    return any(start <= low and high <= end for start, end in ranges)
-
-
 def _is_identifier(table: Table, column: Column, known: Floats, words: str) -> bool:
-    amount = _AMOUNT.search(words) is not None
-    if column.name == "#" or words.endswith(" id") or (_IDENTIFIER.fullmatch(words) and not amount):
+    amount = AMOUNT.search(words.removesuffix(" num")) is not None
+    if column.name == "#" or words.endswith(" id") or (IDENTIFIER.fullmatch(words) and not amount):
         # A price index or a number of things repeats or wanders; a row's index or number does not.
         if not re.search(r"\b(index|number|key)$|^no$", words):
             return True
-        return bool((np.diff(known) == 1).mean() > 0.5 or _all_differ(known, words))
+        counts_up = (np.diff(known) == 1).mean() > 0.5
+        return bool(counts_up or (not words.endswith(" index") and _look_issued(known)))
     padded = sum(re.fullmatch(r"0\d+", text) is not None for text in column.sample)
     if padded and len({len(text) for text in column.sample}) == 1 and len(column.sample[0]) > 2:
         return True
     first = column is table.columns[0] and len(table.columns) > 2
     if amount or len(known) < (5 if first else 20) or len(table.columns) == 1:
         return False
-    counts_rows = known.max() - known.min() == len(known) - 1 and len(np.unique(known)) == len(
-        known
-    )
-    nameless = (
-        first and re.fullmatch(r"column 1", words) is not None and table.understood.header_rows > 0
-    )
-    return bool(counts_rows or (nameless and _all_differ(known, words)))
+    low, high = known.min(), known.max()
+    digits = len(f"{low:.0f}") if len(f"{low:.0f}") == len(f"{high:.0f}") else 0
+    if OFTEN_IDENTIFIER.fullmatch(words) and (digits >= 4 or (first and _look_issued(known))):
+        return True
+    if first and words == "column 1" and table.understood.header_rows:
+        return _look_issued(known)
+    # Card and phone numbers all have one length, which quantities that large hardly ever do.
+    return bool(high - low == len(known) - 1 or digits >= 10) and _all_differ(known)
 
 
-def _all_differ(known: Floats, words: str) -> bool:
-    if words.endswith(" index"):
-        return False
-    return len(np.unique(known)) == len(known) or known.min() >= 1000
+def _look_issued(known: Floats) -> bool:
+    return bool(known.min() >= 1000) or _all_differ(known)
+
+
+def _all_differ(known: Floats) -> bool:
+    return len(np.unique(known)) == len(known)
 
 
 def _is_skewed(sample: Floats) -> bool:
