@@ -1,34 +1,40 @@
 """Spreadsheets: xlsx, xls and ods."""
 
-import re
-import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from python_calamine import (
+    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from kmeans_studio import progress
+from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
 from kmeans_studio.files.tables.options import Understood
+from kmeans_studio.files.tables.padding import pad, padded_cells
 from kmeans_studio.limits import MAX_SHEET_CELLS
 
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
+_TOO_MANY_CELLS = (
+    f"a sheet spans more than {MAX_SHEET_CELLS:,} cells. "
+    "Delete any stray far cells, or save it as CSV."
+)
+_MOST_LAID_OUT_CELLS = 500_000
 _ENOUGH_NUMBERS = 10
 
 
 def read_sheet(path: Path, name: str | None) -> tuple[Cells, Understood]:
     """By default the first sheet that has numbers, since a workbook may open with a cover."""
-    _check_extent(path)
     progress.report("Reading")
     try:
         # From a stream, calamine goes by the content and not by the name.
@@ -45,7 +51,7 @@ def read_sheet(path: Path, name: str | None) -> tuple[Cells, Understood]:
         best, most = None, -1
         for candidate in [name] if name is not None else shown or names:
             progress.report("Reading")
-            sheet = book.get_sheet_by_name(candidate, load_merged_cells=False)
+            sheet = _load(book, candidate)
             if sheet.height and (count := _count_numbers(sheet)) > most:
                 best, most = sheet, count
             if most >= _ENOUGH_NUMBERS:
@@ -53,7 +59,12 @@ def read_sheet(path: Path, name: str | None) -> tuple[Cells, Understood]:
         if best is None:
             what = "its sheets are" if name is None else f"the sheet “{name}” is"
             raise InputError(f"{what} empty. Choose another.")
-        return _cells(best), Understood("sheet", names, best.name)
+        grid = _cells(best)
+        for down, across, pattern in padded_cells(path, best.name):
+            if down < len(grid) and across < grid.shape[1]:
+                grid[down, across] = pad(grid[down, across], pattern)
+        _fill_merged(grid, book, best.name)
+        return ColumnCells(list(grid.T), len(grid)), Understood("sheet", names, best.name)
 
 
 def _count_numbers(sheet: CalamineSheet) -> int:
@@ -61,9 +72,11 @@ def _count_numbers(sheet: CalamineSheet) -> int:
     return sum(type(cell) in (float, int) for row in rows for cell in row)
 
 
-def _cells(sheet: CalamineSheet) -> Cells:
+def _cells(sheet: CalamineSheet) -> Array:
     """Each cell keeps its row and column, counted from A1."""
     bottom, right = sheet.end or (0, 0)
+    if (bottom + 1) * (right + 1) > MAX_SHEET_CELLS:
+        raise InputError(_TOO_MANY_CELLS)
     grid = np.full((bottom + 1, right + 1), "", object)
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for part in chunks(*grid.shape, "Reading"):
@@ -71,25 +84,25 @@ def _cells(sheet: CalamineSheet) -> Cells:
             grid[down, right + 1 - len(row) :] = [
                 c.value if isinstance(c, CellError) else c for c in row
             ]
-    return ColumnCells(list(grid.T), len(grid))
+    return grid
 
 
-def _check_extent(path: Path) -> None:
-    """calamine takes memory for a sheet's whole rectangle, and aborts the process without it."""
-    if not zipfile.is_zipfile(path):
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+    except CalamineError as error:
+        if "limit exceeded" in str(error):
+            raise InputError(_TOO_MANY_CELLS) from error
+        raise
+
+
+def _fill_merged(grid: Array, book: CalamineWorkbook, name: str) -> None:
+    """A cell that is merged down a column belongs to each of its rows."""
+    # Finding them reads the sheet again, and only sheets that are laid out by hand have any.
+    if grid.size > _MOST_LAID_OUT_CELLS or not (grid[1:] == "").any():
         return
-    with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            if not name.startswith("xl/worksheets/") or not name.endswith(".xml"):
-                continue
-            with archive.open(name) as part:
-                extent = _DIMENSION.search(part.read(4096))
-            if extent and _place(extent[3]) * int(extent[4]) > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"a sheet reaches to {(extent[3] + extent[4]).decode()}, which is more than "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete any stray far cells, or save it as CSV."
-                )
-
-
-def _place(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1]))
+    with suppress(MergedCellsNotSupported):
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            if left == right < grid.shape[1] and top < len(grid):
+                grid[top : bottom + 1, left] = grid[top, left]

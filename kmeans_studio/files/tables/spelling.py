@@ -24,7 +24,8 @@ _DAY = (
 _DATE = re.compile(rf"({_DAY})([t, ]+{_TIME})?|{_TIME}", re.IGNORECASE)
 _UNIT = (
     r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf￥￡%％‰]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK"
-    r"|DKK|PLN|CZK|HUF|BRL|MXN|RUB|KRW|ZAR|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?|元|円|원)"
+    r"|DKK|PLN|CZK|HUF|BRL|MXN|RUB|KRW|ZAR|TRY|TL|AED|SAR|ILS|SGD|HKD|THB|IDR|UAH|RON"
+    r"|lei|Rp|RM|грн|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?|元|円|원)"
 )
 
 
@@ -33,13 +34,19 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
         rf"(?P<before>'?(?:{_UNIT}\s*)?[-+−–(]?\s*(?:{_UNIT}\s*)?)"
-        rf"(?=[{decimal}]?\d)(?P<whole>{whole})?(?:[{decimal}](?P<part>\d*))?"
+        rf"(?=[{decimal}]?\d)(?P<whole>{whole})?(?:[{decimal}](?:[-–—]{{1,2}}|(?P<part>\d*)))?"
         rf"(?P<power>[eE][-+]?\d+)?(?P<after>\s*{_UNIT}?[-)]?(?:\s*{_UNIT})?)"
     )
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+# Full-width forms, Arabic marks, and the unseen signs that set the direction of writing.
+_PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
+    0x66A: ord("%"),
+    0x66B: ord("."),
+    0x66C: ord("'"),
+    **dict.fromkeys((0x61C, 0x200B, 0x200E, 0x200F, 0x202A, 0x202B, 0x202C)),
+}
 _BARE = re.compile(r" *[-+]?\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d\d?)? *", re.ASCII)
 _NOT_DIGIT = re.compile(r"\D")
 _MINUS = re.compile(r"[-−–(]")
@@ -63,9 +70,7 @@ def number_with(text: str, decimal: Decimal) -> float | None:
     """The value of `text` if it is a number with this decimal mark. 15% is 15, and (3) is -3."""
     if decimal == "." and _BARE.fullmatch(text):
         return float(text)
-    match = _NUMBER[decimal].fullmatch(
-        (text if text.isascii() else text.translate(_FULL_WIDTH)).strip()
-    )
+    match = _NUMBER[decimal].fullmatch((text if text.isascii() else text.translate(_PLAIN)).strip())
     if match is None:
         return None
     before, whole, part, power, after = match.groups("")

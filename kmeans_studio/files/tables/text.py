@@ -16,7 +16,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.options import Reading, Understood
 from kmeans_studio.files.tables.spelling import number
-from kmeans_studio.files.tables.table import check_row_count
+from kmeans_studio.files.tables.table import check_column_count, check_row_count
 
 Opener = Callable[[], IO[bytes]]
 
@@ -40,6 +40,7 @@ def read_text(opener: Opener, reading: Reading) -> tuple[LineCells, Understood]:
     with _decoded(opener, encoding) as stream:
         head = stream.readlines(1 << 16)
         head += islice(stream, max(0, 12 - len(head)))
+    check_column_count(max(map("".join(head[:1]).count, _DELIMITERS)))
     found = _dialect(head, encoding, reading.separator)
     with _decoded(opener, encoding) as stream:
         stream.read(len(found.preamble))

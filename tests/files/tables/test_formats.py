@@ -80,7 +80,7 @@ def test_a_stray_far_cell_is_refused_before_its_memory_is_taken(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = 1, 2
     book.save(tmp_path / "far.xlsx")
-    with pytest.raises(InputError, match="XFD1048576"):
+    with pytest.raises(InputError, match="stray far cells"):
         read_table(tmp_path / "far.xlsx")
 
 
@@ -128,3 +128,26 @@ def test_truncated_and_absent_files(workbook, tmp_path):
             read_table(path)
     with pytest.raises(InputError, match=r"gone\.csv: there is no such file"):
         read_table(tmp_path / "gone.csv")
+
+
+def test_a_sheet_reads_as_it_is_shown(tmp_path, cli):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Q1 & Q2")
+    sheet.append(["account", "zip", "region", "spend"])
+    for at in range(12):
+        sheet.append([123 + 37 * at, 21345678, None if at % 6 else f"R{at}", at * at + 0.5])
+        sheet.cell(at + 2, 1).number_format = "00000"
+        sheet.cell(at + 2, 2).number_format = r"00000\-0000"
+    sheet.merge_cells("C2:C7")
+    sheet.merge_cells("C8:C13")
+    book.save(tmp_path / "shown.xlsx")
+    done = cli("cluster", tmp_path / "shown.xlsx", "-k", 1, "-o", tmp_path / "out.csv")
+    assert "account (identifier)" in done.stderr
+    assert (tmp_path / "out.csv").read_text().splitlines()[2] == "00160,02134-5678,R0,1.5,1"
+
+
+def test_formatting_far_from_the_data_is_no_reason_to_refuse(workbook):
+    book = openpyxl.load_workbook(workbook)
+    book["Data"]["XFD1048576"].number_format = "00000"
+    book.save(workbook)
+    assert read_table(workbook).row_count == 3

@@ -321,3 +321,18 @@ def test_whatever_the_csv_module_writes_reads_back(rows, separator):
     table = table_from_text(text.getvalue())
     assert table.cells(range(len(rows))) == [tuple(map(str, row)) for row in rows]
     assert table.columns[1].numbers.tolist() == [row[1] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("CHF 1’200.–", 1200),
+        ("200,- €", 200),
+        ("12,50-", -12.5),
+        ("1.200,50 TL", 1200.5),
+        ("\u200e-20.5\u200f ₪", -20.5),
+        ("١٢٫٥", 12.5),
+    ],
+)
+def test_numbers_as_other_locales_write_them(read, cell, value):
+    assert read("name\tv\n" + f"a\t{cell}\n" * 3).columns[1].numbers.tolist() == [value] * 3
