@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy
 
 from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
+from kmeans_studio.files.tables.table import check_row_count
 from kmeans_studio.limits import MAX_PIXELS
 
 _NUMERIC = ("double", "single", "int", "uint", "logical", "sparse")
@@ -41,6 +43,8 @@ def read_array(path: Path, variable: str | None = None) -> StoredArray:
 
 
 def _check_size(shape: tuple[int, ...]) -> None:
+    if len(shape) in (1, 2):
+        check_row_count(shape[0])
     channels = shape[2] if len(shape) == 3 and shape[2] <= 4 else 1
     if math.prod(shape) > MAX_PIXELS * channels:
         raise InputError(
@@ -50,16 +54,16 @@ def _check_size(shape: tuple[int, ...]) -> None:
 
 
 def _read_npy(path: Path) -> StoredArray:
-    try:
-        mapped = np.lib.format.open_memmap(path, "r")
-    except ValueError as error:
-        if "Python objects" in str(error):
-            raise InputError(
-                "it holds pickled Python objects, which could run code. "
-                "Save it with array.astype(float)."
-            ) from error
-        raise
-    _check_size(mapped.shape)
+    with path.open("rb") as stream:
+        first = npy.read_magic(stream) == (1, 0)
+        shape, _, kind = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream)
+    if kind.hasobject:
+        raise InputError(
+            "it holds pickled Python objects, which could run code. "
+            "Save it with array.astype(float)."
+        )
+    _check_size(shape)
+    mapped = npy.open_memmap(path, "r")
     fields = mapped.dtype.names or ()
     names = tuple(name for name in fields if mapped.dtype[name].kind in "biuf")
     if names and mapped.ndim == 1:

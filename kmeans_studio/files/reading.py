@@ -1,5 +1,6 @@
 """Turns whatever a decoder raises into a message that names the file and the cause."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +33,7 @@ def _cause(error: Exception, kind: str) -> str:
     match error:
         case InputError():
             return str(error)
-        case MemoryError():
+        case MemoryError() | OSError(errno=errno.ENOMEM):
             return "there is not enough memory. Close other programs, or use a smaller file."
         case FileNotFoundError():
             return "there is no such file. Check whether it was moved or renamed."

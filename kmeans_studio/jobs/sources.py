@@ -64,13 +64,10 @@ def _holds_picture(path: Path) -> bool:
 
 def _open_array(path: Path, table_reading: Reading) -> Source:
     from kmeans_studio.files.arrays import read_array
-    from kmeans_studio.files.images.pixels import is_picture, picture_from_array
-    from kmeans_studio.files.scans.scan import Scan
+    from kmeans_studio.files.scans.read import image_from_stored
     from kmeans_studio.files.tables.read import table_from_stored
 
     stored = read_array(path, table_reading.sheet)
-    if is_picture(stored.array):
-        return picture_from_array(stored.array, stored.origin)
     if stored.array.ndim == 3:
-        return Scan.of_array(stored.array, stored.origin)
+        return image_from_stored(stored)
     return table_from_stored(stored, table_reading)

@@ -176,3 +176,49 @@ def test_saved_channels_go_with_their_own_scan_alone(cli):
     assert len(saved["centers"][0]) == 2
     assert answers(cli("apply", "w.kmeans", "a.nii", "--json"))[0]["sizes"] == saved["sizes"]
     assert "another scan" in cli("apply", "w.kmeans", "b.nii").stderr
+
+
+TWO = np.where(np.random.default_rng(0).random((30, 40)) < 0.25, 1000, 3000)
+BANDS = np.stack([TWO + band for band in range(5)]).astype("u2")
+
+
+@pytest.mark.parametrize(
+    ("values", "how", "centers"),
+    [
+        ((TWO // 1000 - 2).astype("i1"), {}, [[-1], [1]]),
+        (TWO.astype("f2"), {}, [[1000], [3000]]),
+        (TWO.astype("u2"), {"compression": "jpeg2000"}, [[1000], [3000]]),
+        (TWO.astype("u2"), {"photometric": "miniswhite"}, [[3000], [1000]]),
+        (
+            np.vstack([TWO, TWO * 0 - 9999]).astype("f4"),
+            {"extratags": [(42113, "s", 0, "-9999")]},
+            [[1000], [3000]],
+        ),
+        (
+            BANDS[:3],
+            {"photometric": "rgb", "planarconfig": "separate"},
+            np.add.outer([1000, 3000], range(3)),
+        ),
+        (
+            BANDS,
+            {"photometric": "minisblack", "planarconfig": "separate"},
+            np.add.outer([1000, 3000], range(5)),
+        ),
+        (
+            np.dstack(BANDS[:2]),
+            {"photometric": "minisblack", "planarconfig": "contig"},
+            np.add.outer([1000, 3000], range(2)),
+        ),
+    ],
+)
+def test_an_instruments_tiff_gives_its_true_values(cli, tmp_path, values, how, centers):
+    tifffile.imwrite(tmp_path / "a.tif", values, **how)
+    done = cli("segment", tmp_path / "a.tif", "-k", 2, "--json")
+    np.testing.assert_allclose(json.loads(done.stdout)["centers"], centers)
+
+
+@pytest.mark.parametrize("values", [TWO, np.stack([TWO] * 6)])
+def test_an_array_is_segmented(cli, tmp_path, values):
+    np.save(tmp_path / "a.npy", values)
+    done = cli("segment", tmp_path / "a.npy", "-k", 2, "--json")
+    assert json.loads(done.stdout)["centers"] == [[1000], [3000]]

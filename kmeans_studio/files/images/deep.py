@@ -1,32 +1,64 @@
 """The true numbers of pictures that are deeper than 8 bits, which Pillow would cut or clip."""
 
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.pixels import check_size
 
-if TYPE_CHECKING:
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2
-
-UNUSUAL = (
-    "it is damaged, or stores its pixels in an unusual way (such as half floats, or CMYK or deep "
-    "grey with transparency). Save it again as an RGB or grey PNG."
+_UNUSUAL = (
+    "it is damaged, or stores its pixels in an unusual way (such as deep CMYK). "
+    "Save it again as an RGB or grey PNG."
 )
-_BIG_TIFF = 43
+_SIGNED = 2
 
 
 def pillow_would_cut(image: Image.Image) -> bool:
-    """Whether an image, not yet loaded, is 16-bit colour that `decode` reads in full."""
-    if image.format not in ("PNG", "TIFF") or image.mode not in ("RGB", "RGBA"):
+    """Whether an image, not yet loaded, is a PNG of 16-bit colour, which `decode` reads in full."""
+    if image.format != "PNG" or image.mode not in ("RGB", "RGBA"):
         return False
     layout = getattr(image, "tile")[0].args  # noqa: B009
-    planar = _tag(image, ExifTags.Base.PlanarConfiguration) == 2
-    raw = layout if isinstance(layout, str) else layout[0]
-    return not planar and raw.startswith(("RGB;16", "RGBA;16", "LA;16"))
+    raw: str = layout if isinstance(layout, str) else layout[0]
+    return raw.startswith(("RGB;16", "RGBA;16", "LA;16"))
+
+
+def pillow_would_misread(image: Image.Image) -> bool:
+    """Whether it is a TIFF of 16-bit colour, signed bytes or bands, which is for `decode_tiff`."""
+    if image.format != "TIFF":
+        return False
+    tags = getattr(image, "tag_v2", {})
+    if image.mode in ("RGB", "RGBA"):
+        return bool(np.max(tags.get(ExifTags.Base.BitsPerSample, 8)) > 8)
+    signed = image.mode == "L" and _SIGNED in tags.get(ExifTags.Base.SampleFormat, ())
+    return signed or (len(image.getbands()) == 1 < tags.get(ExifTags.Base.SamplesPerPixel, 1))
+
+
+def decode_tiff(path: Path) -> tuple[Array, dict[str, Any]]:
+    """The first page as (H, W, 1, 3 or 4), and its `icc_profile`, `turn`, `bands` and `pages`."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        colour = page.photometric == tifffile.PHOTOMETRIC.RGB
+        if page.photometric > tifffile.PHOTOMETRIC.RGB or page.imagedepth > 1:
+            raise InputError(_UNUSUAL)
+        numbers = page.asarray()
+        numbers = np.moveaxis(numbers, 0, -1) if page.axes == "SYX" else np.atleast_3d(numbers)
+        alpha = [-1] if any(page.extrasamples) else []
+        shown = [0, 1, 2] if colour else [0] * (3 if alpha else 1)
+        facts = {
+            "icc_profile": page.iccprofile,
+            "turn": int(page.tags.valueof("Orientation", 1)),
+            "bands": 1 if colour else page.samplesperpixel - len(alpha),
+            "pages": len(file.pages),
+        }
+    numbers = numbers.take(shown + alpha, 2)
+    return numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers, facts
 
 
 def decode(path: Path) -> Array:
@@ -37,7 +69,7 @@ def decode(path: Path) -> Array:
     # From memory, as OpenCV can't open every path on Windows.
     numbers = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if numbers is None:
-        raise InputError(UNUSUAL)
+        raise InputError(_UNUSUAL)
     if numbers.ndim == 3:
         for line in numbers:
             line[:, 0], line[:, 2] = line[:, 2], line[:, 0].copy()
@@ -53,20 +85,6 @@ def greys(image: Image.Image) -> Array:
         return numbers.view(np.uint32)
     white_is_zero = _tag(image, ExifTags.Base.PhotometricInterpretation) == 0
     return ~numbers if white_is_zero and numbers.dtype.kind == "u" else numbers
-
-
-def tiff_tags(file: IO[bytes]) -> "ImageFileDirectory_v2 | None":
-    """The tags of a TIFF's first page, or None if the file has none that give a size."""
-    from PIL import TiffImagePlugin
-
-    file.seek(0)
-    header = file.read(16)
-    if len(header) < 16 or not header.startswith(tuple(TiffImagePlugin.PREFIXES)):
-        return None
-    tags = TiffImagePlugin.ImageFileDirectory_v2(header if header[2] == _BIG_TIFF else header[:8])
-    file.seek(tags.next)
-    tags.load(file)
-    return tags if ExifTags.Base.ImageWidth in tags and ExifTags.Base.ImageLength in tags else None
 
 
 def _tag(image: Image.Image, tag: int) -> object:

@@ -61,7 +61,7 @@ def from_numbers(
     image.info = {key: value for key, value in info.items() if key != "transparency"}
     picture = from_image(image, origin, orientation)
     own = _upright(values[..., 0] if values.shape[2] == 1 else values, orientation)
-    return Picture(origin, picture.pixels, picture.grey, own, notes=notes)
+    return Picture(origin, picture.pixels, own.ndim == 2, own, notes=notes)
 
 
 def from_image(image: Image.Image, origin: Origin, orientation: int = 1) -> Picture:

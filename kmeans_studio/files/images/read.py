@@ -6,7 +6,6 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from kmeans_studio import progress
@@ -16,6 +15,7 @@ from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.images.pixels import check_size, from_image, from_numbers
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
+from kmeans_studio.files.scans.recognise import is_tiff
 from kmeans_studio.limits import MAX_PIXELS
 
 # Left to itself, Pillow would also take EPS, and hand it to Ghostscript to run.
@@ -51,7 +51,7 @@ def read_picture(path: Path) -> Picture:
                 with Image.open(file, formats=_formats(file)) as image:
                     return _first_frame(image, path, origin)
             except UnidentifiedImageError:
-                return _beyond_pillow(file, path, origin)
+                return _beyond_pillow(path, origin)
             except Image.DecompressionBombError:
                 raise InputError(
                     f"it has more pixels than the limit of {MAX_PIXELS // 10**6} megapixels. "
@@ -86,11 +86,13 @@ def _check_whole(file: io.BufferedReader) -> None:
 
 def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:
     check_size(*image.size)
+    if deep.pillow_would_misread(image):
+        return _beyond_pillow(path, origin)
     # A camera JPEG's further frames are previews and gain maps.
     frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
     if deep.pillow_would_cut(image):
-        # Asking a PNG for its EXIF would decode it; libtiff has turned a TIFF already.
-        turn = _orientation(image) if image.format == "PNG" and "exif" in image.info else 1
+        # Asking a PNG for its EXIF would decode it.
+        turn = _orientation(image) if "exif" in image.info else 1
         picture = from_numbers(deep.decode(path), origin, image.info, turn)
     elif image.format == "WEBP" and frames == 1 and image.width * image.height > _BRIEF_WEBP:
         decoded = Image.fromarray(deep.decode(path))
@@ -102,10 +104,14 @@ def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:
             picture = from_numbers(deep.greys(image), origin, image.info, _orientation(image))
         else:
             picture = from_image(image, origin, _orientation(image))
+    kind = {"TIFF": "pages", "HEIF": "pictures"}.get(image.format or "", "frames")
+    return _first_of(picture, frames, kind)
+
+
+def _first_of(picture: Picture, frames: int, kind: str) -> Picture:
     if frames == 1:
         return picture
-    kind = {"TIFF": "pages", "HEIF": "pictures"}.get(image.format or "", "frames")
-    note = f"{path.name} has {frames} {kind}; only the first frame is used."
+    note = f"{picture.origin.name} has {frames} {kind}; only the first frame is used."
     return replace(picture, frames=frames, notes=(note, *picture.notes))
 
 
@@ -116,23 +122,16 @@ def _orientation(image: Image.Image) -> int:
         return 1  # Damaged EXIF is no reason to refuse sound pixels.
 
 
-def _beyond_pillow(file: io.BufferedReader, path: Path, origin: Origin) -> Picture:
-    """TIFFs that Pillow has no mode for, such as colour in floats."""
-    tags = deep.tiff_tags(file)
-    if tags is None:
+def _beyond_pillow(path: Path, origin: Origin) -> Picture:
+    """TIFFs that Pillow has no true mode for, such as colour in floats."""
+    if not is_tiff(path):
         raise InputError(
             "it is damaged, or is not a picture of a kind that can be read "
             "(PNG, JPEG, GIF, WebP, BMP, TIFF, HEIC, AVIF or PPM). Save it again as one of those."
         )
-    check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
-    numbers = deep.decode(path)
-    if np.atleast_3d(numbers).shape[2] < tags.get(ExifTags.Base.SamplesPerPixel, 1):
-        raise InputError(deep.UNUSUAL)
-    info = {"icc_profile": tags.get(ExifTags.Base.InterColorProfile)}
-    if numbers.dtype == np.uint8:
-        return from_image(Image.fromarray(numbers), origin)
-    picture = from_numbers(numbers, origin, info)
-    if not tags.next:
-        return picture
-    note = f"{path.name} has several pages; only the first frame is used."
-    return replace(picture, frames=2, notes=(note, *picture.notes))
+    numbers, facts = deep.decode_tiff(path)
+    picture = from_numbers(numbers, origin, {"icc_profile": facts["icc_profile"]}, facts["turn"])
+    if facts["bands"] > 1:
+        note = f"{path.name} has {facts['bands']} bands; as a picture, only the first is used."
+        picture = replace(picture, notes=(note, *picture.notes))
+    return _first_of(picture, facts["pages"], "pages")

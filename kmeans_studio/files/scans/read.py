@@ -5,10 +5,12 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.arrays import StoredArray, read_array
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.scans.recognise import is_dicom, is_nifti, is_scan, is_tiff
 from kmeans_studio.files.scans.scan import Scan, check_choice
+from kmeans_studio.files.tables import ARRAY_SUFFIXES
 
 _stacks: WeakKeyDictionary[Picture, Scan] = WeakKeyDictionary()
 
@@ -36,11 +38,27 @@ def read_scan(paths: Sequence[Path], series: int | None = None, volume: int = 1)
 
 
 def read_scan_or_picture(path: Path, series: int | None = None, volume: int = 1) -> Scan | Picture:
-    if is_scan(path) or path.is_dir():
-        return read_scan([path], series, volume)
+    """For segmenting, so a grid of numbers in a .mat or .npy file is a grey picture."""
+    with reading(path, "a scan"):
+        if path.suffix.lower() in ARRAY_SUFFIXES:
+            return image_from_stored(read_array(path))
+        if is_scan(path) or path.is_dir():
+            return read_scan([path], series, volume)
+        if is_tiff(path):
+            from kmeans_studio.files.scans.tiff import check_stack_size
+
+            check_stack_size(path)
     from kmeans_studio.files.images.read import read_picture
 
     return read_picture(path)
+
+
+def image_from_stored(stored: StoredArray) -> Scan | Picture:
+    from kmeans_studio.files.images.pixels import is_picture, picture_from_array
+
+    if is_picture(stored.array):
+        return picture_from_array(stored.array, stored.origin)
+    return Scan.of_array(stored.array, stored.origin)
 
 
 def as_scan(source: Scan | Picture, series: int | None = None, volume: int = 1) -> Scan:

@@ -1,6 +1,5 @@
 """TIFF stacks in and out, with the spacing and axes that ImageJ and OME files give."""
 
-import logging
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -23,9 +22,8 @@ from kmeans_studio.files.scans.scan import (
     volume_note,
 )
 
-# Its log quotes the file's own text, which can name a patient.
-logging.getLogger("tifffile").disabled = True
-
+_GREYS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
+_NO_DATA = "GDAL_NODATA"
 _MOST_IMAGEJ_CHANNELS = 7
 _IMAGEJ_TYPES = "BHhf"
 _MILLIMETRES = {
@@ -42,27 +40,26 @@ def read_tiff(picture: Picture, volume: int) -> Scan:
     path = picture.origin.paths[0]
     with reading(path, "a TIFF stack"), _open(path) as file:
         _check_whole(file)
-        if len(file.pages) == 1 and not file.series[0].is_truncated:
+        if len(file.pages) == 1 and not file.series[0].is_truncated and _is_as_shown(file):
             check_choice("volume", volume, 1)
             return replace(Scan.of_picture(picture), geometry=_geometry(file))
         series = file.series[0]
         first = series.keyframe
-        axes, extent = series.axes[: -first.ndim], series.shape[: -first.ndim]
-        # Scripts that write a stack for ImageJ and name no axes get its slices filed as channels.
-        misfiled = series.kind == "imagej" and axes == "C" and extent[0] > _MOST_IMAGEJ_CHANNELS
-        pages = _page_numbers("Z" if misfiled else axes, extent)
+        pages, misfiled = _layout(series)
         check_choice("volume", volume, len(pages))
-        check_size((pages[0].size, first.imagelength, first.imagewidth))
         stored = _decode(series, pages[volume - 1])
         notes = volume_note(volume, len(pages))
         if misfiled:
-            notes += (f"Its {extent[0]} pages are filed as channels, and are taken as slices.",)
+            notes += (
+                f"Its {pages.shape[1]} pages are filed as channels, and are taken as slices.",
+            )
         if len(file.series) > 1:
             notes += ("Pages that differ from the first in size or kind are left out.",)
         return Scan(
             picture.origin,
             stored,
-            colour=stored.shape[3] == 3 and pages.shape[2] == 1,
+            valid=(stored != first.nodata).any(3) if _NO_DATA in first.tags else None,
+            colour=stored.shape[3] == 3 and first.photometric not in _GREYS,
             inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
             geometry=_geometry(file),
             format="stack",
@@ -70,6 +67,32 @@ def read_tiff(picture: Picture, volume: int) -> Scan:
             volumes=len(pages),
             notes=notes,
         )
+
+
+def check_stack_size(path: Path) -> None:
+    """From the header, before the first page is decoded as a picture."""
+    with _open(path) as file:
+        _check_whole(file)
+        _layout(file.series[0])
+
+
+def _is_as_shown(file: tifffile.TiffFile) -> bool:
+    """Whether a picture of the first page has all of its values, and only those."""
+    page = file.pages.first
+    bands = page.photometric in _GREYS and page.samplesperpixel > 1 + any(page.extrasamples)
+    inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and page.bitspersample >= 8
+    return not (bands or inverted or _NO_DATA in page.tags)
+
+
+def _layout(series: Any) -> tuple[Array, bool]:
+    """The numbers of the pages, and whether they are slices that were filed as channels."""
+    first = series.keyframe
+    axes, extent = series.axes[: -first.ndim], series.shape[: -first.ndim]
+    # Scripts that write a stack for ImageJ and name no axes get its slices filed as channels.
+    misfiled = series.kind == "imagej" and axes == "C" and extent[0] > _MOST_IMAGEJ_CHANNELS
+    pages = _page_numbers("Z" if misfiled else axes, extent)
+    check_size((pages[0].size, first.imagelength, first.imagewidth))
+    return pages, misfiled
 
 
 def _open(path: Path) -> tifffile.TiffFile:
@@ -105,10 +128,14 @@ def _decode(series: Any, pages: Array) -> Array:
         progress.report("Reading the stack", index / len(pages))
         plane = np.dstack([_page(series, number) for number in numbers])
         if stored is None:
-            stored = np.empty((len(pages), *plane.shape), np.promote_types(plane.dtype, np.uint8))
+            stored = np.empty((len(pages), *plane.shape), _held_as(plane))
         stored[index] = plane
     assert stored is not None
     return drop_equal_channels(stored)
+
+
+def _held_as(plane: Array) -> np.dtype[Any]:
+    return np.dtype({"b1": "u1", "f2": "f4"}.get(plane.dtype.str[1:], plane.dtype.str[1:]))
 
 
 def _page(series: Any, number: int) -> Array:
