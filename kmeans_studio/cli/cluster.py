@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_studio.cli import console, options
+from kmeans_studio.cli.targets import check_outputs
 from kmeans_studio.files.tables.options import SEPARATORS, Reading
-from kmeans_studio.limits import MAX_K
+from kmeans_studio.limits import MAX_K, MAX_ROWS, MAX_SWEEP_K
 
 if TYPE_CHECKING:
     from kmeans_studio.files.tables.table import Table
@@ -36,29 +37,31 @@ def _separator(context: click.Context, option: click.Parameter, text: str | None
 @click.argument("path", metavar="TABLE", type=options.PATH)
 @click.option("-k", metavar="N|auto", callback=_k, help="How many clusters (3), or auto to choose.")
 @click.option(
-    "--max-k", type=click.IntRange(2, MAX_K), metavar="N", help="Largest K that auto tries (12)."
+    "--max-k",
+    type=click.IntRange(2, MAX_SWEEP_K),
+    metavar="N",
+    help="Largest K that auto tries (12).",
 )
 @click.option("--columns", multiple=True, metavar="A,B", help="Columns to use (the measurements).")
 @click.option("--scale/--no-scale", default=None, help="Standardise (yes, but not .mat and .npy).")
 @click.option("--log", multiple=True, metavar="A,B", help="Columns to take the logarithm of.")
 @click.option("--fill-median", is_flag=True, help="Fill missing values instead of skipping rows.")
-@options.init
-@options.max_iter
-@options.restarts
-@options.seed
 @click.option(
     "-o", "--output", type=options.PATH, metavar="FILE", help="Labelled .csv, .tsv or .xlsx."
 )
 @click.option("--profiles", type=options.PATH, metavar="FILE", help="Profiles as .csv or .xlsx.")
 @click.option("--report", type=options.PATH, metavar="FILE.html", help="A self-contained report.")
-@options.save
-@options.force
-@options.as_json
+@options.shared
 @click.option("--sheet", "--variable", metavar="NAME", help="A workbook's sheet or .mat variable.")
 @click.option(
-    "--skip-rows", type=click.IntRange(0), metavar="N", help="Title rows above the header."
+    "--skip-rows",
+    type=click.IntRange(0, MAX_ROWS),
+    metavar="N",
+    help="Title rows above the header.",
 )
-@click.option("--header-rows", type=click.IntRange(0), metavar="N", help="Rows of column names.")
+@click.option(
+    "--header-rows", type=click.IntRange(0, 100), metavar="N", help="Rows of column names."
+)
 @click.option("--separator", metavar="CHAR", callback=_separator, help="A character, tab or space.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 @click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gb18030.")
@@ -74,16 +77,10 @@ def cluster(
     scale: bool | None,
     log: tuple[str, ...],
     fill_median: bool,
-    init: str | None,
-    max_iter: int | None,
-    restarts: int,
-    seed: int,
     output: Path | None,
     profiles: Path | None,
     report: Path | None,
-    save: Path | None,
-    force: bool,
-    as_json: bool,
+    shared: options.Shared,
     **reading: Any,
 ) -> None:
     """Cluster the rows of a CSV, spreadsheet, Parquet, .mat or .npy file.
@@ -92,20 +89,22 @@ def cluster(
     """
     from kmeans_studio.engine.run import solve
     from kmeans_studio.files.tables.read import read_table
+    from kmeans_studio.files.tables.write import is_workbook
     from kmeans_studio.jobs.presentation import Presentation
     from kmeans_studio.jobs.table.export import export_labelled
     from kmeans_studio.jobs.table.problem import prepare
     from kmeans_studio.jobs.table.settings import DEFAULT_RUN, Settings
     from kmeans_studio.jobs.table.summary import Summary
 
-    if k == "auto" and (init not in (None, "best") or restarts > 1):
+    if k == "auto" and (shared.init not in (None, "best") or shared.restarts > 1):
         raise click.UsageError("-k auto chooses its own starts. Leave out --init and --restarts.")
     if max_k and k != "auto":
         raise click.UsageError("--max-k goes with -k auto.")
-    count = k if isinstance(k, int) else None
-    run = options.build_run(DEFAULT_RUN, count, init, max_iter, restarts, seed)
+    run = shared.run(DEFAULT_RUN, k if isinstance(k, int) else None)
     with console.attempt():
-        _check_targets(path, [output, profiles], [report, save], force)
+        check_outputs([output, profiles, report, shared.save], [path], force=shared.force)
+        for target in filter(None, (output, profiles)):
+            is_workbook(target)
         table = read_table(path, Reading(**reading))
         chosen, logged = _names(columns, table) or None, _names(log, table)
         problem = prepare(table, Settings(table.reading, chosen, scale, logged, fill_median))
@@ -135,28 +134,11 @@ def cluster(
             from kmeans_studio.jobs.table.report import write_report
 
             write_report(report, problem, run, snapshot, presentation, sweep)
-        if save:
-            from kmeans_studio.jobs.work import save_work
-
-            save_work(save, problem, run, snapshot, presentation)
+        shared.save_work(problem, run, snapshot)
         summary = Summary.of(problem, snapshot)
-        console.result(summary.fields() | extra, summary.lines(presentation), as_json=as_json)
-
-
-def _check_targets(
-    path: Path, tables: list[Path | None], others: list[Path | None], force: bool
-) -> None:
-    """Before the work, which may be long."""
-    from kmeans_studio.files.atomic import check_target
-    from kmeans_studio.files.tables.write import is_workbook
-
-    targets = [target for target in (*tables, *others) if target]
-    if len({target.resolve() for target in targets}) < len(targets):
-        raise click.UsageError("Two outputs have the same name. Give each its own.")
-    for target in targets:
-        check_target(target, [path], replace=force)
-        if target in tables:
-            is_workbook(target)
+        console.result(
+            summary.fields() | extra, summary.lines(presentation), as_json=shared.as_json
+        )
 
 
 def _names(lists: tuple[str, ...], table: "Table") -> tuple[str, ...]:

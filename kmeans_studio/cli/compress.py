@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_studio.cli import console, options
+from kmeans_studio.cli.targets import check_apart, check_outputs, names_folder
 from kmeans_studio.errors import InputError
 from kmeans_studio.limits import MAX_PALETTE
 
@@ -37,13 +37,7 @@ class _Flags:
     export_palette: Path | None
     shared_palette: bool
     textbook: bool
-    init: str | None
-    max_iter: int | None
-    restarts: int
-    seed: int
-    save: Path | None
-    force: bool
-    as_json: bool
+    shared: options.Shared
 
 
 def _size(text: str) -> int:
@@ -102,13 +96,7 @@ def _colour(text: str) -> str:
 )
 @click.option("--shared-palette", is_flag=True, help="One palette for all the pictures.")
 @click.option("--textbook", is_flag=True, help="RGB, a random start, 10 iterations, no dithering.")
-@options.init
-@options.max_iter
-@options.restarts
-@options.seed
-@options.save
-@options.force
-@options.as_json
+@options.shared
 def compress(**given: Any) -> None:
     """Cut pictures, or folders of them, to a palette of K colours."""
     flags = _Flags(**given)
@@ -119,13 +107,8 @@ def compress(**given: Any) -> None:
 
 
 def _refuse_conflicts(flags: _Flags) -> None:
-    if flags.palette and (flags.k or flags.init):
+    if flags.palette and (flags.k or flags.shared.init):
         raise click.UsageError("--palette fixes the colours, so leave out -k and --init.")
-    outputs = [
-        Path(each).resolve() for each in (flags.output, flags.save, flags.export_palette) if each
-    ]
-    if len(set(outputs)) < len(outputs):
-        raise click.UsageError("Give -o, --save and --export-palette different names.")
     if flags.textbook and (flags.dither or flags.pattern == "ordered"):
         raise click.UsageError("--textbook never dithers, so leave out --dither and --pattern.")
 
@@ -138,7 +121,7 @@ def _targets(flags: _Flags) -> list[Target]:
     pictures = find_pictures(flags.images, output)
     if flags.export_palette and len(pictures) > 1 and not (flags.shared_palette or flags.palette):
         raise click.UsageError("--export-palette takes one picture, or --shared-palette.")
-    if output is None or output.is_dir() or str(flags.output).endswith(("/", os.sep)):
+    if output is None or names_folder(str(flags.output)):
         return name_targets(pictures, output)
     if len(pictures) == 1 and output.suffix:
         return [Target(pictures[0], output.parent, name=output.name)]
@@ -167,7 +150,7 @@ def _order(flags: _Flags) -> Order:
     from kmeans_studio.jobs.photo.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
 
     base = TEXTBOOK_RUN if flags.textbook else DEFAULT_RUN
-    run = options.build_run(base, flags.k, flags.init, flags.max_iter, flags.restarts, flags.seed)
+    run = flags.shared.run(base, flags.k)
     settings = Settings(
         dither=flags.pattern,
         thrift=flags.thrift,
@@ -182,20 +165,21 @@ def _order(flags: _Flags) -> Order:
         max_bytes=flags.max_size,
         most_colours=flags.k or MAX_PALETTE,
         shared=flags.shared_palette,
-        force=flags.force,
+        force=flags.shared.force,
         spared=(flags.palette,) if flags.palette else (),
     )
 
 
 def _run(targets: list[Target], order: Order, flags: _Flags) -> None:
-    from kmeans_studio.files.atomic import check_target
     from kmeans_studio.jobs.photo.batch import Failed, compress_all
     from kmeans_studio.jobs.photo.sizes import total_text
 
     order = replace(order, kind=_kind(targets[0], flags))
     inputs = [*(target.source for target in targets), *order.spared]
-    for extra in filter(None, (flags.save, flags.export_palette)):
-        check_target(extra, inputs, replace=flags.force)
+    named = [target.folder / target.name for target in targets if target.name]
+    check_outputs(
+        [*named, flags.shared.save, flags.export_palette], inputs, force=flags.shared.force
+    )
     sizes: list[tuple[int, int]] = []
     with closing(compress_all(targets, order)) as outcomes:
         for outcome in outcomes:
@@ -204,8 +188,8 @@ def _run(targets: list[Target], order: Order, flags: _Flags) -> None:
                 continue
             console.note(*outcome.notes())
             # PSNR takes a pass over the pixels, which the plain line has no use for.
-            fields = outcome.fields() if flags.as_json else {}
-            console.result(fields, [outcome.line()], as_json=flags.as_json)
+            fields = outcome.fields() if flags.shared.as_json else {}
+            console.result(fields, [outcome.line()], as_json=flags.shared.as_json)
             if not sizes:
                 with console.attempt():
                     _write_extras(outcome, flags, several=len(targets) > 1)
@@ -217,13 +201,11 @@ def _run(targets: list[Target], order: Order, flags: _Flags) -> None:
 def _write_extras(done: Done, flags: _Flags, *, several: bool) -> None:
     from kmeans_studio.files.palette import write_palette
 
+    check_apart([flags.export_palette, flags.shared.save], [done.output])
     if flags.export_palette:
-        write_palette(flags.export_palette, done.fit.result.hex_palette, [done.output])
-    if flags.save:
-        from kmeans_studio.jobs.presentation import Presentation
-        from kmeans_studio.jobs.work import save_work
-
-        plain = Presentation.plain(len(done.fit.snapshot.centers))
-        save_work(flags.save, done.fit.problem, done.fit.run, done.fit.snapshot, plain)
-        if several:
-            console.note(f"{flags.save} holds the work on {done.source.name}, the first picture.")
+        write_palette(flags.export_palette, done.fit.result.hex_palette, [done.source])
+    flags.shared.save_work(done.fit.problem, done.fit.run, done.fit.snapshot)
+    if flags.shared.save and several:
+        console.note(
+            f"{flags.shared.save} holds the work on {done.source.name}, the first picture."
+        )

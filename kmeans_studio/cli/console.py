@@ -35,6 +35,11 @@ def attempt() -> Iterator[None]:
         fail(str(error))
     except MemoryError:
         fail("There is not enough memory. Close other programs, or use a smaller input.")
+    except OSError as error:
+        # Without a file, it is a closed pipe, which click deals with.
+        if error.filename is None:
+            raise
+        fail(f"Can't use {error.filename}: {str(error.strerror).lower()}. Check the name.")
     except KeyboardInterrupt as interruption:
         unwritten = getattr(interruption, "__notes__", ["No file was left half written."])
         note(" ".join(("Interrupted.", *unwritten)))

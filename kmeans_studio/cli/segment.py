@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_studio.cli import console, options
+from kmeans_studio.cli.targets import check_apart, check_outputs, names_folder
 from kmeans_studio.files.scans.recognise import LABEL_SUFFIXES
 from kmeans_studio.limits import MAX_SEGMENTS, MAX_SIGMA
 
@@ -39,13 +39,7 @@ class _Flags:
     channels: bool
     series: int | None
     volume: int
-    init: str | None
-    max_iter: int | None
-    restarts: int
-    seed: int
-    save: Path | None
-    force: bool
-    as_json: bool
+    shared: options.Shared
 
     @property
     def batch(self) -> tuple[Path, ...]:
@@ -92,34 +86,26 @@ class _Flags:
 @click.option(
     "--volume", type=click.IntRange(1), default=1, metavar="N", help="Of a 4D scan, from 1."
 )
-@options.init
-@options.max_iter
-@options.restarts
-@options.seed
-@options.save
-@options.force
-@options.as_json
+@options.shared
 def segment(**given: Any) -> None:
     """Split pictures, NIfTI files or DICOM files and folders into K clusters.
 
     Not a medical device.
     """
-    from kmeans_studio.files.atomic import check_target
     from kmeans_studio.files.tables.write import is_workbook
     from kmeans_studio.jobs.segments.settings import DEFAULT_RUN
 
     flags = _Flags(**given)
     _refuse_conflicts(flags)
-    run = options.build_run(
-        DEFAULT_RUN, flags.k, flags.init, flags.max_iter, flags.restarts, flags.seed
-    )
+    run = flags.shared.run(DEFAULT_RUN, flags.k)
     outputs = _outputs(flags)
     with console.attempt():
         if flags.stats:
             is_workbook(flags.stats)
         named = outputs.folder / outputs.name if outputs and outputs.name else None
-        for target in filter(None, (flags.stats, flags.save, named)):
-            check_target(target, _inputs(flags), replace=flags.force)
+        check_outputs(
+            [flags.stats, flags.shared.save, named], _inputs(flags), force=flags.shared.force
+        )
         _Batch(flags, run, outputs).finish()
 
 
@@ -128,7 +114,7 @@ def _refuse_conflicts(flags: _Flags) -> None:
         raise click.UsageError("--smooth and --threshold take ordinary numbers.")
     if not flags.output and (flags.masks or flags.segments or flags.overlay or flags.kind):
         raise click.UsageError("--masks, --segments, --overlay and --format need -o.")
-    if flags.save and len(flags.batch) > 1:
+    if flags.shared.save and len(flags.batch) > 1:
         raise click.UsageError("--save keeps the work on one scan. Give one, or add --channels.")
 
 
@@ -140,7 +126,7 @@ def _outputs(flags: _Flags) -> Outputs | None:
     if not flags.output:
         return None
     folder, name = Path(flags.output), ""
-    if not (folder.is_dir() or flags.output.endswith(("/", os.sep))):
+    if not names_folder(flags.output):
         is_labels = folder.name.lower().endswith(LABEL_SUFFIXES)
         if len(flags.batch) > 1 and (is_labels or folder.exists()):
             raise click.BadParameter(
@@ -157,7 +143,7 @@ def _outputs(flags: _Flags) -> Outputs | None:
 
     suffix = f".{flags.kind}" if flags.kind else ""
     extras = (flags.masks, flags.segments, flags.overlay)
-    return Outputs(folder, name, suffix, *extras, force=flags.force, spared=_inputs(flags))
+    return Outputs(folder, name, suffix, *extras, force=flags.shared.force, spared=_inputs(flags))
 
 
 def _settings(flags: _Flags) -> Settings:
@@ -216,12 +202,11 @@ class _Batch:
         console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes)))
         fields = {"input": name, **report.fields(result, snapshot.inertia)}
         if self.outputs:
-            fields["output"] = str(self.outputs.write(result, plain, anonymous)[0])
+            written = self.outputs.write(result, plain, anonymous)
+            check_apart([flags.shared.save], written)
+            fields["output"] = str(written[0])
         if flags.stats:
             rows += report.records(result, plain, name)
-        if flags.save:
-            from kmeans_studio.jobs.work import save_work
-
-            save_work(flags.save, problem, self.run, snapshot, plain)
+        flags.shared.save_work(problem, self.run, snapshot)
         lines = report.lines(result, snapshot.inertia, plain, name)
-        console.result(fields, lines, as_json=flags.as_json)
+        console.result(fields, lines, as_json=flags.shared.as_json)

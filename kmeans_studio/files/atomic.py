@@ -13,14 +13,26 @@ from kmeans_studio.errors import InputError
 
 def check_target(target: Path, inputs: Iterable[Path], *, replace: bool = True) -> None:
     """Refuse a target that is an input, or that exists when `replace` is off."""
-    if not target.exists():
+    try:
+        status = target.stat()
+    except FileNotFoundError:
         return
-    if any(path.exists() and target.samefile(path) for path in inputs):
-        raise InputError(
-            f"{target.name} is an input, so it is never replaced. Choose another name."
-        )
+    except OSError as error:
+        raise _unwritable(target, error) from error
+    for path in inputs:
+        with suppress(OSError):
+            if os.path.samestat(status, path.stat()):
+                raise InputError(
+                    f"{target.name} is an input, so it is never replaced. Choose another name."
+                )
     if not replace:
         raise InputError(f"{target} already exists. Choose another name, or add --force.")
+
+
+def _unwritable(target: Path, error: OSError) -> InputError:
+    missing = isinstance(error, FileNotFoundError)
+    reason = "its folder does not exist" if missing else (error.strerror or str(error)).lower()
+    return InputError(f"Can't write {target}: {reason}. Choose another place.")
 
 
 @contextmanager
@@ -41,8 +53,7 @@ def writing(target: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
             shutil.copymode(landing, scratch)
         scratch.replace(landing)
     except OSError as error:
-        reason = (error.strerror or str(error)).lower()
-        raise InputError(f"Can't write {target}: {reason}. Choose another place.") from error
+        raise _unwritable(target, error) from error
     except KeyboardInterrupt as interruption:
         interruption.add_note(f"{target} was not written.")
         raise

@@ -22,6 +22,7 @@ from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Centers, Run
 from kmeans_studio.jobs.samples.catalogue import points_of
+from kmeans_studio.limits import MAX_SEED
 
 
 @dataclass(frozen=True)
@@ -112,12 +113,16 @@ def read_work(path: Path) -> Work:
         work = msgspec.convert(file.read_fields(path), Work)
         types = work.mode.module("settings")
         settings = msgspec.convert(work.settings, types.Settings)
-        if not 1 <= work.run.k <= work.mode.max_k or not 0 <= work.run.seed < 2**63:
+        if not 1 <= work.run.k <= work.mode.max_k or not 0 <= work.run.seed <= MAX_SEED:
             raise InputError("its K or its seed is out of range. Save the work again.")
+        model = msgspec.convert(work.model, types.Model) if work.result else None
+        # A palette is whole in itself. The other models repeat the centres that have the names.
+        if work.result and work.mode is not Mode.COMPRESS:
+            _check_model(model, work.result)
         return replace(
             work,
             settings=_with_paths(settings, lambda link: str(file.follow(link, path.parent))),
-            model=msgspec.convert(work.model, types.Model) if work.result else None,
+            model=model,
         )
 
 
@@ -131,6 +136,11 @@ def apply_work(
         work.model, work.settings, work.presentation, path, output, force
     )
     return applied
+
+
+def _check_model(model: Any, result: SavedResult) -> None:
+    if model.centers != result.centers or not model.can_scale(len(result.columns)):
+        raise ValueError("its model does not match its result")
 
 
 def _as_opened(origin: Origin) -> bool:

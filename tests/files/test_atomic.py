@@ -60,5 +60,5 @@ def test_an_input_is_spared_under_any_name(tmp_path):
 
 
 def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"nowhere.*no such file"):
+    with pytest.raises(InputError, match=r"nowhere.*folder does not exist"):
         write_bytes(tmp_path / "nowhere/out.csv", b"")

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from kmeans_studio.errors import InputError
 from kmeans_studio.jobs.recipe import Centers, Run
+from kmeans_studio.limits import MAX_SIGMA
 
 ColourSpace = Literal["rgb", "lab", "oklab"]
 
@@ -26,6 +28,10 @@ class Settings:
     channel_paths: tuple[str, ...] = ()
     """More scans on the same grid."""
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.smooth <= MAX_SIGMA:
+            raise InputError(f"Smoothing runs from 0 to {MAX_SIGMA}.")
+
 
 @dataclass(frozen=True)
 class Model:
@@ -35,3 +41,7 @@ class Model:
     """What each channel is divided by before distances are taken."""
     fingerprint: int = 0
     """A checksum of the first scan, if it had extra channels: they go with that scan alone."""
+
+    def can_scale(self, width: int) -> bool:
+        """Whether it is fit for centres of `width` coordinates."""
+        return len(self.scales) == width and all(scale > 0 for scale in self.scales)

@@ -47,3 +47,8 @@ class Model:
     features: tuple[Feature, ...]
     centers: Centers
     """In original units."""
+
+    def can_scale(self, width: int) -> bool:
+        """Whether it is fit for centres of `width` coordinates."""
+        sound = all(each.spread > 0 and (each.log_unit or 1) > 0 for each in self.features)
+        return sound and sum(len(each.coordinates) for each in self.features) == width

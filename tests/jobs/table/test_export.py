@@ -136,7 +136,11 @@ def test_a_cancelled_export_leaves_the_old_file_alone(tmp_path, target):
 
 @pytest.mark.parametrize(
     ("target", "cause"),
-    [("in.csv", "is an input"), ("out.pdf", "End its name"), ("gone/out.xlsx", "no such file")],
+    [
+        ("in.csv", "is an input"),
+        ("out.pdf", "End its name"),
+        ("gone/out.xlsx", "folder does not exist"),
+    ],
 )
 def test_targets_that_are_refused(export, target, cause):
     with pytest.raises(InputError, match=cause):
