@@ -129,3 +129,14 @@ def test_no_room_harms_no_file(cli, command):
         resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
     assert (done.exit_code, f"Can't write {command.split()[-1]}" in done.stderr) == (1, True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.usefixtures("inputs")
+@pytest.mark.parametrize(
+    ("command", "name"), [("compress", "p-k16.png"), ("segment", "p-labels.png")]
+)
+def test_applying_to_the_same_picture_repeats_the_result(cli, command, name):
+    cli(command, "p.png", "-o", "first.png", "--save", "w.kmeans")
+    assert cli("apply", "w.kmeans", "p.png", "-o", "new/").exit_code == 0
+    with Image.open("first.png") as first, Image.open(f"new/{name}") as again:
+        assert first.convert("RGB").tobytes() == again.convert("RGB").tobytes()

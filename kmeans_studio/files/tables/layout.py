@@ -167,7 +167,10 @@ def _numbers_as_names(rows: Sequence[Row], shape: _Shape, named: bool) -> bool:
     plain = all(rows[0][place].strip().isdigit() for place in shape.numeric[1:])
     if counting and plain and (len(values) > 3 or (fractions and values[0] == 0)):
         return unlike
-    return labelled and steps != {0} and unlike
+    # Wavelengths above spectra: in order, and of another size than any reading.
+    ordered = len(values) > 3 and (min(steps) > 0 or max(steps) < 0)
+    towering = min(values) > 10 * max(abs(value) for row in below for value in row)
+    return (ordered and towering) or (labelled and steps != {0} and unlike)
 
 
 def _are_years(values: Sequence[float]) -> bool:

@@ -157,8 +157,7 @@ def _used_rows(
     table: Table, settings: Settings, indices: list[int], raws: list[Floats]
 ) -> tuple[Bools, int]:
     wanted = np.ones(table.row_count, bool)
-    left_out = np.array(settings.left_out, np.intp)
-    wanted[left_out[(left_out >= 0) & (left_out < len(wanted))]] = False
+    wanted[[row for row in settings.left_out if 0 <= row < len(wanted)]] = False
     if table.row_count and not wanted.any():
         raise InputError("Every row is left out. Bring some back.")
     gaps = [np.isnan(raw) for raw in raws]

@@ -336,3 +336,9 @@ def test_whatever_the_csv_module_writes_reads_back(rows, separator):
 )
 def test_numbers_as_other_locales_write_them(read, cell, value):
     assert read("name\tv\n" + f"a\t{cell}\n" * 3).columns[1].numbers.tolist() == [value] * 3
+
+
+def test_wavelengths_name_the_columns_of_spectra(read):
+    readings = np.random.default_rng(0).random((8, 4)).round(3)
+    table = read("400.5,410.2,420,430.1\n" + "\n".join(",".join(map(str, r)) for r in readings))
+    assert (table.names, table.row_count) == (("400.5", "410.2", "420", "430.1"), 8)
