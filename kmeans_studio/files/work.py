@@ -18,7 +18,6 @@ from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.scans.recognise import files_under
 
-SUFFIX = ".kmeans"
 VERSION = 1
 _FORMAT = "kmeans-studio"
 _BLOCK = 8 << 20

@@ -30,7 +30,7 @@ def open_source(paths: Sequence[Path], settings: Any = None) -> Source:
     table_reading: Reading = getattr(settings, "reading", Reading())
     with reading(path, "a table, a picture or a scan"):
         if path.suffix.lower() in tables.ARRAY_SUFFIXES:
-            return _open_array(path, table_reading)
+            return _open_array(path, table_reading, settings)
         if scans.is_scan(path):
             from kmeans_studio.files.scans.read import read_scan
 
@@ -62,12 +62,12 @@ def _holds_picture(path: Path) -> bool:
         return stream.read(8).startswith(_PICTURE_SIGNATURES)
 
 
-def _open_array(path: Path, table_reading: Reading) -> Source:
+def _open_array(path: Path, table_reading: Reading, settings: Any) -> Source:
     from kmeans_studio.files.arrays import read_array
     from kmeans_studio.files.scans.read import image_from_stored
     from kmeans_studio.files.tables.read import table_from_stored
 
     stored = read_array(path, table_reading.sheet)
-    if stored.array.ndim == 3:
+    if stored.array.ndim == 3 or (settings is not None and Mode.of(settings) is Mode.SEGMENT):
         return image_from_stored(stored)
     return table_from_stored(stored, table_reading)

@@ -98,3 +98,9 @@ def test_version_1_files_open_whole(path):
     assert any(saved["result"]["names"]) or saved["mode"] == "compress"
     centers = found.problem.to_original(found.marks.snapshot.centers)
     assert centers == pytest.approx(np.array(saved["result"]["centers"]), abs=1e-3)
+
+
+def test_a_grid_that_was_segmented_reopens_as_a_picture(tmp_path, cli):
+    np.save(tmp_path / "a.npy", np.arange(48.0).reshape(6, 8))
+    cli("segment", tmp_path / "a.npy", "-k", 2, "--save", tmp_path / "w.kmeans")
+    assert reopen(tmp_path / "w.kmeans").marks.snapshot.sizes.tolist() == [24, 24]

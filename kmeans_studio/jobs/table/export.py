@@ -23,17 +23,11 @@ def export_labelled(
     return export_rows(target, problem.source, problem.row_labels(snapshot), presentation)
 
 
-def export_rows(
-    target: Path,
-    table: Table,
-    labels: Ints,
-    presentation: Presentation,
-    inputs: tuple[Path, ...] = (),
-) -> list[str]:
-    """`labels` count from 0, with -1 for a row left out. `inputs` are other files to protect."""
+def export_rows(target: Path, table: Table, labels: Ints, presentation: Presentation) -> list[str]:
+    """`labels` count from 0, with -1 for a row left out."""
     taken = {name.lower() for name in table.names}
     count = 2 if any(presentation.names) else 1
     names = [free_name(name, taken) for name in ("cluster", "cluster_name")]
     choices = [(at + 1, name)[:count] for at, name in enumerate(presentation.names)]
     added = Added(names[:count], choices, labels)
-    return write_labelled(target, table, added, (*table.origin.paths, *inputs))
+    return write_labelled(target, table, added, table.origin.paths)
