@@ -66,13 +66,15 @@ def race(
     time.sleep(0.3)  # The peers' threads spin for a while after their work.
     seconds, result = best_time(ours, 1 if times[winner] > 3 else 5), ours()
     costs = cost(points, result.centers, result.labels), cost(points, *answers[winner])
+    exact = answers.get(peers.EXACT)
+    in_float64 = f" ({costs[0] / cost(points, *exact):.6f} in float64)" if exact else ""
     return (
         work,
         f"{seconds * 1000:.1f} ms",
         f"{times[winner] * 1000:.1f} ms ({winner})",
         f"{times[winner] / seconds:.1f}x",
         f"{target}x",
-        f"{costs[0] / costs[1]:.6f}",
+        f"{costs[0] / costs[1]:.6f}{in_float64}",
     )
 
 

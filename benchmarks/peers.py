@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from sklearnex.cluster import KMeans as IntelKMeans
 
 Fit = Callable[[], tuple[np.ndarray, np.ndarray]]
+EXACT = "scikit-learn float64"
 
 
 def _estimator(kind: type, points: np.ndarray, k: int, **options: object) -> tuple:
@@ -26,8 +27,11 @@ def _faiss(points: np.ndarray, start: np.ndarray, iterations: int) -> tuple:
 
 
 def from_start(points: np.ndarray, start: np.ndarray, iterations: int) -> dict[str, Fit]:
-    """Lloyd from given centres. Pixels are turned to float32 beforehand, off the peers' clocks."""
-    points = points if points.dtype.kind == "f" else points.astype(np.float32)
+    """Lloyd from given centres. Pixels are turned to floats beforehand, off the peers' clocks."""
+    if points.dtype.kind != "f":
+        # Summing millions of pixels in float32 takes a peer off Lloyd's path, for better or worse.
+        exact = from_start(points.astype(np.float64), start, iterations)["scikit-learn"]
+        return {**from_start(points.astype(np.float32), start, iterations), EXACT: exact}
     start = start.astype(points.dtype)
     options = {"init": start, "n_init": 1, "max_iter": iterations, "tol": 0}
     fit = partial(_estimator, points=points, k=len(start), **options)
