@@ -26,7 +26,7 @@ from kmeans_studio.ui.widgets import (
 if TYPE_CHECKING:
     from kmeans_studio.ui.window import MainWindow
 
-_THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+_THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 
 
 class Commands(QObject):
@@ -58,7 +58,7 @@ class Commands(QObject):
             self.named[name] = action(window, text, slot, icon=icon, keys=tuple(keys.split()))
             self.named[name].setObjectName(name)
         self.named["home"].setToolTip("Close this work, and go to the lessons and samples")
-        self.export_menu = QMenu("Export a&s", window)
+        self.export_menu = QMenu("E&xport as", window)
         self.export_menu.aboutToShow.connect(self._list_exports)
         self._recent = QMenu("Open &recent", window)
         self._recent.aboutToShow.connect(self._list_recent)
@@ -79,9 +79,11 @@ class Commands(QObject):
             named[name].setEnabled(bool(enabled))
         for name, verb in (("undo", history.undoText()), ("redo", history.redoText())):
             named[name].setText(f"&{name.title()} {verb[:1].lower()}{verb[1:]}".strip())
+            named[name].setIconText(name.title())
             named[name].setToolTip(named[name].text().replace("&", ""))
         self.export_menu.setEnabled(document.snapshot is not None)
         self._export_button.setEnabled(document.snapshot is not None)
+        self._export_button.setToolTip("" if document.snapshot else "Press Run first")
         for mode, choice in self.modes.buttons.items():
             choice.setEnabled(mode in modes)
         if state:
@@ -201,6 +203,6 @@ class Commands(QObject):
         self.export_menu.clear()
 
     def _show_shortcuts(self) -> None:
-        show_shortcuts(
-            self._window, [(title, menu.actions()) for title, menu in self._menus.items()]
-        )
+        menus = {title: menu.actions() for title, menu in self._menus.items()}
+        workspace = self._window.workspace
+        show_shortcuts(self._window, menus, workspace.view_keys if workspace else {})

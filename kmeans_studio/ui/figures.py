@@ -35,7 +35,7 @@ def write_animation(
     """Each frame with its milliseconds."""
     pictures = []
     for figure, duration in frames:
-        pictures.append(_render(figure, 1).quantize(255, Image.Quantize.MAXCOVERAGE))
+        pictures.append(_render(figure, 1).quantize(255, Image.Quantize.MEDIANCUT))
         pictures[-1].info["duration"] = duration
     with writing(target, inputs) as scratch:
         pictures[0].save(scratch, "GIF", append_images=pictures[1:], loop=0)

@@ -1,23 +1,16 @@
 """The sheet of shortcuts and the About box."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QIcon, QKeySequence
-from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from kmeans_studio.ui import theme
-from kmeans_studio.ui.widgets import button, column, label, named, row
+from kmeans_studio.ui.widgets import button, column, label, row
 
-_IN_THE_PLOT = (
-    ("Move the crosshair", "Arrows"),
-    ("Place, select, paint or erase there", "Enter"),
-    ("Select the next centroid", "N"),
-    ("Move the selected centroid", "Shift+Arrows"),
-    ("Remove the selected centroid", "Del"),
-    ("Zoom", "+ or -"),
-)
+_COLUMNS = (("File", "Edit", "Help"), ("Run", "View"), ("Tools", "In the view"))
 
 
 def _sheet(parent: QWidget, title: str) -> QDialog:
@@ -27,32 +20,32 @@ def _sheet(parent: QWidget, title: str) -> QDialog:
     return sheet
 
 
-def show_shortcuts(parent: QWidget, groups: Iterable[tuple[str, Iterable[QAction]]]) -> None:
-    sheet = _sheet(parent, "Keyboard shortcuts")
-    tree = named(QTreeWidget(columnCount=2), "Shortcuts")
-    tree.setHeaderHidden(True)
+def _keys_of(commands: Iterable[QAction]) -> dict[str, str]:
     native = QKeySequence.SequenceFormat.NativeText
-    for title, commands in (*groups, ("In the scatter plot", ())):
-        lines = [
-            (
-                each.iconText().rstrip("…"),
-                " or ".join(key.toString(native) for key in each.shortcuts()),
-            )
-            for each in commands
-            if each.shortcuts()
-        ]
-        if commands == ():
-            lines = list(_IN_THE_PLOT)
-        if lines:
-            group = QTreeWidgetItem(tree, [title])
-            bold = group.font(0)
-            bold.setBold(True)
-            group.setFont(0, bold)
-            group.addChildren([QTreeWidgetItem(line) for line in lines])
-    tree.expandAll()
-    tree.setColumnWidth(0, 310)
-    sheet.setLayout(column(tree, row(None, button("Close", sheet.close)), margin=12))
-    sheet.resize(500, 600)
+    return {
+        each.iconText().rstrip("…"): " or ".join(key.toString(native) for key in each.shortcuts())
+        for each in commands
+        if each.shortcuts()
+    }
+
+
+def show_shortcuts(
+    parent: QWidget, menus: Mapping[str, Iterable[QAction]], view_keys: Mapping[str, str]
+) -> None:
+    groups = {"In the view": view_keys} | {title: _keys_of(each) for title, each in menus.items()}
+    columns = row(spacing=32)
+    for titles in _COLUMNS:
+        lines = column(spacing=5)
+        for title in filter(groups.get, titles):
+            lines.addWidget(label(title, "heading"))
+            for deed, keys in groups[title].items():
+                lines.addLayout(row(label(deed), None, label(keys, "muted"), spacing=16))
+            lines.addSpacing(12)
+        if lines.count():
+            lines.addStretch(1)
+            columns.addLayout(lines)
+    sheet = _sheet(parent, "Keyboard shortcuts")
+    sheet.setLayout(column(columns, row(None, button("Close", sheet.close)), margin=20))
     sheet.show()
 
 

@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
     QBoxLayout,
     QButtonGroup,
     QFrame,
@@ -66,6 +68,13 @@ class ElidedLabel(QLabel):
             painter.drawText(box, self.alignment(), text)
 
 
+def _after_typing(slot: Callable[[], object]) -> None:
+    """Buttons and shortcuts leave the focus alone, so a number still being typed is taken here."""
+    if isinstance(field := QApplication.focusWidget(), QAbstractSpinBox):
+        field.interpretText()
+    slot()
+
+
 def action(
     parent: QWidget,
     text: str,
@@ -83,7 +92,7 @@ def action(
     if icon:
         made.setIcon(theme.icon(icon))
     if slot:
-        made.triggered.connect(lambda: slot())
+        made.triggered.connect(lambda: _after_typing(slot))
     return made
 
 
@@ -107,7 +116,7 @@ def button(
     made.setProperty("role", "primary" if primary else "")
     if icon:
         made.setIcon(theme.icon(icon, "on_accent" if primary else "text"))
-    made.clicked.connect(lambda: slot())
+    made.clicked.connect(lambda: _after_typing(slot))
     return made
 
 
@@ -221,3 +230,8 @@ class Segmented(QFrame, Generic[T]):
 
     def select(self, value: T) -> None:
         self.buttons[value].setChecked(True)
+
+    def cycle(self) -> None:
+        """Pick the next choice, as a click would."""
+        order = list(self.buttons)
+        self.buttons[order[(order.index(self.value) + 1) % len(order)]].click()

@@ -14,12 +14,12 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import (
     QAbstractButton,
-    QAbstractItemView,
     QApplication,
     QComboBox,
     QMainWindow,
     QSplitter,
     QStackedWidget,
+    QTableView,
     QWidget,
 )
 
@@ -43,8 +43,10 @@ from kmeans_studio.ui.welcome import Welcome
 from kmeans_studio.ui.widgets import column
 from kmeans_studio.ui.workspace import Workspace
 
-_LEAST_SIZE = QSize(1000, 600)
+_LEAST_SIZE = QSize(940, 520)
 _FIRST_SIZE = QSize(1320, 820)
+# The title bar and borders, whose size is unknown until the window is shown.
+_FRAME = QSize(8, 36)
 
 
 class MainWindow(QMainWindow):
@@ -116,9 +118,7 @@ class MainWindow(QMainWindow):
     def event(self, event: QEvent) -> bool:
         # Space runs, except where the keyboard needs it to press, tick or open something.
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            pressable = isinstance(
-                self.focusWidget(), QAbstractButton | QAbstractItemView | QComboBox
-            )
+            pressable = isinstance(self.focusWidget(), QAbstractButton | QTableView | QComboBox)
             if pressable and event.key() == Qt.Key.Key_Space:
                 event.accept()
                 return True
@@ -192,13 +192,14 @@ class MainWindow(QMainWindow):
         welcome.sample_chosen.connect(opener.sample)
         welcome.file_chosen.connect(self._open_recent)
         self.saver.saved.connect(self._show_title)
+        self.run_bar.entered.connect(self.focus_view)
         self.sidebar.switched.connect(self._size_sidebar)
         self._splitter.splitterMoved.connect(self._remember_sidebar)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def _restore(self) -> None:
         known = preferences.recall()
-        self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
+        self.resize((self.screen().availableSize() - _FRAME).boundedTo(_FIRST_SIZE))
         self.restoreGeometry(known.geometry)
         self._extra_width = known.extra_width
         if known.speed is not None:

@@ -1,6 +1,6 @@
 """What a mode gives the window: a central view, side panels, exports and a figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +62,8 @@ class Workspace(QWidget):
         """The side bar lists them in order, then Centres and Restarts."""
         self.commands: list[QAction] = []
         """They join the Tools menu and the shortcut sheet, and work only while this is shown."""
+        self.view_keys: Mapping[str, str] = {}
+        """For the shortcut sheet: what the view itself does, and at which keys."""
 
     def refresh(self, change: Change) -> None:
         """Called only while this mode is on screen. The problem and snapshot may be None."""

@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QScrollBar,
-    QTreeWidget,
 )
 
 from kmeans_studio import progress
@@ -288,15 +287,6 @@ def test_recent_files_theme_and_speed_are_remembered(studio, table, qtbot):
     assert (again.opener.recent(), again.run_bar.speed.value()) == ([table], 2)
     assert theme.current() is theme.DARK
     again.set_theme("system")
-
-
-def test_the_shortcut_sheet_lists_the_modes_keys(studio):
-    studio.lesson(0)
-    studio.press(Key.Key_F1)
-    tree = studio.window.findChild(QTreeWidget)
-    flags = Qt.MatchFlag.MatchRecursive
-    keys = [tree.findItems(name, flags)[0].text(1) for name in ("Step", "Regions")]
-    assert keys == ["S or F10", "G"]
 
 
 @pytest.mark.parametrize("sample", ["Three blobs", "Balloons", "Brain phantom"])

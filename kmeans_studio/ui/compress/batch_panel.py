@@ -121,7 +121,6 @@ class BatchPanel(Panel):
         if self._job:
             self._job.cancel()
         elif state := self.document.state:
-            self.budget.interpretText()
             order = Order(
                 replace(state.recipe.run, k=state.run.k, placed=()),
                 self.document.settings_as(Settings),
@@ -161,7 +160,8 @@ class BatchPanel(Panel):
         else:
             self.total.setText("Drop several pictures or a folder on the window.")
         self._place.setText(f"In {self._folder}" if self._folder else "Saved beside each picture")
-        self.go.setText(f"Compress {count(len(entries), 'picture')}" if idle else "Stop")
+        pictures = count(len(entries), "picture") if entries else "all"
+        self.go.setText(f"Compress {pictures}" if idle else "Stop")
         self.go.setEnabled(bool(entries))
         self.budget.setEnabled(idle and self.fitted.isChecked())
         for control in (self.shared, self.fitted, self.replacing, self.choose):

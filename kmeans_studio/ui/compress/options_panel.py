@@ -37,7 +37,6 @@ class OptionsPanel(Panel):
         self.dither = Segmented(_DITHERS)
         self.strength = slider("Dithering strength", 0, 100, 0)
         self.thrift = slider("Thrift", 0, len(_THRIFTS) - 1, 0)
-        self.thrift.setToolTip("Further right, dithering gives up more looks for a smaller file")
         self.strength.setSingleStep(5)
         self._strength, self._thrift = label(role="muted"), label(role="muted")
         for value in (self._strength, self._thrift):
@@ -56,6 +55,7 @@ class OptionsPanel(Panel):
                 row(label("Dither", "heading"), None, self.dither),
                 row(self._strength, self.strength),
                 row(self._thrift, self.thrift),
+                label("More thrift gives up some looks for a smaller file.", "muted", wrap=True),
                 label("Size", "heading"),
                 row(self.resized, None, self.side),
                 row(label("Fit in"), None, self.budget, self.fit),
@@ -109,7 +109,6 @@ class OptionsPanel(Panel):
         state, problem = self.document.state, self.document.problem_as(PhotoProblem)
         if state is None or problem is None:
             return
-        self.budget.interpretText()
         kind, budget = self._rendition.kind, 1000 * self.budget.value()
 
         def adopt(fit: Fit) -> None:

@@ -71,9 +71,13 @@ class Stage(QWidget):
         return self.wipe if self.comparison == "wipe" else self.original
 
     def compare(self, comparison: Comparison) -> None:
+        focused = any(view.hasFocus() for view in self._views)
         self.comparison = comparison
         for view in self._views:
             view.setVisible((view is self.wipe) == (comparison == "wipe"))
+        self.setFocusProxy(self.leading)
+        if focused:
+            self.setFocus()
         self._show()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -81,6 +85,8 @@ class Stage(QWidget):
 
     def _arrange(self) -> None:
         """One above the other, where that shows them much larger."""
+        # An odd pixel would make one picture larger than the other.
+        self._row.setContentsMargins(0, 0, self.width() % 2, self.height() % 2)
         if raster := self._rendition.original:
             across, down = self.width() / raster.width, self.height() / raster.height
             stacked = min(across, down / 2) > 1.25 * min(across / 2, down)

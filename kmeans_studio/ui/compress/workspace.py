@@ -27,8 +27,8 @@ from kmeans_studio.ui.compress.rendition import Rendition
 from kmeans_studio.ui.compress.stage import Comparison, Stage
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.state import State
-from kmeans_studio.ui.views.image import ZOOM_STEP
 from kmeans_studio.ui.views.image_paint import to_qimage
+from kmeans_studio.ui.views.zoom import zoom_commands
 from kmeans_studio.ui.widgets import Segmented, action, column, row, tool
 from kmeans_studio.ui.workspace import Export, Workspace
 
@@ -36,6 +36,11 @@ _COMPARISONS: dict[Comparison, str] = {
     "pair": "Side by side",
     "wipe": "Wipe",
     "errors": "Error map",
+}
+_VIEW_KEYS = {
+    "Pan, or turn the cloud": "Arrows",
+    "Click the middle": "Enter",
+    "Move the wipe": "Shift+Arrows",
 }
 
 
@@ -51,6 +56,8 @@ class CompressWorkspace(Workspace):
         self.batch = BatchPanel(self.rendition, self)
         self.panels = [self.colours, self.options, self.batch]
         self._seen: State | None = None
+        self.view_keys = _VIEW_KEYS
+        self.setFocusProxy(self.stage)
         self.cloud.hide()
         middle = row(spacing=8)
         middle.addWidget(self.stage, 1)
@@ -75,26 +82,8 @@ class CompressWorkspace(Workspace):
             hint="Show the pixels as points in colour space",
             checkable=True,
         )
-        zooms = [
-            action(self, text, slot, icon=icon, keys=keys)
-            for text, slot, icon, keys in (
-                (
-                    "Zoom out",
-                    partial(self._zoom, 1 / ZOOM_STEP),
-                    "magnify-minus-outline",
-                    ("Ctrl+-",),
-                ),
-                (
-                    "Zoom in",
-                    partial(self._zoom, ZOOM_STEP),
-                    "magnify-plus-outline",
-                    ("Ctrl++", "Ctrl+="),
-                ),
-                ("Fit the picture", self.stage.camera.fit, "fit-to-screen-outline", ("Ctrl+0",)),
-                ("Actual pixels", partial(self._zoom, None), "numeric-1-box-outline", ("Ctrl+1",)),
-            )
-        ]
-        cycle = action(self, "Next comparison", self._next_comparison, keys=("W",))
+        zooms = zoom_commands(self, lambda: self.stage.leading)
+        cycle = action(self, "Next comparison", self.comparison.cycle, keys=("W",))
         self.commands = [cycle, self.show_cloud, *zooms, self.colours.pick, self.colours.load]
         buttons = [tool(zoom, text=False) for zoom in zooms]
         return row(self.comparison, tool(self.show_cloud), None, *buttons, spacing=4)
@@ -165,16 +154,6 @@ class CompressWorkspace(Workspace):
     def _to_clipboard(self, image: QImage) -> None:
         QApplication.clipboard().setImage(image)
         self.document.told.emit("Copied the compressed picture.")
-
-    def _zoom(self, factor: float | None) -> None:
-        view = self.stage.leading
-        view.zoom_by(factor or 1 / view.magnification())
-
-    def _next_comparison(self) -> None:
-        order = list(_COMPARISONS)
-        self.comparison.buttons[
-            order[(order.index(self.comparison.value) + 1) % len(order)]
-        ].click()
 
     def _toggle_cloud(self) -> None:
         self.cloud.setVisible(self.show_cloud.isChecked())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_studio.arrays import Ints
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.jobs.marks import Marks
 from kmeans_studio.jobs.modes import Mode
@@ -14,6 +15,16 @@ from kmeans_studio.jobs.recipe import Recipe, Run
 
 # Pick-by-pick seeding keeps K snapshots of up to K centres.
 _MAX_DETAILED_K = 256
+
+
+def _lowest(ids: Ints) -> Ints:
+    """Centres that a search added take over the ids of those that it removed.
+
+    An answer then has the first K colours, which are the easiest to tell apart.
+    """
+    settled = ids.copy()
+    settled[ids >= len(ids)] = np.setdiff1d(np.arange(len(ids)), ids)
+    return settled
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +81,10 @@ class State:
         offset = self.leg.iteration if self.leg else 0
         ids = np.concatenate([np.array(kept, int), np.setdiff1d(np.arange(4 * plan.k + 64), kept)])
         for snapshot in snapshots(problem.dataset, replace(plan, detail=plan.k <= _MAX_DETAILED_K)):
+            settle = self.searches and snapshot.stop
             yield replace(
                 snapshot,
                 iteration=snapshot.iteration + offset,
-                ids=ids[snapshot.ids],
+                ids=_lowest(ids[snapshot.ids]) if settle else ids[snapshot.ids],
                 relocated=tuple(ids[list(snapshot.relocated)].tolist()),
             )

@@ -30,7 +30,7 @@ class RestartsPanel(Panel):
         super().__init__(document)
         self._pictured: Snapshot | None = None
         self._starts: list[Any] = []
-        self.count = spin("Number of starts", 2, 1000)
+        self.count = spin("Number of starts", 2, 1000, "How many starts to try")
         self.count.setValue(30)
         self.go = button("Run random starts", self._run, icon="dice-multiple-outline")
         self._summary = label(_INVITATION, "muted", wrap=True)
@@ -44,7 +44,8 @@ class RestartsPanel(Panel):
         self.gallery.itemClicked.connect(self._replay)
         self.gallery.itemActivated.connect(self._replay)
         controls = row(self.count, self.go, None)
-        self.setLayout(column(controls, self._summary, self.gallery, margin=12))
+        heading = label("Local minima", "heading")
+        self.setLayout(column(heading, controls, self._summary, self.gallery, margin=12))
 
     def refresh(self, change: Change) -> None:
         problem, snapshot = self.document.problem, self.document.snapshot

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QWidget
 
 from kmeans_studio.ui import theme
@@ -25,6 +25,9 @@ _MAX_SEED = 2**31 - 1
 
 
 class RunBar(QFrame):
+    entered = Signal()
+    """Enter was pressed in a field, which would otherwise go on swallowing the run's keys."""
+
     def __init__(self, document: Document, parent: QWidget) -> None:
         super().__init__(parent)
         self.setObjectName("runBar")
@@ -35,6 +38,8 @@ class RunBar(QFrame):
         self.seed.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.limit = spin("Iteration limit", 0, 100_000, "Stop after this many iterations")
         self.start = named(QComboBox(placeholderText="Placed"), "Start")
+        # A click leaves the focus in the view, so that Space still runs.
+        self.start.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for index, (start, (title, hint)) in enumerate(_STARTS.items()):
             self.start.addItem(title, start)
             self.start.setItemData(index, hint, Qt.ItemDataRole.ToolTipRole)
@@ -63,6 +68,8 @@ class RunBar(QFrame):
         self.seed.valueChanged.connect(self._set_seed)
         self.limit.valueChanged.connect(self._set_limit)
         self.speed.valueChanged.connect(self._set_speed)
+        for field in (self.k, self.seed, self.limit):
+            field.returnPressed.connect(self.entered)
 
     def _make_actions(self, window: QWidget) -> None:
         document, player = self._document, self._document.player
@@ -98,8 +105,8 @@ class RunBar(QFrame):
             hint="Show assigning and moving as separate steps, and k-means++ pick by pick",
             checkable=True,
         )
-        self.more = action(window, "One more cluster", self.k_up, keys=("]",))
-        self.fewer = action(window, "One fewer cluster", self.k_down, keys=("[",))
+        self.more = action(window, "One &more cluster", self.k_up, keys=("]",))
+        self.fewer = action(window, "One &fewer cluster", self.k_down, keys=("[",))
         for name in ("step", "back", "run", "pause", "reset", "random", "improve", "half_steps"):
             getattr(self, name).setObjectName(name)
         self.run.setIcon(theme.icon("play", "on_accent"))

@@ -1,6 +1,6 @@
 """Chooses what the scatter shows, where more than two columns are clustered."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from kmeans_studio.jobs.scatter.projection import Projection
@@ -20,6 +20,7 @@ class AxesChooser(QWidget):
             named(QComboBox(), "Y axis"),
         )
         for box in (self.across, self.up):
+            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             box.setMinimumWidth(96)
             box.setMaximumWidth(170)
             box.view().setMinimumWidth(240)

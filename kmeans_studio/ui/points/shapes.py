@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox
 
 from kmeans_studio.files.tables.table import Table
@@ -44,6 +45,7 @@ class ShapesPanel(Panel):
         self.setLayout(
             column(label("Presets", "heading"), form, self.teaches, buttons, None, margin=12)
         )
+        self.preset.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.preset.activated.connect(self._choose)
         self.count.valueChanged.connect(self._adjust)
         self.noise.valueChanged.connect(self._adjust)

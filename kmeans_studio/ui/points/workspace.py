@@ -32,6 +32,14 @@ _TOOLS = {
     Tool.PAINT: ("Paint", "brush", "P"),
     Tool.ERASE: ("Erase", "eraser", "E"),
 }
+_VIEW_KEYS = {
+    "Move the crosshair": "Arrows",
+    "Use the tool there": "Enter",
+    "Select the next centroid": "N",
+    "Move it": "Shift+Arrows",
+    "Remove it": "Del",
+    "Zoom": "+ or -",
+}
 
 
 class PointsWorkspace(Workspace):
@@ -40,6 +48,7 @@ class PointsWorkspace(Workspace):
         self.selection = Selection(self)
         self.view = ScatterView(document, self.selection)
         self._framed: object = None
+        self.view_keys = _VIEW_KEYS
         self._make_commands()
         self.axes = AxesChooser()
         self.axes.chosen.connect(self._project)
@@ -68,9 +77,10 @@ class PointsWorkspace(Workspace):
         self.setFocusProxy(self.view)
         self.shapes = ShapesPanel(document)
         self.columns = ColumnsPanel(document)
+        self.reading = ReadingPanel(document)
         self.choose_k = ChooseKPanel(document)
         self.panels = [
-            *(self.shapes, self.columns, ReadingPanel(document)),
+            *(self.shapes, self.columns, self.reading),
             *(self.choose_k, ProfilesPanel(document), RowsPanel(document, self.selection)),
         ]
 
@@ -127,6 +137,8 @@ class PointsWorkspace(Workspace):
 
     def first_panel(self) -> Panel | None:
         table = self.document.source_as(Table)
+        if table and len(table.understood.sheets) > 1:
+            return self.reading
         plain_plane = table is None or (len(table.columns) <= 2 and not self.document.trouble)
         return None if plain_plane else self.columns
 

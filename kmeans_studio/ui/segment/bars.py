@@ -1,13 +1,14 @@
 """The controls above and below the slices. They only say what was asked for."""
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
 
 from kmeans_studio.jobs.segments.drawing import Window
 from kmeans_studio.jobs.segments.planes import Plane
 from kmeans_studio.ui.segment.fields import ValueField
 from kmeans_studio.ui.segment.frame import Frame, Style, View
-from kmeans_studio.ui.widgets import Segmented, action, label, row, tool
+from kmeans_studio.ui.widgets import Segmented, action, divider, label, row, tool
 
 _DRAG_HINT = "Or drag on the picture with the right button."
 
@@ -16,7 +17,7 @@ class LookBar(QWidget):
     asked = Signal(dict)
     """Fields of the `View` to change."""
 
-    def __init__(self) -> None:
+    def __init__(self, zooms: list[QAction]) -> None:
         super().__init__()
         self.styles = Segmented[Style](
             {"labels": "Labels", "overlay": "Overlay", "outlines": "Outlines"}
@@ -27,18 +28,32 @@ class LookBar(QWidget):
         self.opacity.setAccessibleName("Opacity")
         self.opacity.setToolTip("The overlay's opacity")
         self.opacity.setValue(round(100 * View.opacity))
+        self.opacity.setMinimumWidth(50)
         self.opacity.setMaximumWidth(110)
         self.opacity.hide()
         self.span = ValueField("Window", f"The span of values from black to white. {_DRAG_HINT}")
         self.level = ValueField("Level", f"The value shown as middle grey. {_DRAG_HINT}")
         self.auto = action(self, "Auto", self._auto, icon="restore", hint="Reset window and level")
         for field in (self.span, self.level):
-            field.setFixedWidth(76)
+            field.setFixedWidth(70)
             field.entered.connect(self._shade)
         self.styles.chosen.connect(self._restyle)
         self.opacity.valueChanged.connect(self._fade)
         shading = (label("Window", "muted"), self.span, label("Level", "muted"), self.level)
-        self.setLayout(row(self.styles, self.opacity, None, *shading, tool(self.auto, text=False)))
+        self._zooms = QWidget()
+        self._zooms.setLayout(row(divider(), *(tool(z, text=False) for z in zooms), spacing=2))
+        auto = tool(self.auto, text=False)
+        self._row = row(self.styles, self.opacity, None, *shading, auto, self._zooms)
+        self.setLayout(self._row)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        """The zoom buttons, which the Tools menu has too, give way to the rest."""
+        self._zooms.show()
+        self._zooms.setVisible(self._row.minimumSize().width() <= self.width())
 
     def show_frame(self, frame: Frame) -> None:
         low, high = frame.window
@@ -48,6 +63,7 @@ class LookBar(QWidget):
 
     def _restyle(self) -> None:
         self.opacity.setVisible(self.styles.value == "overlay")
+        self._fit()
         self.asked.emit({"style": self.styles.value, "alone": None})
 
     def _fade(self, percent: int) -> None:

@@ -16,7 +16,7 @@ from kmeans_studio.ui.views.image_paint import to_qimage
 from kmeans_studio.ui.widgets import tip
 
 _Index = QModelIndex | QPersistentModelIndex
-_NARROWEST, _WIDEST = 84, 150
+_NARROWEST, _WIDEST = 68, 150
 _CAPTION = 22
 
 

@@ -27,6 +27,7 @@ from kmeans_studio.ui.segment.optimum import OptimumLabel
 from kmeans_studio.ui.segment.options import OptionsPanel
 from kmeans_studio.ui.segment.slice_view import SliceView
 from kmeans_studio.ui.views.image import Camera
+from kmeans_studio.ui.views.zoom import zoom_commands
 from kmeans_studio.ui.widgets import action, column, label, row
 from kmeans_studio.ui.workspace import Export, Panel, Workspace
 
@@ -46,16 +47,20 @@ class SegmentWorkspace(Workspace):
         self.camera = Camera(self)
         self.original = SliceView("Original", self, self.camera)
         self.labelled = SliceView("Labels", self, self.camera)
-        self.look_bar, self.slice_bar = LookBar(), SliceBar()
+        zooms = zoom_commands(self, lambda: self.labelled)
+        self.look_bar, self.slice_bar = LookBar(zooms), SliceBar()
         self.gallery, self.histogram = Gallery(), Histogram(document)
         self.optimum = OptimumLabel(document)
         self.measurements, self.options = MeasurementsPanel(document), OptionsPanel(document)
         self.panels += [self.measurements, self.options]
         page = self.slice_bar.page
-        self.commands += [
+        self._paging = [
             action(self, "Next slice", partial(page, 1), keys=("PgUp",)),
             action(self, "Previous slice", partial(page, -1), keys=("PgDown",)),
         ]
+        cycle = action(self, "Next way to show labels", self.look_bar.styles.cycle, keys=("W",))
+        self.commands += [cycle, *self._paging, *zooms]
+        self.view_keys = {"Pan": "Arrows"}
         self.setFocusProxy(self.labelled)
         self._lay_out()
         for bar in (self.look_bar, self.slice_bar):
@@ -187,7 +192,7 @@ class SegmentWorkspace(Workspace):
             self.labelled.set_caption(
                 frame.view.style.capitalize() if frame.marked else "No labels yet"
             )
-        for command in self.commands:
+        for command in self._paging:
             command.setEnabled(self.labelled.has_pages)
         self.look_bar.show_frame(frame)
         self.slice_bar.show_frame(frame, latest=frame.view == self.view)

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.table.problem import TableProblem
 from kmeans_studio.jobs.table.roles import (
     ColumnRole,
@@ -33,7 +34,7 @@ from kmeans_studio.jobs.table.settings import Settings
 from kmeans_studio.ui import theme
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.views.grid import Grid
-from kmeans_studio.ui.widgets import Segmented, action, column, label, row, tip, tool
+from kmeans_studio.ui.widgets import Segmented, action, button, column, label, row, tip, tool
 from kmeans_studio.ui.workspace import Panel
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -190,6 +191,8 @@ class ColumnsPanel(Panel):
             )
         )
         self.none = tool(action(self, "None", self._untick_all, hint="Untick every column"))
+        self.log_skewed = button("", self._log_skewed, icon="math-log")
+        self.log_skewed.setToolTip(_LOG_HINT)
         self.standardise = QCheckBox("Standardise")
         self.standardise.clicked.connect(self._on_standardise)
         self._scaling = label(role="muted", wrap=True)
@@ -205,6 +208,7 @@ class ColumnsPanel(Panel):
             column(
                 heading,
                 self.list,
+                self.log_skewed,
                 self.standardise,
                 self._scaling,
                 self._gaps_title,
@@ -235,6 +239,9 @@ class ColumnsPanel(Panel):
             if scaled
             else "Numbers are used as they are, so columns with larger numbers weigh more."
         )
+        skewed = len(self._skewed())
+        self.log_skewed.setText(f"Take the log of {count(skewed, 'skewed column')}")
+        self.log_skewed.setVisible(skewed > 0)
         self.automatic.setEnabled(settings.columns is not None)
         self.none.setEnabled(settings.columns != ())
         self.gaps.select(settings.fill_median)
@@ -246,6 +253,15 @@ class ColumnsPanel(Panel):
             self.summary.setText(_summary(problem) if problem else "")
             self.notes.setText("\n".join(problem.notes[-4:]) if problem else self.document.trouble)
             self.notes.setVisible(bool(self.notes.text()))
+
+    def _skewed(self) -> set[str]:
+        used = (role for role in self._model.roles if role.ticked and not role.one_hot)
+        logged = self.document.settings_as(Settings).log
+        return {role.name for role in used if role.skewed and role.name not in logged}
+
+    def _log_skewed(self) -> None:
+        logged = self._skewed().union(self.document.settings_as(Settings).log)
+        self._model.change("Change log transform", log=tuple(sorted(logged)))
 
     def _tick_automatically(self) -> None:
         self._model.change("Tick columns automatically", columns=None)

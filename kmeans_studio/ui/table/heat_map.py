@@ -14,7 +14,7 @@ from kmeans_studio.ui.widgets import tip
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_MOST_ROWS_SHOWN = 14
+_MOST_ROWS_SHOWN = 60
 _MOST_MEASURED = 100
 _NAME_WIDTH = 120
 
@@ -67,7 +67,7 @@ class _Traits(QAbstractTableModel):
 
 
 class HeatMap(Grid):
-    """As tall as its rows, up to a screenful."""
+    """As tall as its rows, within reason, so that only the panel scrolls."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)

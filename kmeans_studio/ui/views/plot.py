@@ -20,6 +20,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.box = item.getViewBox()
         self._titles = {"bottom": "", "left": ""}
         item.hideButtons()
+        item.layout.setContentsMargins(6, 1, 1, 4)
         for side in self._titles:
             item.getAxis(side).enableAutoSIPrefix(False)
             item.getAxis(side).setStyle(tickLength=-3, maxTickLevel=1, maxTextLevel=1)

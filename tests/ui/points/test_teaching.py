@@ -201,3 +201,25 @@ def test_history_holds_nothing_the_size_of_the_points(studio, tmp_path):
     timeline = studio.document.player.timeline
     held = sum(sys.getsizeof(value) for each in timeline for value in vars(each).values())
     assert held < 5000 * len(timeline)
+
+
+def test_a_search_ends_in_the_first_k_colours(studio):
+    studio.sample("Twelve blobs")
+    for seed in (1, 2, 3):
+        studio.type_into(studio.window.run_bar.seed, seed)
+        studio.run()
+        studio.press(Qt.Key.Key_I)
+        assert sorted(studio.document.result.ids) == list(range(12))
+
+
+def test_the_animation_keeps_the_tints_of_the_regions(studio, tmp_path):
+    studio.sample("Twelve blobs")
+    studio.press(Qt.Key.Key_G)
+    studio.press(Qt.Key.Key_S)
+    figure = Image.open(studio.export(tmp_path / "plot.png", "Figure")).convert("RGB")
+    frame = Image.open(studio.export(tmp_path / "run.gif", "Animation")).convert("RGB")
+    drawn, kept = (
+        np.array([colour for _, colour in sorted(each.getcolors(1 << 24), reverse=True)[:most]])
+        for each, most in ((figure, 12), (frame, 255))
+    )
+    assert np.abs(drawn[:, None] - kept).max(2).min(1).max() <= 3

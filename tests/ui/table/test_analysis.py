@@ -142,6 +142,8 @@ def test_sorting_finds_the_outlier_which_is_left_out_and_put_back(studio, shops)
     grid = panel.grid
     for _ in range(2):
         click_header(studio, grid, DISTANCE)
+    # A cell is fetched in the background once it is first asked for, and is blank until then.
+    studio.qtbot.waitUntil(lambda: bool(grid.model().index(0, 3).data()))
     assert [grid.model().index(0, at).data() for at in (ROW, 3, 5)] == ["121", "130.0", "Hull"]
     studio.click(grid.viewport(), cell(grid, 0, DISTANCE))
     assert np.flatnonzero(studio.workspace.selection.mask).tolist() == [120]

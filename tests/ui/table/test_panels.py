@@ -157,3 +157,25 @@ def test_pasted_cells_can_be_read_again_and_the_export_counts_apostrophes(studio
     studio.run()
     assert studio.export(tmp_path / "out.csv").read_text().splitlines()[1] == "'=A1,1.250,1"
     assert "1 cell got a leading apostrophe" in studio.message
+
+
+def test_one_click_takes_the_log_of_every_skewed_column(studio, tmp_path):
+    random = np.random.default_rng(0)
+    numbers = np.c_[random.lognormal(3, 1.5, (300, 2)), random.normal(50, 5, 300)]
+    np.savetxt(tmp_path / "sales.csv", numbers, "%.3f", ",", header="milk,tea,age", comments="")
+    studio.drop(tmp_path / "sales.csv")
+    offer = studio.panel("Columns").log_skewed
+    assert offer.text() == "Take the log of 2 skewed columns"
+    studio.click(offer)
+    assert studio.document.state.recipe.settings.log == ("milk", "tea")
+    assert not offer.isVisible()
+
+
+def test_a_workbook_of_several_sheets_opens_with_the_choice_in_sight(studio, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Later")):
+        for line in (("age", "spend"), *zip(AGES, reversed(AGES), strict=True)):
+            sheet.append(line)
+    book.save(tmp_path / "years.xlsx")
+    studio.drop(tmp_path / "years.xlsx")
+    assert studio.workspace.reading.sheet.isVisible()
