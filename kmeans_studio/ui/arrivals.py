@@ -14,7 +14,9 @@ from PySide6.QtGui import QImage
 from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans, tables
 from kmeans_studio.files.origin import Origin
+from kmeans_studio.jobs.marks import Marks
 from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.presentation import default_colour
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Recipe
 from kmeans_studio.jobs.samples.catalogue import (
@@ -105,18 +107,28 @@ def from_work(path: Path, moved_to: Path | None = None) -> Arrival:
     from kmeans_studio.jobs.reopening import reopen
 
     found = reopen(path, moved_to)
-    work, problem, marks = found.work, found.problem, found.marks
+    work, problem, marks = found.work, found.problem, found.marks and _reshaped(found.marks)
     arrival = fresh(problem.source, work.mode, Recipe(work.run, work.settings))
     state, goal = replace(arrival.state, columns=problem.columns, marks=marks), arrival.goal
     if marks and work.result:
         centers = work.result.centers
         run = replace(work.run, k=len(centers), placed=centers, restarts=1, improve=False)
         past = (marks.snapshot,) if marks.snapshot.stop else ()
-        leg = Leg(run, past, tuple(range(run.k)), work.result.iteration)
+        leg = Leg(run, past, tuple(marks.snapshot.ids.tolist()), work.result.iteration)
         state, goal = replace(state, leg=leg), 0
     elif work.result:
         state = replace(state, columns=work.result.columns).fitted_to(problem)
     return Arrival(state, goal, problem, found.notes, path.absolute())
+
+
+def _reshaped(marks: Marks) -> Marks:
+    """Only colours are saved. Each usual one gets back the marker shape that goes with it."""
+    colours = marks.presentation().colours
+    usual = [default_colour(at) for at in range(len(colours))]
+    if sorted(colours) != sorted(set(usual)):
+        return marks
+    ids = np.array([usual.index(colour) for colour in colours])
+    return replace(marks, snapshot=replace(marks.snapshot, ids=ids))
 
 
 def from_sample(name: str) -> Arrival:

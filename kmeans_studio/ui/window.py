@@ -113,7 +113,7 @@ class MainWindow(QMainWindow):
 
     def focus_view(self) -> None:
         if self.workspace:
-            self.workspace.setFocus()
+            self.workspace.main_view().setFocus()
 
     def event(self, event: QEvent) -> bool:
         # Space runs, except where the keyboard needs it to press, tick or open something.
@@ -123,6 +123,11 @@ class MainWindow(QMainWindow):
                 event.accept()
                 return True
         return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.banner.hide()
+        super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         data = event.mimeData()
@@ -193,6 +198,8 @@ class MainWindow(QMainWindow):
         welcome.file_chosen.connect(self._open_recent)
         self.saver.saved.connect(self._show_title)
         self.run_bar.entered.connect(self.focus_view)
+        for command in (self.run_bar.step, self.run_bar.run):
+            command.triggered.connect(self.banner.make_way)
         self.sidebar.switched.connect(self._size_sidebar)
         self._splitter.splitterMoved.connect(self._remember_sidebar)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)

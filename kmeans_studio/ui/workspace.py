@@ -71,6 +71,10 @@ class Workspace(QWidget):
     def clear(self) -> None:
         """Other work is about to be shown: let go of this work's data, and cancel own jobs."""
 
+    def main_view(self) -> QWidget:
+        """What takes the keyboard. As a focus proxy, it would make Tab skip the tools before it."""
+        return self
+
     def first_panel(self) -> Panel | None:
         """The panel to show for newly opened work. None is Centres."""
         return self.panels[0] if self.panels else None

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLabel, QMenu, QToolButton
@@ -95,3 +96,39 @@ def test_the_shortcut_sheet_lists_the_modes_keys(studio, lesson, deed, keys):
     listed = [words[words.index(each) + 1] for each in (deed, "Step", "Undo")]
     assert listed == [keys, "S or F10", "Ctrl+Z"]
     assert ("Move the crosshair" in words) == (lesson == 0)
+
+
+def test_tab_reaches_the_tools_above_the_view(studio, tmp_path):
+    np.save(tmp_path / "wide.npy", np.random.default_rng(0).normal(size=(50, 4)))
+    studio.drop(tmp_path / "wide.npy")
+    reached = set()
+    for _ in range(40):
+        studio.press(Key.Key_Tab, wait=False)
+        reached.add(studio.window.focusWidget().accessibleName())
+    assert {"X axis", "Y axis", "Zoom to fit", "Number of clusters"} <= reached
+
+
+def test_enter_sorts_the_rows_by_the_current_column(studio):
+    studio.lesson(0)
+    grid = studio.panel("Rows").grid
+    grid.setFocus()
+    for key in (Key.Key_Right, Key.Key_Right, Key.Key_Right):
+        studio.press(key)
+    x = studio.document.problem.source.columns[0].numbers
+    for sign in (1, -1):
+        studio.press(Key.Key_Return)
+        assert grid.rows.order.tolist() == np.argsort(sign * x, kind="stable").tolist()
+
+
+def test_escape_dismisses_an_error_and_lets_go_of_a_swatch(studio, tmp_path):
+    studio.sample("Balloons")
+    studio.drop(tmp_path / "gone.png")
+    studio.qtbot.waitUntil(lambda: not studio.action("cancel").isEnabled())
+    assert "gone.png" in studio.message
+    studio.press(Key.Key_Escape)
+    assert studio.message == ""
+    swatches = studio.workspace.colours.swatches
+    studio.click(swatches.viewport(), swatches.visualItemRect(swatches.item(1)).center())
+    assert studio.workspace.rendition.chosen == 1
+    studio.press(Key.Key_Escape)
+    assert studio.workspace.rendition.chosen is None

@@ -7,7 +7,7 @@ import threading
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt, QThread
+from PySide6.QtCore import QSize, Qt, QThread
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -304,3 +304,11 @@ def test_every_control_has_a_name_for_screen_readers(studio, sample):
             and control.focusPolicy() != Qt.FocusPolicy.NoFocus
         ]
         assert nameless == []
+
+
+def test_the_first_window_leaves_room_for_its_frame(studio, qtbot):
+    first = MainWindow()
+    qtbot.addWidget(first)
+    assert first.height() < first.screen().availableSize().height()
+    # 1280 x 720 at 125%, less a title bar.
+    assert first.minimumSize().boundedTo(QSize(1024, 550)) == first.minimumSize()

@@ -42,7 +42,7 @@ class Figures(QWidget):
         self.kind.setToolTip("The format that is measured, exported and used for a batch")
         self.kind.chosen.connect(self._set_kind)
         layout = row(spacing=14)
-        for reading, share in ((self.theory, 7), (self.real, 7), (self.likeness, 4)):
+        for reading, share in ((self.theory, 10), (self.real, 10), (self.likeness, 7)):
             layout.addWidget(reading, share)
         layout.addWidget(self.kind)
         self.setLayout(layout)

@@ -68,6 +68,7 @@ class OptionsPanel(Panel):
         self.dither.chosen.connect(self._set_dither)
         self.strength.valueChanged.connect(self._set_dither)
         self.thrift.valueChanged.connect(self._set_thrift)
+        self.budget.returnPressed.connect(self.fit.click)
         self.resized.clicked.connect(self._set_side)
         self.side.valueChanged.connect(self._set_side)
 

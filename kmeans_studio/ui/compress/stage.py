@@ -75,9 +75,8 @@ class Stage(QWidget):
         self.comparison = comparison
         for view in self._views:
             view.setVisible((view is self.wipe) == (comparison == "wipe"))
-        self.setFocusProxy(self.leading)
         if focused:
-            self.setFocus()
+            self.leading.setFocus()
         self._show()
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -27,6 +27,7 @@ from kmeans_studio.ui.compress.rendition import Rendition
 from kmeans_studio.ui.compress.stage import Comparison, Stage
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.state import State
+from kmeans_studio.ui.views.image import ImageView
 from kmeans_studio.ui.views.image_paint import to_qimage
 from kmeans_studio.ui.views.zoom import zoom_commands
 from kmeans_studio.ui.widgets import Segmented, action, column, row, tool
@@ -57,7 +58,6 @@ class CompressWorkspace(Workspace):
         self.panels = [self.colours, self.options, self.batch]
         self._seen: State | None = None
         self.view_keys = _VIEW_KEYS
-        self.setFocusProxy(self.stage)
         self.cloud.hide()
         middle = row(spacing=8)
         middle.addWidget(self.stage, 1)
@@ -82,7 +82,7 @@ class CompressWorkspace(Workspace):
             hint="Show the pixels as points in colour space",
             checkable=True,
         )
-        zooms = zoom_commands(self, lambda: self.stage.leading)
+        zooms = zoom_commands(self, self.main_view)
         cycle = action(self, "Next comparison", self.comparison.cycle, keys=("W",))
         self.commands = [cycle, self.show_cloud, *zooms, self.colours.pick, self.colours.load]
         buttons = [tool(zoom, text=False) for zoom in zooms]
@@ -99,6 +99,9 @@ class CompressWorkspace(Workspace):
         self.rendition.clear()
         self.stage.camera.fit()
         self.colours.pick.setChecked(False)
+
+    def main_view(self) -> ImageView:
+        return self.stage.leading
 
     def exports(self) -> list[Export]:
         problem, result = self.document.problem_as(PhotoProblem), self.rendition.result_getter()

@@ -46,6 +46,11 @@ class Banner(QFrame):
         self._show(text, error=False)
         self._timer.start(_READING_MS + _MS_PER_LETTER * len(text))
 
+    def make_way(self) -> None:
+        """Take a passing message off the view now. An error stays."""
+        if self._timer.isActive():
+            self.hide()
+
     def refuse(self, text: str) -> None:
         """Stays until it is dismissed."""
         self._show(text, error=True)

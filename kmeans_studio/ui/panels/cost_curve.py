@@ -84,7 +84,7 @@ class CostCurve(QWidget):
         # A wider pen is drawn as a filled outline, which is slow for a long search.
         few = len(x) <= _MOST_MARKS
         self._line.setData(
-            x, y, pen=pg.mkPen(colours.accent, width=2 if few else 1), antialias=True
+            x, y, pen=self.plot.pen(colours.accent, 2) if few else colours.accent, antialias=True
         )
         self._marks.setData(x if few else [], y if few else [], brush=colours.accent)
         now = [costed.index(player.position)] if player.position in costed else []

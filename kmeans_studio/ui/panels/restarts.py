@@ -33,6 +33,7 @@ class RestartsPanel(Panel):
         self.count = spin("Number of starts", 2, 1000, "How many starts to try")
         self.count.setValue(30)
         self.go = button("Run random starts", self._run, icon="dice-multiple-outline")
+        self.count.returnPressed.connect(self.go.click)
         self._summary = label(_INVITATION, "muted", wrap=True)
         self.gallery = named(QListWidget(), "Local minima")
         self.gallery.setIconSize(_THUMBNAIL)

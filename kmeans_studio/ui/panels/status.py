@@ -78,6 +78,7 @@ class StatusLine(QStatusBar):
     def _show_activity(self) -> None:
         busy = self._longest()
         self.activity.setVisible(busy is not None)
+        self.cancel.setEnabled(busy is not None)
         if busy:
             job = busy[1]
             self._doing.setText(job.doing[:60] + "…")

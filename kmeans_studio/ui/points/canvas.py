@@ -33,6 +33,7 @@ class Centroids:
     at: Floats
     ids: list[int]
     colours: tuple[str, ...]
+    names: tuple[str, ...] = ()
 
 
 class Canvas(Plot):
@@ -124,7 +125,8 @@ class Canvas(Plot):
             player.timeline[: player.position + 1], projection.place, _TRAIL_SEGMENTS
         )
         at, ids = projection.place(snapshot.centers), snapshot.ids.tolist()
-        self.centroids = Centroids(at, ids, self.document.presentation.colours)
+        looks = self.document.presentation
+        self.centroids = Centroids(at, ids, looks.colours, looks.names)
         was = dict(zip(drawn.ids, drawn.at, strict=True))
         self._glide_to = at
         self._glide_from = np.array(
@@ -177,7 +179,8 @@ class Canvas(Plot):
         painting.paint_trails(painter, axes, self.trails, drawn.at, drawn.colours)
         self.paint_gesture(painter)
         chosen = drawn.ids.index(self.chosen) if self.chosen in drawn.ids else None
-        painting.paint_centroids(painter, axes.place(drawn.at), drawn.ids, drawn.colours, chosen)
+        spots = axes.place(drawn.at)
+        painting.paint_centroids(painter, spots, drawn.ids, drawn.colours, drawn.names, chosen)
         painter.setPen(QColor(theme.current().muted))
         painter.setFont(self.font())
         centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap

@@ -17,6 +17,7 @@ from kmeans_studio.ui import theme
 from kmeans_studio.ui.points.scene import Scene
 from kmeans_studio.ui.views.symbols import polygon
 
+_LONGEST_NAME = 140
 _CROWD = 30
 _BADGE_REACH = 16
 _FINE_FROM = 250
@@ -108,6 +109,7 @@ def paint_centroids(
     spots: Floats,
     ids: Sequence[int],
     colours: Sequence[str],
+    names: Sequence[str],
     chosen: int | None,
 ) -> None:
     look = theme.current()
@@ -115,6 +117,7 @@ def paint_centroids(
     font = painter.font()
     font.setBold(True)
     painter.setFont(font)
+    metrics, right_edge = painter.fontMetrics(), painter.clipBoundingRect().right()
     for index, spot in enumerate(_points(spots)):
         badge = _badge(colours[index], ids[index] % SHAPES, crowded, look, density)
         painter.drawPixmap(spot - QPointF(_BADGE_REACH, _BADGE_REACH), badge)
@@ -123,14 +126,18 @@ def paint_centroids(
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(spot, _BADGE_REACH - 1, _BADGE_REACH - 1)
         if not crowded:
-            tag = QRectF(spot.x() + 10, spot.y() - 25, 19, 17)
+            name = metrics.elidedText(names[index], Qt.TextElideMode.ElideRight, _LONGEST_NAME)
+            text = f"{index + 1} {name}".strip()
+            width, height = metrics.horizontalAdvance(text) + 10, metrics.height() + 2
+            left = spot.x() + 10
+            if spot.x() < right_edge < left + width:
+                left = spot.x() - 10 - width
+            tag = QRectF(left, spot.y() - 8 - height, width, height)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(tint(look.surface, 215))
             painter.drawRoundedRect(tag, 5, 5)
             painter.setPen(QColor(look.text))
-            painter.drawText(
-                tag.adjusted(-4, 0, 4, 0), Qt.AlignmentFlag.AlignCenter, str(index + 1)
-            )
+            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def paint_stroke(painter: QPainter, axes: Axes, stroke: Stroke, radius: float) -> None:

@@ -74,14 +74,14 @@ class PointsWorkspace(Workspace):
         foot = row(self.hint, self.scaling, margin=6, spacing=12)
         foot.setStretchFactor(self.hint, 1)
         self.setLayout(column(self._bar, self.view, foot, spacing=0))
-        self.setFocusProxy(self.view)
         self.shapes = ShapesPanel(document)
         self.columns = ColumnsPanel(document)
         self.reading = ReadingPanel(document)
+        self.profiles = ProfilesPanel(document)
         self.choose_k = ChooseKPanel(document)
         self.panels = [
             *(self.shapes, self.columns, self.reading),
-            *(self.choose_k, ProfilesPanel(document), RowsPanel(document, self.selection)),
+            *(self.choose_k, self.profiles, RowsPanel(document, self.selection)),
         ]
 
     def _make_commands(self) -> None:
@@ -135,8 +135,14 @@ class PointsWorkspace(Workspace):
         self.selection.set(None)
         self.axes.forget()
 
+    def main_view(self) -> ScatterView:
+        return self.view
+
     def first_panel(self) -> Panel | None:
         table = self.document.source_as(Table)
+        marks = self.document.state and self.document.state.marks
+        if marks and any(mark.name for mark in marks.each):
+            return self.profiles
         if table and len(table.understood.sheets) > 1:
             return self.reading
         plain_plane = table is None or (len(table.columns) <= 2 and not self.document.trouble)

@@ -47,7 +47,7 @@ class SegmentWorkspace(Workspace):
         self.camera = Camera(self)
         self.original = SliceView("Original", self, self.camera)
         self.labelled = SliceView("Labels", self, self.camera)
-        zooms = zoom_commands(self, lambda: self.labelled)
+        zooms = zoom_commands(self, self.main_view)
         self.look_bar, self.slice_bar = LookBar(zooms), SliceBar()
         self.gallery, self.histogram = Gallery(), Histogram(document)
         self.optimum = OptimumLabel(document)
@@ -61,7 +61,6 @@ class SegmentWorkspace(Workspace):
         cycle = action(self, "Next way to show labels", self.look_bar.styles.cycle, keys=("W",))
         self.commands += [cycle, *self._paging, *zooms]
         self.view_keys = {"Pan": "Arrows"}
-        self.setFocusProxy(self.labelled)
         self._lay_out()
         for bar in (self.look_bar, self.slice_bar):
             bar.asked.connect(self._look)
@@ -95,6 +94,9 @@ class SegmentWorkspace(Workspace):
         self.gallery.show_frame(None)
         self.histogram.show_frame(None)
         self.optimum.forget()
+
+    def main_view(self) -> SliceView:
+        return self.labelled
 
     def first_panel(self) -> Panel:
         scan = self.document.source_as(Scan)

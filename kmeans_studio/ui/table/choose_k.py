@@ -54,15 +54,17 @@ class _Curve(Plot):
         colours, last = theme.current(), sweep.ks[-1]
         self._last, ks = last, list(range(last + 1 - len(values), last + 1))
         self.restyle()
-        dashed = pg.mkPen(colours.muted, width=1.5, style=Qt.PenStyle.DashLine)
+        dashed = self.pen(colours.muted, 1.5, Qt.PenStyle.DashLine)
         self._reference.setData(ks[: len(references)], list(references), pen=dashed, antialias=True)
-        self._line.setData(ks, list(values), pen=pg.mkPen(colours.accent, width=2), antialias=True)
+        self._line.setData(ks, list(values), pen=self.pen(colours.accent, 2), antialias=True)
         self._marks.setData(ks, list(values), pen=None, brush=colours.accent)
         ring = pg.mkPen(colours.text, width=1.5)
         self._ring.setData([sweep.k], [values[ks.index(sweep.k)]], pen=ring, brush=None)
-        self._in_use.setPen(pg.mkPen(colours.accent_soft, width=14))
+        self._in_use.setPen(self.pen(colours.accent_soft, 14))
         low, high = min(0, *values, *references), 1.12 * max(0.1, *values, *references)
-        self.box.setRange(xRange=(0.5, last + 0.5), yRange=(low - 0.06 * high, high), padding=0)
+        self.box.setRange(
+            xRange=(0.5, last + 0.5), yRange=(low - 0.06 * high, 1.06 * high), padding=0
+        )
         whole = [(k, f"{k:.0f}") for k in round_ticks(1, last, 13) if k == int(k)]
         self.getAxis("bottom").setTicks([whole])
         self.getAxis("left").setTicks(

@@ -191,7 +191,7 @@ class ColumnsPanel(Panel):
             )
         )
         self.none = tool(action(self, "None", self._untick_all, hint="Untick every column"))
-        self.log_skewed = button("", self._log_skewed, icon="math-log")
+        self.log_skewed = button("", self._log_skewed)
         self.log_skewed.setToolTip(_LOG_HINT)
         self.standardise = QCheckBox("Standardise")
         self.standardise.clicked.connect(self._on_standardise)

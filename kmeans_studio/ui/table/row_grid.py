@@ -46,7 +46,9 @@ class RowGrid(Grid):
         """Columns keep their widths while the table stays the same."""
         before, across = self.rows.rows, self.horizontalScrollBar().value()
         widths = [self.columnWidth(at) for at in range(min(self.rows.columnCount(), _MOST_FITTED))]
+        column = max(ROW, self.currentIndex().column())
         self.rows.load(rows, order)
+        self.setCurrentIndex(self.rows.index(0, column))
         self._anchor, self._kept = 0, None
         if rows and not (before and before.table is rows.table):
             # Most cells have not been read, so a few samples stand for them.
@@ -93,6 +95,8 @@ class RowGrid(Grid):
             self.selectAll()
         elif event.key() == Qt.Key.Key_Space:
             self._go_to(before, _Key.ControlModifier)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._sort_by(max(ROW, self.currentIndex().column()))
         else:
             super().keyPressEvent(event)
             if self.currentIndex().row() != before:
@@ -100,6 +104,13 @@ class RowGrid(Grid):
 
     def keyboardSearch(self, search: str) -> None:
         """Qt's would read every row on the GUI thread. The filter does this job."""
+
+    def _sort_by(self, column: int) -> None:
+        """As a click on its header does: upwards, then downwards."""
+        header, order = self.horizontalHeader(), Qt.SortOrder.AscendingOrder
+        if (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (column, order):
+            order = Qt.SortOrder.DescendingOrder
+        header.setSortIndicator(column, order)
 
     def _go_to(self, at: int, modifiers: _Key) -> None:
         order, selected = self.rows.order, self.rows.selected

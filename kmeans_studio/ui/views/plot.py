@@ -2,6 +2,8 @@
 
 import html
 
+from PySide6.QtCore import Qt  # isort: skip
+from PySide6.QtGui import QPen  # isort: skip
 from PySide6.QtWidgets import QWidget  # isort: skip  # pyqtgraph binds to the Qt imported first
 import pyqtgraph as pg
 
@@ -32,6 +34,11 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         """As plain text: pyqtgraph would take them for HTML."""
         self._titles = {"bottom": bottom, "left": left}
         self.restyle()
+
+    def pen(self, colour: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+        """pyqtgraph's widths are in device pixels, and would be halved at double density."""
+        made: QPen = pg.mkPen(colour, width=width * self.devicePixelRatioF(), style=style)
+        return made
 
     def restyle(self) -> None:
         colours = theme.current()

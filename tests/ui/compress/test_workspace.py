@@ -192,7 +192,6 @@ def test_dither_and_resize(studio, photo):
 def test_fit_in_a_size(studio, photo, tmp_path):
     panel = studio.panel("Options")
     studio.type_into(panel.budget, 2)
-    studio.click(panel.fit)
     assert 1600 < studio.export(tmp_path / "fit.png").stat().st_size <= 2000
 
 

@@ -201,3 +201,16 @@ def test_a_name_counts_before_enter_is_pressed_and_is_undone_whole(studio, shops
     studio.window.focus_view()
     studio.press(Qt.Key.Key_Z, CONTROL)
     assert (field.text(), studio.document.presentation.names) == ("", ("", "", ""))
+
+
+def test_names_show_on_the_plot_and_reopen_with_their_markers(studio, shops, tmp_path):
+    studio.document.place("Place", [[90, 20], [10, 10], [50, 80]], [2, 0, 1])
+    studio.run()
+    view = studio.workspace.view
+    unnamed, ids = view.grab().toImage(), view.centroids.ids
+    assert ids != sorted(ids)
+    name_all(studio, ["Quiet"])
+    assert view.grab().toImage() != unnamed
+    studio.drop(studio.save(tmp_path / "shops.kmeans"))
+    assert (view.centroids.ids, view.centroids.names[0]) == (ids, "Quiet")
+    assert studio.window.sidebar.current.title == "Profiles"
