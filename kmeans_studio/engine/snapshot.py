@@ -75,7 +75,7 @@ class Snapshot:
     """Sentences for the user, such as that there were fewer distinct points than K."""
 
     def label(self) -> Ints:
-        """(n,) index of each point's nearest centre, computed afresh so that history stays small."""
+        """(n,) index of each point's nearest centre, computed afresh to keep history small."""
         return self.dataset.nearest(self.centers)
 
     @cached_property

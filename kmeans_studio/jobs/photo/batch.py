@@ -17,6 +17,7 @@ from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.images.read import read_picture
 from kmeans_studio.files.images.write import Format, format_of
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
+from kmeans_studio.files.reading import reading
 from kmeans_studio.jobs.photo.fit import Fit, fit_size
 from kmeans_studio.jobs.photo.problem import prepare
 from kmeans_studio.jobs.photo.result import Quantized, compress
@@ -166,8 +167,9 @@ class _Crew:
 
     def _compress(self, target: Target) -> Done:
         order = self._order
-        if target.source.is_dir():
-            raise InputError(f"{target.source} holds no pictures. Choose another folder.")
+        with reading(target.source, "a picture"):
+            if target.source.is_dir():
+                raise InputError("it holds no pictures. Choose another folder.")
         fitting = order.max_bytes is not None and not order.settings.palette
         k = order.run.k if order.shared else len(order.settings.palette) or order.run.k
         if target.name or not fitting:

@@ -34,8 +34,8 @@ def find_pictures(paths: Iterable[Path], output: Path | None = None) -> list[Pat
     """
     found: dict[str, Path] = {}
     for path in paths:
-        inside = list(_walk(path, output)) if path.is_dir() else []
-        for picture in inside or [path]:
+        # Walking anything but a folder finds nothing.
+        for picture in list(_walk(path, output)) or [path]:
             found.setdefault(os.path.realpath(picture), picture)
     return list(found.values())
 
