@@ -1,9 +1,9 @@
 """The window under load: how long each job takes, and the longest stall of the GUI thread.
 
 Name parts to run only those: `python -m benchmarks.window photos points`.
-With NUMBA_CACHE_DIR set to an empty folder, it times a first run, compiling included.
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -22,6 +22,7 @@ from PySide6.QtCore import QPoint
 from benchmarks.driver import Bench, Row
 from benchmarks.measure import DATA, best_time, print_table
 from benchmarks.segment import MAKE
+from kmeans_studio.jobs.samples.catalogue import LESSONS
 
 
 def points(bench: Bench) -> Iterator[Row]:
@@ -158,6 +159,14 @@ def peak_memory() -> str:
     return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:,} MB"
 
 
+def first_run(bench: Bench) -> Iterator[Row]:
+    for lesson in LESSONS:
+        yield bench.watch(
+            f"very first run: {lesson.title}", partial(bench.window.opener.lesson, lesson)
+        )
+    yield bench.open("very first run: a photo, dithered", DATA / "kodak/kodim05.png")
+
+
 def many_files(bench: Bench) -> Iterator[Row]:
     others = DATA / "tables/clean/penguins.csv", DATA / "mri/nifti/example4d.nii.gz"
     paths = [path for photo in sorted(DATA.glob("kodak/*.png")) for path in (photo, *others)] * 2
@@ -170,13 +179,15 @@ def many_files(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (photos, scans, table, points, many_files)}
+    parts = {part.__name__: part for part in (photos, scans, table, points, many_files, first_run)}
     if len(sys.argv) != 2:
         # A process each, so that every part meets a cold window and has its own peak memory.
         for name in sys.argv[1:] or parts:
             subprocess.run([sys.executable, "-m", "benchmarks.window", name], check=True)
         return
     with tempfile.TemporaryDirectory() as folder:
+        if sys.argv[1] == "first_run":
+            os.environ["NUMBA_CACHE_DIR"] = folder
         bench = Bench(Path(folder))
 
         def rows() -> Iterator[Row]:

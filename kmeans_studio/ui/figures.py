@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from PIL import Image
-from PySide6.QtGui import QImage, QPainter
-from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtCore import QBuffer, QSize
+from PySide6.QtGui import QImage, QImageReader
 
 from kmeans_studio.files.atomic import write_bytes, writing
 from kmeans_studio.files.svg import Figure
@@ -13,11 +13,12 @@ from kmeans_studio.files.svg import Figure
 
 def _render(figure: Figure, scale: int) -> Image.Image:
     size = figure.width * scale, figure.height * scale
-    canvas = QImage(*size, QImage.Format.Format_RGBX8888)
-    canvas.fill(0xFFFFFFFF)
-    with QPainter(canvas) as painter:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        QSvgRenderer(figure.svg().encode()).render(painter)
+    svg = QBuffer()
+    svg.setData(figure.svg().encode())
+    # Unlike QSvgRenderer, the reader lets go of the GIL while it parses and paints.
+    reader = QImageReader(svg, b"svg")
+    reader.setScaledSize(QSize(*size))
+    canvas = reader.read().convertToFormat(QImage.Format.Format_RGBX8888)
     return Image.frombytes("RGB", size, bytes(canvas.constBits()), "raw", "RGBX")
 
 

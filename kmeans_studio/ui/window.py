@@ -42,6 +42,7 @@ from kmeans_studio.ui.views.grid import Grid
 from kmeans_studio.ui.welcome import Welcome
 from kmeans_studio.ui.widgets import column
 from kmeans_studio.ui.workspace import Workspace
+from kmeans_studio.ui.workspace_stack import WorkspaceStack
 
 _LEAST_SIZE = QSize(940, 520)
 _FIRST_SIZE = QSize(1320, 820)
@@ -58,7 +59,6 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(_LEAST_SIZE)
         document = self.document = Document(self)
         self.workspace: Workspace | None = None
-        self._workspaces: dict[Mode, Workspace] = {}
         self._noted: tuple[str, ...] = ()
         self._may_close = False
         self.saver = Saver(document, self)
@@ -82,18 +82,12 @@ class MainWindow(QMainWindow):
     def switch_mode(self) -> None:
         """Between Compress and Segment, each coming back as it was left."""
         state = self.document.state
-        if state and (others := [mode for mode in self.modes() if mode is not state.mode]):
+        others = [mode for mode in self.modes() if state and mode is not state.mode]
+        if state and others and self._views.ready(others[0], self.switch_mode):
             kept, self.saver.other_mode = self.saver.other_mode, state
             if kept is None or kept.mode is not others[0]:
                 kept = State(others[0], state.source, others[0].default_recipe())
-            target = kept
-
-            def switch(_: object) -> None:
-                if self.document.state and self.document.state.source is state.source:
-                    self.document.commit(f"Switch to {target.mode.title()}", target, Goal.END)
-
-            load = partial(arrivals.workspace_class, target.mode)
-            self.document.workers.views.submit(load, switch, key="switch")
+            self.document.commit(f"Switch to {kept.mode.title()}", kept, Goal.END)
 
     def set_theme(self, choice: str | None) -> None:
         """None applies the remembered choice."""
@@ -169,7 +163,7 @@ class MainWindow(QMainWindow):
             self.close()
 
     def _lay_out(self) -> None:
-        self._views = QStackedWidget()
+        self._views = WorkspaceStack(self.document, self.sidebar)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         self._splitter.addWidget(self._views)
         self._splitter.addWidget(self.sidebar)
@@ -226,10 +220,7 @@ class MainWindow(QMainWindow):
         self.welcome.list_recent(self.opener.recent())
 
     def _open(self, arrival: arrivals.Arrival | None) -> None:
-        if arrival and arrival.state.mode not in self._workspaces:
-            # Building a mode and showing it would together be a noticeable pause.
-            self._built(arrival.state.mode)
-            self.document.workers.opening.submit(lambda: arrival, self._open, key="open")
+        if arrival and not self._views.ready(arrival.state.mode, partial(self._open, arrival)):
             return
         self.banner.hide()
         self.saver.other_mode, self._noted = None, ()
@@ -261,13 +252,6 @@ class MainWindow(QMainWindow):
             if news and not self.banner.isVisible():
                 self.banner.tell(" ".join(news))
 
-    def _built(self, mode: Mode) -> Workspace:
-        if mode not in self._workspaces:
-            made = self._workspaces[mode] = arrivals.workspace_class(mode)(self.document)
-            made.reveal.connect(self.sidebar.show_panel)
-            self._views.addWidget(made)
-        return self._workspaces[mode]
-
     def _mount(self) -> None:
         state = self.document.state
         self.commands.forget_exports()
@@ -276,7 +260,7 @@ class MainWindow(QMainWindow):
             self.workspace.clear()
         self.workspace = None
         if state:
-            workspace = self.workspace = self._built(state.mode)
+            workspace = self.workspace = self._views.built[state.mode]
             self._views.setCurrentWidget(workspace)
             panels = [*workspace.panels, self.centres, self.restarts]
             self.sidebar.offer(panels, workspace.first_panel() or self.centres)

@@ -65,6 +65,9 @@ class Workspace(QWidget):
         self.view_keys: Mapping[str, str] = {}
         """For the shortcut sheet: what the view itself does, and at which keys."""
 
+    def add_panels(self) -> None:
+        """Called a frame after the constructor, for panels that would make that one pause long."""
+
     def refresh(self, change: Change) -> None:
         """Called only while this mode is on screen. The problem and snapshot may be None."""
 

@@ -134,9 +134,12 @@ class Document(QObject):
         self.history.clear()
         self._forget_problem()
         self.state, self.problem, self._carried = state, problem, None
-        self._restart(goal)
+        self.trouble = ""
+        self.player.load(None, goal)
         self.announce(Change.ALL)
+        # Lay the window out before a worker begins to compete for the GIL.
         self._flush()
+        self._restart(goal)
 
     def edit(
         self,

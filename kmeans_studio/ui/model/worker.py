@@ -1,6 +1,8 @@
 """Threads that do everything but paint. Results come back on the GUI thread."""
 
 import atexit
+import os
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ T = TypeVar("T")
 
 # macOS gives a thread 512 KB, too little for LLVM.
 _STACK_BYTES = 16 << 20
+_NICENESS = 8
 _NO_MEMORY = "There is not enough memory. Close other programs, or use a smaller input."
 _running: set["Worker"] = set()
 
@@ -134,10 +137,13 @@ class Worker(QThread):
         self._queue.put(job)
         if self not in _running:
             _running.add(self)
-            self.start()
+            self.start(QThread.Priority.LowPriority)
         return job
 
     def run(self) -> None:
+        # Linux ignores Qt's priority. Its niceness is per thread, and the pool inherits it.
+        if sys.platform == "linux":
+            os.nice(_NICENESS)
         while self._work(self._queue.get()):
             pass
 

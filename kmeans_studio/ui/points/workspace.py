@@ -74,6 +74,9 @@ class PointsWorkspace(Workspace):
         foot = row(self.hint, self.scaling, margin=6, spacing=12)
         foot.setStretchFactor(self.hint, 1)
         self.setLayout(column(self._bar, self.view, foot, spacing=0))
+
+    def add_panels(self) -> None:
+        document = self.document
         self.shapes = ShapesPanel(document)
         self.columns = ColumnsPanel(document)
         self.reading = ReadingPanel(document)

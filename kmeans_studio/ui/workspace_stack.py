@@ -1,0 +1,47 @@
+"""Holds the modes' workspaces, each built on first use, a part at a time so as not to stall."""
+
+from collections.abc import Callable, Iterator
+
+from PySide6.QtCore import QThread
+from PySide6.QtWidgets import QStackedWidget
+
+from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.ui.arrivals import workspace_class
+from kmeans_studio.ui.model.document import Document
+from kmeans_studio.ui.panels.sidebar import Sidebar
+from kmeans_studio.ui.workspace import Workspace
+
+_BREATH_MS = 10
+
+
+class WorkspaceStack(QStackedWidget):
+    def __init__(self, document: Document, sidebar: Sidebar) -> None:
+        super().__init__()
+        self._document, self._sidebar = document, sidebar
+        self.built: dict[Mode, Workspace] = {}
+        self._building = {mode: self._build(mode) for mode in Mode}
+
+    def ready(self, mode: Mode, retry: Callable[[], object]) -> bool:
+        """If not, it builds a part and calls `retry` a moment later, unless other work opens."""
+        if mode in self.built:
+            return True
+        next(self._building[mode], None)
+
+        def breathe() -> None:
+            workspace_class(mode)
+            QThread.msleep(_BREATH_MS)
+
+        self._document.workers.opening.submit(breathe, lambda _: retry(), key="open")
+        return False
+
+    def _build(self, mode: Mode) -> Iterator[None]:
+        # The first breath imports the mode, off the GUI thread.
+        yield
+        self._sidebar.cost_curve.ensurePolished()
+        yield
+        workspace = workspace_class(mode)(self._document)
+        workspace.reveal.connect(self._sidebar.show_panel)
+        self.addWidget(workspace)
+        yield
+        workspace.add_panels()
+        self.built[mode] = workspace
