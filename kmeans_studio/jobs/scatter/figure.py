@@ -58,7 +58,12 @@ class Scatter:
             shape = outline(ids[index])
             figure.polygon(spot + shape * 11, PAPER)
             figure.polygon(spot + shape * 8, colours[index], stroke=INK, stroke_width=1.8)
-            figure.text(spot[0] + 12, spot[1] - 9, str(index + 1), font_weight="bold")
+            x, y, number = float(spot[0]) + 10, float(spot[1]) - 24, str(index + 1)
+            width = 8 + 9 * len(number)
+            figure.add(
+                "rect", x=x, y=y, width=width, height=17, rx=5, fill=PAPER, fill_opacity=0.85
+            )
+            figure.text(x + width / 2, y + 13, number, anchor="middle", font_weight="bold")
         self._draw_legend(figure, axes.left + _WIDTH + 28, top + 10)
         return figure
 
