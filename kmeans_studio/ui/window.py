@@ -41,10 +41,11 @@ from kmeans_studio.ui.saving import Saver
 from kmeans_studio.ui.views.grid import Grid
 from kmeans_studio.ui.welcome import Welcome
 from kmeans_studio.ui.widgets import column
-from kmeans_studio.ui.workspace import Workspace
+from kmeans_studio.ui.workspace import Panel, Workspace
 from kmeans_studio.ui.workspace_stack import WorkspaceStack
 
-_LEAST_SIZE = QSize(940, 520)
+_LEAST_SIZE = QSize(980, 520)
+_LEAST_VIEW = 610
 _FIRST_SIZE = QSize(1320, 820)
 # The title bar and borders, whose size is unknown until the window is shown.
 _FRAME = QSize(8, 36)
@@ -275,11 +276,14 @@ class MainWindow(QMainWindow):
         name = path.name if path else state.source.origin.name if state else ""
         self.setWindowTitle(f"{'• ' * self.saver.unsaved}{name}{' — ' * bool(name)}k-means Studio")
 
+    def _usual_width(self, panel: Panel) -> int:
+        return min(panel.preferred_width + RAIL_WIDTH, self.width() - _LEAST_VIEW)
+
     def _size_sidebar(self) -> None:
         if panel := self.sidebar.current:
-            width = panel.preferred_width + RAIL_WIDTH + self._extra_width
+            width = self._usual_width(panel) + self._extra_width
             self._splitter.setSizes([self.width() - width, width])
 
     def _remember_sidebar(self) -> None:
         if panel := self.sidebar.current:
-            self._extra_width = self.sidebar.width() - RAIL_WIDTH - panel.preferred_width
+            self._extra_width = self.sidebar.width() - self._usual_width(panel)

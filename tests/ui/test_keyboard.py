@@ -132,3 +132,12 @@ def test_escape_dismisses_an_error_and_lets_go_of_a_swatch(studio, tmp_path):
     assert studio.workspace.rendition.chosen == 1
     studio.press(Key.Key_Escape)
     assert studio.workspace.rendition.chosen is None
+
+
+def test_f6_keeps_the_focus_in_each_panel(studio):
+    studio.lesson(0)
+    studio.run()
+    sidebar = studio.window.sidebar
+    for _ in sidebar.buttons:
+        studio.press(Key.Key_F6)
+        assert sidebar.current.isAncestorOf(studio.window.focusWidget())

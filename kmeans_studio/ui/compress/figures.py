@@ -41,8 +41,8 @@ class Figures(QWidget):
         self.kind = Segmented(FORMAT_NAMES)
         self.kind.setToolTip("The format that is measured, exported and used for a batch")
         self.kind.chosen.connect(self._set_kind)
-        layout = row(spacing=14)
-        for reading, share in ((self.theory, 10), (self.real, 10), (self.likeness, 7)):
+        layout = row(spacing=7)
+        for reading, share in ((self.theory, 11), (self.real, 10), (self.likeness, 7)):
             layout.addWidget(reading, share)
         layout.addWidget(self.kind)
         self.setLayout(layout)

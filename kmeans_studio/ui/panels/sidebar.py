@@ -89,6 +89,9 @@ class Sidebar(QWidget):
             self.show_panel(wanted[(wanted.index(self.current) + 1) % len(wanted)])
             self.current.setFocus()
             self.focusNextChild()
+            # A panel that is still filling has no control yet, and the next one is far away.
+            if not self.current.isAncestorOf(self.window().focusWidget()):
+                self.current.setFocus()
 
     def refresh(self, change: Change) -> None:
         for panel in self._offered:

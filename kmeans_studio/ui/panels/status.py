@@ -52,6 +52,8 @@ class StatusLine(QStatusBar):
         state, snapshot = document.state, document.snapshot
         if state is None:
             return "", ""
+        if state.source.origin.kind == "generated" and getattr(state.source, "row_count", 1) == 0:
+            return "No points yet", "Drag to paint some, or choose a shape under Presets."
         if document.trouble:
             return "Not ready", document.trouble
         if snapshot is None:

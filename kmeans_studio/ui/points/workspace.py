@@ -146,6 +146,8 @@ class PointsWorkspace(Workspace):
         marks = self.document.state and self.document.state.marks
         if marks and any(mark.name for mark in marks.each):
             return self.profiles
+        if table and is_drawn(self.document) and not table.row_count:
+            return self.shapes
         if table and len(table.understood.sheets) > 1:
             return self.reading
         plain_plane = table is None or (len(table.columns) <= 2 and not self.document.trouble)

@@ -1,8 +1,8 @@
 """The controls above and below the slices. They only say what was asked for."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QSlider, QWidget
 
 from kmeans_studio.jobs.segments.drawing import Window
 from kmeans_studio.jobs.segments.planes import Plane
@@ -45,7 +45,10 @@ class LookBar(QWidget):
         auto = tool(self.auto, text=False)
         self._row = row(self.styles, self.opacity, None, *shading, auto, self._zooms)
         self.setLayout(self._row)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def minimumSizeHint(self) -> QSize:
+        zooms = 0 if self._zooms.isHidden() else self._zooms.sizeHint().width()
+        return self._row.minimumSize() - QSize(zooms, 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()

@@ -102,6 +102,8 @@ class _Tile(QStyledItemDelegate):
         title = option.fontMetrics.elidedText(
             index.data(), Qt.TextElideMode.ElideRight, int(words.width())
         )
+        if title != index.data() and not frame.subject.presentation.names[at]:
+            title = str(at + 1)
         painter.setPen(QColor(colours.text))
         painter.drawText(words, Qt.AlignmentFlag.AlignVCenter, title)
         painter.restore()

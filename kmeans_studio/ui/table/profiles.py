@@ -98,8 +98,10 @@ class ProfilesPanel(Panel):
         self._show()
 
     def _receive(self, result: Snapshot, profiles: Profiles) -> None:
-        self._shown = (result, profiles)
+        self._shown, waiting = (result, profiles), self.run.hasFocus()
         self._show()
+        if waiting and self.cards:
+            self.cards[0].name.setFocus()
 
     def _show(self) -> None:
         self._hint.setVisible(self._shown is None)

@@ -233,3 +233,9 @@ def test_advice_makes_way_for_the_run_but_an_error_stays(studio, tmp_path):
     studio.drop(tmp_path / "gone.csv")
     studio.press(Qt.Key.Key_S)
     assert "gone.csv" in studio.message
+
+
+def test_the_empty_canvas_says_what_to_do(studio):
+    studio.sample("Empty canvas")
+    assert "Drag to paint" in studio.story
+    assert studio.window.sidebar.current.title == "Presets"

@@ -231,3 +231,12 @@ def test_saved_work_reopens_with_its_options(studio, voxels, tmp_path):
     assert studio.workspace.frame.labels.shape == (10, 12)
     studio.drop(work)
     assert np.array_equal(studio.workspace.frame.labels, before)
+
+
+def test_a_narrow_window_drops_the_zoom_buttons_rather_than_clip_the_styles(studio):
+    studio.window.resize(studio.window.minimumSize())
+    studio.sample("Brain phantom")
+    styles = studio.workspace.look_bar.styles
+    studio.click(styles.buttons["overlay"])
+    assert styles.width() == styles.sizeHint().width()
+    assert studio.window.width() == studio.window.minimumWidth()
