@@ -158,6 +158,9 @@ class Document(QObject):
         """
         if (state := self.state) is None:
             return
+        # The last mode's controls stay live until the next frame, and as they lose the focus.
+        if settings and type(settings) is not type(state.recipe.settings):
+            return
         recipe = Recipe(run or state.recipe.run, settings or state.recipe.settings)
         edited = replace(state, source=source or state.source, recipe=recipe, leg=None)
         if goal or not edited.same_run(state):

@@ -233,3 +233,15 @@ def test_the_figure_has_a_title_and_both_pictures(studio, photo, tmp_path):
     text = studio.export(tmp_path / "figure.svg", "Figure").read_text()
     assert len(ET.fromstring(text).findall("{*}image")) == 2
     assert "dusk.png in 16 colours" in text
+
+
+def test_a_control_used_just_as_the_mode_changes_does_nothing(studio, photo):
+    dither = studio.panel("Options").dither
+    studio.press(Qt.Key.Key_M, Qt.KeyboardModifier.ControlModifier)
+    segmenting = studio.document.state
+    studio.document.history.undo()
+    studio.settle()
+    studio.document.history.redo()
+    studio.click(dither.buttons["ordered"])
+    assert studio.document.state.recipe == segmenting.recipe
+    assert "Converged" in studio.status
