@@ -158,9 +158,6 @@ class Document(QObject):
         """
         if (state := self.state) is None:
             return
-        # The last mode's controls stay live until the next frame, and as they lose the focus.
-        if settings and type(settings) is not type(state.recipe.settings):
-            return
         recipe = Recipe(run or state.recipe.run, settings or state.recipe.settings)
         edited = replace(state, source=source or state.source, recipe=recipe, leg=None)
         if goal or not edited.same_run(state):
@@ -227,7 +224,9 @@ class Document(QObject):
             self._restart(Goal.START)
 
     def commit(self, verb: str, state: State, goal: Goal | int, *, merge: bool = False) -> None:
-        if self.state:
+        # The last mode's controls stay live until the next frame, and offer its settings.
+        fitting = type(state.recipe.settings) is type(state.mode.default_recipe().settings)
+        if self.state and fitting:
             before = (self.state, self.whereabouts())
             self.history.push(Edit(verb, before, (state, goal), self._enter, merge=merge))
 
