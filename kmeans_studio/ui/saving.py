@@ -61,9 +61,12 @@ class Saver(QObject):
         state, clean = self._document.state, self._clean
         if state is None or clean is None:
             return False
-        base = clean.recipe if state.mode is clean.mode else state.mode.default_recipe()
-        edits = state.mode.edits
-        return self.handiwork_unsaved or edits(state.recipe.settings) != edits(base.settings)
+
+        def edited(now: State) -> bool:
+            base = clean.recipe if now.mode is clean.mode else now.mode.default_recipe()
+            return now.mode.edits(now.recipe.settings) != now.mode.edits(base.settings)
+
+        return self.handiwork_unsaved or any(map(edited, filter(None, (state, self.other_mode))))
 
     def exports(self, workspace: Workspace | None) -> list[Export]:
         document = self._document

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 from kmeans_studio import progress
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.photo.settings import Settings
 from kmeans_studio.jobs.samples.catalogue import SAMPLES
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
 from kmeans_studio.ui import preferences, theme
@@ -201,6 +202,15 @@ def test_closing_asks_only_about_unsaved_edits(studio, table, tmp_path):
     studio.window.close()
     studio.qtbot.waitUntil(lambda: not studio.window.isVisible())
     assert "near" in (tmp_path / "work.kmeans").read_text()
+
+
+def test_a_pin_left_in_the_other_mode_still_counts_as_unsaved(studio, photo):
+    studio.drop(photo)
+    studio.document.edit("Pin", settings=Settings(keep=("#e60078",)))
+    studio.click(studio.window.commands.modes.buttons[Mode.SEGMENT])
+    studio.answers.append("cancel")
+    assert not studio.window.close()
+    assert studio.asked == ["ask_to_save"]
 
 
 def slow_export(studio, target, gate):

@@ -16,8 +16,8 @@ from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.images.read import read_picture
 from kmeans_studio.files.images.write import Format, format_of
-from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.files.reading import reading
+from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.jobs.photo.fit import Fit, fit_size
 from kmeans_studio.jobs.photo.problem import prepare
 from kmeans_studio.jobs.photo.result import Quantized, compress
