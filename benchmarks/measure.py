@@ -2,11 +2,20 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 DATA = Path(os.environ.get("KMEANS_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
@@ -22,13 +31,9 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
 
 def whole_process(command: Sequence[object]) -> tuple[float, float]:
     """Seconds and peak megabytes of a command. Needs a Unix."""
-    start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    report = subprocess.check_output([sys.executable, "-S", "-c", _WATCHER, *map(str, command)])
+    seconds, kilobytes = map(float, report.split())
+    return seconds, kilobytes * 1024 / 1e6
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -156,7 +156,7 @@ def scans(bench: Bench) -> Iterator[Row]:
 
 
 def peak_memory() -> str:
-    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:,} MB"
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:,.0f} MB"
 
 
 def first_run(bench: Bench) -> Iterator[Row]:
