@@ -159,6 +159,28 @@ def peak_memory() -> str:
     return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:,.0f} MB"
 
 
+def huge(bench: Bench) -> Iterator[Row]:
+    block = np.random.default_rng(2).gamma(2, 9, (100_000, 4)).round(2).tolist()
+    lines = "".join(f"{a},{b},{c},{d}\n" for a, b, c, d in block)
+    (bench.folder / "long.csv").write_text("a,b,c,d\n" + lines * 100)
+    np.save(bench.folder / "wide.npy", np.random.default_rng(3).normal(size=(500, 5000)))
+    with Image.open(DATA / "photos/Louvre_24MP.jpg") as image:
+        image.resize((12_000, 8000)).save(bench.folder / "large.jpg")
+    del block, lines
+    for name, file in (("10M x 4 CSV", "long.csv"), ("500 x 5,000 array", "wide.npy")):
+        yield bench.open(f"{name}: open", bench.folder / file)
+        yield bench.watch(f"{name}: run the search", bench.document.player.play)
+        panels = (partial(bench.panel, title) for title in ("Centres", "Profiles", "Rows"))
+        yield bench.watch(f"{name}: Centres, Profiles and Rows", *panels, patient=True)
+        yield bench.export(f"{name}: export it labelled")
+    np.save(bench.folder / "plane.npy", np.random.default_rng(4).random((50_000, 2)))
+    bench.open("", bench.folder / "plane.npy")
+    bench.set_k("", 1000)
+    yield bench.watch("50,000 points: run the search at K=1,000", bench.document.player.play)
+    yield bench.open("96 MP photo: open and compress", bench.folder / "large.jpg")
+    yield bench.export("96 MP photo: export")
+
+
 def first_run(bench: Bench) -> Iterator[Row]:
     for lesson in LESSONS:
         yield bench.watch(
@@ -179,7 +201,9 @@ def many_files(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (photos, scans, table, points, many_files, first_run)}
+    parts = {
+        part.__name__: part for part in (photos, scans, table, points, huge, many_files, first_run)
+    }
     if len(sys.argv) != 2:
         # A process each, so that every part meets a cold window and has its own peak memory.
         for name in sys.argv[1:] or parts:

@@ -155,7 +155,7 @@ class CentresPanel(Panel):
             self.table.spread_columns()
         self._copy.setEnabled(self._model.rowCount() > 0)
         self.entry.setEnabled(bool(self._model.columns))
-        self.entry.setPlaceholderText(f"Type a centroid: {', '.join(self._model.columns)}")
+        self.entry.setPlaceholderText(f"Type a centroid: {', '.join(self._model.columns[:12])}")
         self._offer_removal()
 
     def _offer_removal(self) -> None:

@@ -19,6 +19,7 @@ from kmeans_studio.ui.views.symbols import polygon
 
 _LONGEST_NAME = 140
 _CROWD = 30
+_THRONG = 256
 _BADGE_REACH = 16
 _FINE_FROM = 250
 # Qt takes long over lines that run far off the screen, as they do when zoomed in.
@@ -118,8 +119,10 @@ def paint_centroids(
     font.setBold(True)
     painter.setFont(font)
     metrics, right_edge = painter.fontMetrics(), painter.clipBoundingRect().right()
+    # Hundreds of badges can't be told apart, and take long to make.
+    plain = _badge(look.surface, 0, True, look, density) if len(ids) > _THRONG else None
     for index, spot in enumerate(_points(spots)):
-        badge = _badge(colours[index], ids[index] % SHAPES, crowded, look, density)
+        badge = plain or _badge(colours[index], ids[index] % SHAPES, crowded, look, density)
         painter.drawPixmap(spot - QPointF(_BADGE_REACH, _BADGE_REACH), badge)
         if index == chosen:
             painter.setPen(QPen(QColor(look.accent), 2))

@@ -14,11 +14,10 @@ from kmeans_studio.arrays import Bools, Ints
 from kmeans_studio.jobs.table.rows import CLUSTER, ROW, Rows
 from kmeans_studio.ui.model.worker import Worker
 from kmeans_studio.ui.table.row_model import RowModel
-from kmeans_studio.ui.views.grid import Grid
+from kmeans_studio.ui.views.grid import MOST_FITTED, Grid
 
 _Key = Qt.KeyboardModifier
 _WIDEST_COLUMN = 190
-_MOST_FITTED = 200
 
 
 class RowGrid(Grid):
@@ -45,7 +44,7 @@ class RowGrid(Grid):
     def load(self, rows: Rows | None, order: Ints) -> None:
         """Columns keep their widths while the table stays the same."""
         before, across = self.rows.rows, self.horizontalScrollBar().value()
-        widths = [self.columnWidth(at) for at in range(min(self.rows.columnCount(), _MOST_FITTED))]
+        widths = [self.columnWidth(at) for at in range(min(self.rows.columnCount(), MOST_FITTED))]
         column = max(ROW, self.currentIndex().column())
         self.rows.load(rows, order)
         self.setCurrentIndex(self.rows.index(0, column))
@@ -53,14 +52,14 @@ class RowGrid(Grid):
         if rows and not (before and before.table is rows.table):
             # Most cells have not been read, so a few samples stand for them.
             widths = [self._width("Row", [str(len(rows.labels))]), 0, self._width("Distance", [])]
-            widths += [self._width(c.name, c.sample[:8]) for c in rows.table.columns[:_MOST_FITTED]]
+            widths += [self._width(c.name, c.sample[:8]) for c in rows.table.columns[:MOST_FITTED]]
         for at, width in enumerate(widths):
             self.setColumnWidth(at, width)
         self.horizontalScrollBar().setValue(across)
         self.scrollToTop()
 
     def fit_clusters(self) -> None:
-        names = [f"MM0 {name}" for name in self.rows.looks.names[:_MOST_FITTED]]
+        names = [f"MM0 {name}" for name in self.rows.looks.names[:MOST_FITTED]]
         self.setColumnWidth(CLUSTER, self._width("Cluster", ["has a gap", *names]))
 
     def _width(self, title: str, cells: Sequence[str]) -> int:

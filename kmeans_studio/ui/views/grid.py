@@ -6,6 +6,9 @@ from PySide6.QtWidgets import QApplication, QTableView, QWidget
 
 from kmeans_studio.files.tables.write import CsvFields
 
+# Measuring thousands of columns would stall the window, so the rest keep the default width.
+MOST_FITTED = 60
+
 
 class Grid(QTableView):
     def __init__(self, name: str, parent: QWidget | None = None) -> None:
@@ -22,11 +25,13 @@ class Grid(QTableView):
 
     def spread_columns(self) -> None:
         """Fit each column to its cells, and share out the room that is left."""
-        self.resizeColumnsToContents()
         header = self.horizontalHeader()
+        fitted = range(min(header.count(), MOST_FITTED))
+        for at in fitted:
+            self.resizeColumnToContents(at)
         room = self.width() - self.verticalScrollBar().sizeHint().width() - 2 * self.frameWidth()
         spare = max(4, (room - header.length()) // max(1, header.count()))
-        for at in range(header.count()):
+        for at in fitted:
             header.resizeSection(at, header.sectionSize(at) + spare)
 
     def copy(self) -> None:
