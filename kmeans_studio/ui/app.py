@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
 from kmeans_studio.jobs.modes import Mode
@@ -87,11 +87,14 @@ def _start_warm_up(window: MainWindow) -> None:
         window.opener.arrived.connect(lambda _: job.cancel())
 
 
+def _application() -> QCoreApplication:
+    return QApplication.instance() or QApplication(["kmeans-studio"])
+
+
 def launch() -> MainWindow:
     """The window, on screen, in a process that is set up for it."""
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
-    app = QApplication.instance() or QApplication(["kmeans-studio"])
-    app.setApplicationName("k-means Studio")
+    _application().setApplicationName("k-means Studio")
     window = MainWindow()
     Collector(window)
     sys.excepthook = CrashReporter(window).hook
@@ -105,4 +108,4 @@ def run(files: Sequence[Path]) -> int:
     window.opener.files(files)
     if not files:
         QTimer.singleShot(_FIRST_PAINT_MS, window, partial(_start_warm_up, window))
-    return QApplication.exec()
+    return _application().exec()

@@ -239,3 +239,30 @@ def test_the_empty_canvas_says_what_to_do(studio):
     studio.sample("Empty canvas")
     assert "Drag to paint" in studio.story
     assert studio.window.sidebar.current.title == "Presets"
+
+
+def test_pause_in_mid_search_leaves_the_best_so_far(studio, tmp_path):
+    np.save(tmp_path / "even.npy", np.random.default_rng(0).random((3000, 2)))
+    studio.drop(tmp_path / "even.npy")
+    studio.type_into(studio.window.run_bar.k, 12)
+    while studio.document.snapshot is None or len(studio.document.snapshot.centers) == 12:
+        studio.press(Key.Key_S)
+    seen = [each.inertia for each in studio.document.player.timeline if len(each.centers) == 12]
+    studio.window.run_bar.speed.setValue(0)
+    studio.press(Key.Key_Space, wait=False)
+    studio.qtbot.waitUntil(studio.action("pause").isEnabled)
+    studio.press(Key.Key_Space)
+    left = studio.document.result
+    assert (len(left.centers), left.inertia, left.stop) == (12, min(filter(None, seen)), None)
+
+
+def test_closing_in_mid_run_leaves_no_thread(studio, tmp_path):
+    np.save(tmp_path / "many.npy", np.random.default_rng(0).random((400_000, 2)))
+    studio.drop(tmp_path / "many.npy")
+    studio.type_into(studio.window.run_bar.k, 200)
+    studio.press(Key.Key_F5, wait=False)
+    studio.qtbot.waitUntil(lambda: studio.document.snapshot is not None, timeout=60_000)
+    assert not studio.document.player.finished
+    assert studio.window.close()
+    workers = studio.document.workers.all
+    studio.qtbot.waitUntil(lambda: not any(each.isRunning() for each in workers))
