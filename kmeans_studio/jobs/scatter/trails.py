@@ -1,5 +1,6 @@
 """Where each centroid has been: one segment for each iteration."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -46,10 +47,11 @@ def _moves(timeline: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Snapshot]]:
     later, at = timeline[-1], len(timeline) - 1
     searching = any(each.best for each in timeline[-3:])
     if later.stop and searching:
+        # The answer's cost is counted afresh, so its last digits differ from the descent's.
         found = (
             n
             for n, each in enumerate(timeline)
-            if each.inertia == later.inertia and each.phase.whole
+            if each.phase.whole and math.isclose(each.inertia, later.inertia)
         )
         at = next(found)
         later = timeline[at]

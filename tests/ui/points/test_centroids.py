@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
 import kmeans_studio as ks
+from kmeans_studio.jobs.samples.points import PRESETS
 from tests.reference import lloyd_step, nearest
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
@@ -106,6 +107,15 @@ def test_run_seeds_by_itself_and_agrees_with_python(studio, plot, tmp_path):
     assert (len(plot.centers), studio.status) == (3, "Iteration 0")
     studio.run()
     assert (plot.centers == ks.fit(points, 3).centers).all()
+
+
+def test_the_default_search_leaves_the_trails_of_its_best_descent(studio, plot, tmp_path):
+    np.save(tmp_path / "blobs.npy", PRESETS["blobs"].points())
+    studio.drop(tmp_path / "blobs.npy")
+    studio.run()
+    trails = plot.view.trails
+    assert sorted(trails.owners[:3]) == [0, 1, 2]
+    assert trails.segments[:3, 1] == pytest.approx(plot.centers[trails.owners[:3]])
 
 
 def test_a_seed_can_be_typed_back_in(studio, plot):
