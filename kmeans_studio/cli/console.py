@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from kmeans_studio import progress
-from kmeans_studio.errors import InputError
+from kmeans_studio.errors import NO_MEMORY, InputError
 
 _INTERRUPTED = 130
 _CLEAR_LINE = "\r\x1b[K"
@@ -34,7 +34,7 @@ def attempt() -> Iterator[None]:
     except InputError as error:
         fail(str(error))
     except MemoryError:
-        fail("There is not enough memory. Close other programs, or use a smaller input.")
+        fail(NO_MEMORY)
     except OSError as error:
         # Without a file, it is a closed pipe, which click deals with.
         if error.filename is None:

@@ -1,5 +1,6 @@
 """Every setting that shapes a result: shared by flags, panels, undo and the saved file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -7,6 +8,10 @@ from kmeans_studio.engine.plan import Start
 
 Centers = tuple[tuple[float, ...], ...]
 SettingsT = TypeVar("SettingsT")
+
+
+def as_centers(rows: Iterable[Iterable[float]]) -> Centers:
+    return tuple(tuple(map(float, row)) for row in rows)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Centers, Run
+from kmeans_studio.jobs.recipe import Centers, Run, as_centers
 from kmeans_studio.jobs.samples.catalogue import points_of
 from kmeans_studio.limits import MAX_SEED
 
@@ -94,7 +94,7 @@ def save_work(
         _with_paths(problem.settings, lambda path: file.link_to(Path(path), folder, origin)),
     )
     if snapshot:
-        centers = tuple(map(tuple, problem.to_original(snapshot.centers).tolist()))
+        centers = as_centers(problem.to_original(snapshot.centers))
         looks = presentation.names, presentation.colours
         result = SavedResult(problem.columns, centers, snapshot.iteration, snapshot.stop, *looks)
         work = replace(work, result=result, model=problem.model(snapshot))

@@ -13,8 +13,9 @@ from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
 from kmeans_studio.jobs.modes import Mode
-from kmeans_studio.ui import arrivals, dialogs
+from kmeans_studio.ui import dialogs
 from kmeans_studio.ui.window import MainWindow
+from kmeans_studio.ui.workspace_stack import workspace_class
 
 # A paint takes the GIL hundreds of times, and by default may wait 5 ms for a busy worker at each.
 _SWITCH_INTERVAL_S = 0.0002
@@ -74,7 +75,7 @@ class Collector(QObject):
 
 def _warm_up() -> None:
     for mode in Mode:
-        arrivals.workspace_class(mode)
+        workspace_class(mode)
     from kmeans_studio.jobs.rehearsal import rehearse
 
     rehearse()

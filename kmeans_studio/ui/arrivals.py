@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -59,16 +58,8 @@ class Arrival:
     many: tuple[Path, ...] = ()
 
 
-def workspace_class(mode: Mode) -> Any:
-    import_module("kmeans_studio.ui.panels.cost_curve")
-    module = import_module(f"kmeans_studio.ui.{mode}.workspace")
-    return getattr(module, f"{mode.title()}Workspace")
-
-
 def fresh(source: Source, mode: Mode | None = None, recipe: Recipe[Any] | None = None) -> Arrival:
     mode = mode or modes_for(source)[0]
-    # Importing the mode here spares the GUI thread.
-    workspace_class(mode)
     state = State(mode, source, recipe or mode.default_recipe())
     return Arrival(state, Goal.WAIT if mode is Mode.POINTS else Goal.END)
 

@@ -1,17 +1,25 @@
 """Holds the modes' workspaces, each built on first use, a part at a time so as not to stall."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any
 
 from PySide6.QtCore import QThread
 from PySide6.QtWidgets import QStackedWidget
 
 from kmeans_studio.jobs.modes import Mode
-from kmeans_studio.ui.arrivals import workspace_class
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.panels.sidebar import Sidebar
 from kmeans_studio.ui.workspace import Workspace
 
 _BREATH_MS = 10
+
+
+def workspace_class(mode: Mode) -> Any:
+    """Slow the first time, so call it on a worker before the GUI thread needs it."""
+    import_module("kmeans_studio.ui.panels.cost_curve")
+    module = import_module(f"kmeans_studio.ui.{mode}.workspace")
+    return getattr(module, f"{mode.title()}Workspace")
 
 
 class WorkspaceStack(QStackedWidget):
@@ -31,7 +39,9 @@ class WorkspaceStack(QStackedWidget):
             workspace_class(mode)
             QThread.msleep(_BREATH_MS)
 
-        self._document.workers.opening.submit(breathe, lambda _: retry(), key="open")
+        self._document.workers.opening.submit(
+            breathe, lambda _: retry(), key="open", doing="Opening"
+        )
         return False
 
     def _build(self, mode: Mode) -> Iterator[None]:

@@ -18,7 +18,7 @@ from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.scans.read import as_scan
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.problem import Problem
-from kmeans_studio.jobs.recipe import Run
+from kmeans_studio.jobs.recipe import Run, as_centers
 from kmeans_studio.jobs.segments.features import (
     Features,
     brightness_axis,
@@ -60,7 +60,7 @@ class SegmentProblem(Problem[Scan | Picture, Settings]):
         return self.features.encode(centers)
 
     def model(self, snapshot: Snapshot) -> Model:
-        centers = tuple(map(tuple, self.to_original(snapshot.centers).tolist()))
+        centers = as_centers(self.to_original(snapshot.centers))
         checksum = fingerprint(self.scan) if self.settings.channel_paths else 0
         return Model(centers, tuple(self.features.scales.tolist()), checksum)
 

@@ -14,6 +14,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.read import reread
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.problem import Problem
+from kmeans_studio.jobs.recipe import as_centers
 from kmeans_studio.jobs.table.features import (
     decode,
     encode,
@@ -63,7 +64,7 @@ class TableProblem(Problem[Table, Settings]):
 
     def model(self, snapshot: Snapshot) -> Model:
         centers = self.to_original(snapshot.centers).tolist()
-        return Model(self.features, tuple(map(tuple, centers)))
+        return Model(self.features, as_centers(centers))
 
     def members(self, snapshot: Snapshot) -> Ints:
         return self.row_labels(snapshot)

@@ -15,7 +15,7 @@ from kmeans_studio.jobs.marks import Marks
 from kmeans_studio.jobs.modes import Mode
 from kmeans_studio.jobs.presentation import Presentation
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Recipe, Run
+from kmeans_studio.jobs.recipe import Recipe, Run, as_centers
 from kmeans_studio.ui.model.commands import Edit, Place
 from kmeans_studio.ui.model.player import Goal, Player
 from kmeans_studio.ui.model.state import Leg, State
@@ -178,7 +178,7 @@ class Document(QObject):
         """
         if (state := self.state) is None:
             return
-        placed = tuple(tuple(map(float, center)) for center in centers)
+        placed = as_centers(centers)
         if len(placed) > state.mode.max_k:
             self.refused.emit(f"K can be at most {state.mode.max_k:,}. Remove a centroid first.")
             return

@@ -13,14 +13,13 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal
 
 from kmeans_studio import progress
-from kmeans_studio.errors import InputError
+from kmeans_studio.errors import NO_MEMORY, InputError
 
 T = TypeVar("T")
 
 # macOS gives a thread 512 KB, too little for LLVM.
 _STACK_BYTES = 16 << 20
 _NICENESS = 8
-_NO_MEMORY = "There is not enough memory. Close other programs, or use a smaller input."
 _running: set["Worker"] = set()
 
 
@@ -184,7 +183,7 @@ class Worker(QThread):
         elif isinstance(error, InputError):
             refuse(str(error))
         elif isinstance(error, MemoryError):
-            refuse(_NO_MEMORY)
+            refuse(NO_MEMORY)
         else:
             refuse("That failed unexpectedly. Try again, or change the settings.")
             raise error

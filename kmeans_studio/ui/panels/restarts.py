@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.jobs import narration
+from kmeans_studio.jobs.recipe import as_centers
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.views.symbols import premultiplied
@@ -107,7 +108,5 @@ class RestartsPanel(Panel):
         state, problem = self.document.state, self.document.problem
         if state and problem:
             start = problem.to_original(self._starts[self.gallery.row(item)]).tolist()
-            run = replace(
-                state.recipe.run, k=len(start), placed=tuple(map(tuple, start)), restarts=1
-            )
+            run = replace(state.recipe.run, k=len(start), placed=as_centers(start), restarts=1)
             self.document.edit("Replay a start", run=run, goal=Goal.PLAY)

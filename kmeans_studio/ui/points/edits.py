@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.recipe import Recipe
+from kmeans_studio.jobs.recipe import Recipe, as_centers
 from kmeans_studio.jobs.scatter.brush import Stroke
 from kmeans_studio.jobs.scatter.projection import Projection
 from kmeans_studio.jobs.table.settings import Settings
@@ -69,7 +69,7 @@ class Brush:
         if state is None or state.source is not old or table.row_count == old.row_count:
             return
         centers, ids = document.centers()
-        placed = tuple(map(tuple, centers))
+        placed = as_centers(centers)
         run = replace(
             state.run, k=len(placed) or state.run.k, placed=placed, restarts=1, improve=False
         )
