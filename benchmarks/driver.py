@@ -8,8 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 
-from kmeans_studio.ui import dialogs
-from kmeans_studio.ui.app import launch
+from kmeans_studio.ui.shell.app import launch
+from kmeans_studio.ui.widgets import dialogs
 
 Row = tuple[str, str, str]
 LEFT = Qt.MouseButton.LeftButton

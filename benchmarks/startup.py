@@ -15,7 +15,7 @@ window.show()
 """
 OURS = """
 import kmeans_studio.__main__, kmeans_studio.cli.main
-from kmeans_studio.ui.app import launch
+from kmeans_studio.ui.shell.app import launch
 window = launch()
 """
 UNTIL_PAINTED = """

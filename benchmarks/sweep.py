@@ -17,9 +17,9 @@ from kmeans_studio.arrays import Floats
 from kmeans_studio.engine.choose_k.choice import sample_rows
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.table import table_from_array
-from kmeans_studio.jobs.table.problem import prepare
-from kmeans_studio.jobs.table.settings import DEFAULT_RUN, Settings
-from kmeans_studio.jobs.table.sweep import sweep_k
+from kmeans_studio.jobs.points.analysis.sweep import sweep_k
+from kmeans_studio.jobs.points.problem import prepare
+from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
 
 MAX_K = 12
 # Rows, columns, and the spread of six blobs: at 6 they overlap.

@@ -55,7 +55,7 @@ def points(bench: Bench) -> Iterator[Row]:
 def recolouring(bench: Bench) -> Iterator[Row]:
     import pyqtgraph as pg
 
-    from kmeans_studio.ui.points.scene import compose
+    from kmeans_studio.ui.points.scatter.scene import compose
 
     view = bench.window.workspace.view
     order, labels = view.shown.order, view.shown.labels

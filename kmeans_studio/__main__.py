@@ -20,7 +20,7 @@ def main() -> None:
         # Being terminated then clears up a half-written file, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         studio(prog_name="kmeans-studio")
-    from kmeans_studio.ui.app import run
+    from kmeans_studio.ui.shell.app import run
 
     sys.exit(run(files))
 

@@ -11,9 +11,14 @@ from kmeans_studio.engine.palette.points import with_alpha
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.jobs.photo.problem import prepare
-from kmeans_studio.jobs.photo.result import Quantized, compress
-from kmeans_studio.jobs.photo.settings import DEFAULT_RUN, DEFAULT_STRENGTH, TEXTBOOK_RUN, Settings
+from kmeans_studio.jobs.compress.problem import prepare
+from kmeans_studio.jobs.compress.result import Quantized, compress
+from kmeans_studio.jobs.compress.settings import (
+    DEFAULT_RUN,
+    DEFAULT_STRENGTH,
+    TEXTBOOK_RUN,
+    Settings,
+)
 
 
 def quantize(

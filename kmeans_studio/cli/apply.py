@@ -17,8 +17,8 @@ from kmeans_studio.cli.targets import names_folder
 def apply(work: Path, file: Path, named: str | None, force: bool, as_json: bool) -> None:
     """Apply saved work to another table, picture or scan."""
     from kmeans_studio.files.atomic import check_target
-    from kmeans_studio.jobs.modes import Mode
-    from kmeans_studio.jobs.work import apply_work, read_work
+    from kmeans_studio.jobs.mode import Mode
+    from kmeans_studio.jobs.work.saved import apply_work, read_work
 
     output = Path(named) if named else None
     with console.attempt():

@@ -8,12 +8,12 @@ import click
 
 from kmeans_studio.cli import console, options
 from kmeans_studio.cli.targets import check_outputs
-from kmeans_studio.files.tables.options import SEPARATORS, Reading
+from kmeans_studio.files.tables.options import SEPARATORS, ReadOptions
 from kmeans_studio.limits import MAX_K, MAX_ROWS, MAX_SWEEP_K
 
 if TYPE_CHECKING:
     from kmeans_studio.files.tables.table import Table
-    from kmeans_studio.jobs.table.problem import TableProblem
+    from kmeans_studio.jobs.points.problem import PointsProblem
 
 
 def _k(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:
@@ -90,11 +90,11 @@ def cluster(
     from kmeans_studio.engine.run import solve
     from kmeans_studio.files.tables.read import read_table
     from kmeans_studio.files.tables.write import is_workbook
-    from kmeans_studio.jobs.presentation import Presentation
-    from kmeans_studio.jobs.table.export import export_labelled
-    from kmeans_studio.jobs.table.problem import prepare
-    from kmeans_studio.jobs.table.settings import DEFAULT_RUN, Settings
-    from kmeans_studio.jobs.table.summary import Summary
+    from kmeans_studio.jobs.labels import Presentation
+    from kmeans_studio.jobs.points.analysis.summary import Summary
+    from kmeans_studio.jobs.points.exports import export_labelled
+    from kmeans_studio.jobs.points.problem import prepare
+    from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
 
     if k == "auto" and (shared.init not in (None, "best") or shared.restarts > 1):
         raise click.UsageError("-k auto chooses its own starts. Leave out --init and --restarts.")
@@ -105,13 +105,13 @@ def cluster(
         check_outputs([output, profiles, report, shared.save], [path], force=shared.force)
         for target in filter(None, (output, profiles)):
             is_workbook(target)
-        table = read_table(path, Reading(**reading))
+        table = read_table(path, ReadOptions(**reading))
         chosen, logged = _names(columns, table) or None, _names(log, table)
         problem = prepare(table, Settings(table.reading, chosen, scale, logged, fill_median))
         console.note(*_sheet_notes(table), *problem.notes, *_column_notes(problem))
         sweep, extra = None, {}
         if k == "auto":
-            from kmeans_studio.jobs.table.sweep import adopt, sweep_k
+            from kmeans_studio.jobs.points.analysis.sweep import adopt, sweep_k
 
             sweep = sweep_k(problem, run, max_k)
             snapshot, run, extra = (
@@ -127,11 +127,11 @@ def cluster(
         if output:
             console.note(*export_labelled(output, problem, snapshot, presentation))
         if profiles:
-            from kmeans_studio.jobs.table.profile_export import export_profiles
+            from kmeans_studio.jobs.points.analysis.profile_export import export_profiles
 
             export_profiles(profiles, problem, snapshot, presentation)
         if report:
-            from kmeans_studio.jobs.table.report import write_report
+            from kmeans_studio.jobs.points.analysis.report import write_report
 
             write_report(report, problem, run, snapshot, presentation, sweep)
         shared.save_work(problem, run, snapshot)
@@ -163,7 +163,7 @@ def _sheet_notes(table: "Table") -> list[str]:
     return [f"Read “{found.sheet}”. --sheet chooses from: {', '.join(found.sheets)}."]
 
 
-def _column_notes(problem: "TableProblem") -> list[str]:
+def _column_notes(problem: "PointsProblem") -> list[str]:
     unused = [f"{role.name} ({role.reason})" for role in problem.roles if not role.ticked]
     listed = ", ".join(unused[:10]) + f" and {len(unused) - 10} more" * (len(unused) > 10)
     notes = [f"Not used: {listed}."] if unused and problem.settings.columns is None else []

@@ -16,9 +16,9 @@ from kmeans_studio.limits import MAX_PALETTE
 
 if TYPE_CHECKING:
     from kmeans_studio.files.images.write import Format
-    from kmeans_studio.jobs.photo.batch import Done, Order
-    from kmeans_studio.jobs.photo.settings import Dither
-    from kmeans_studio.jobs.photo.targets import Target
+    from kmeans_studio.jobs.compress.batch import BatchOptions, Done
+    from kmeans_studio.jobs.compress.settings import Dither
+    from kmeans_studio.jobs.compress.targets import Target
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class _Flags:
 
 
 def _size(text: str) -> int:
-    from kmeans_studio.jobs.photo.sizes import parse_size
+    from kmeans_studio.jobs.compress.sizes import parse_size
 
     return parse_size(text)
 
 
 def _colour(text: str) -> str:
-    from kmeans_studio.jobs.photo.swatches import hex_colours, parse_colours
+    from kmeans_studio.jobs.compress.swatches import hex_colours, parse_colours
 
     return hex_colours(parse_colours([text]))[0]
 
@@ -115,7 +115,7 @@ def _refuse_conflicts(flags: _Flags) -> None:
 
 def _targets(flags: _Flags) -> list[Target]:
     from kmeans_studio.files.images import SUFFIXES
-    from kmeans_studio.jobs.photo.targets import Target, find_pictures, name_targets
+    from kmeans_studio.jobs.compress.targets import Target, find_pictures, name_targets
 
     output = Path(flags.output) if flags.output else None
     pictures = find_pictures(flags.images, output)
@@ -144,10 +144,10 @@ def _kind(target: Target, flags: _Flags) -> Format:
     return kind
 
 
-def _order(flags: _Flags) -> Order:
+def _order(flags: _Flags) -> BatchOptions:
     from kmeans_studio.files.palette import read_palette
-    from kmeans_studio.jobs.photo.batch import Order
-    from kmeans_studio.jobs.photo.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
+    from kmeans_studio.jobs.compress.batch import BatchOptions
+    from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
 
     base = TEXTBOOK_RUN if flags.textbook else DEFAULT_RUN
     run = flags.shared.run(base, flags.k)
@@ -159,7 +159,7 @@ def _order(flags: _Flags) -> Order:
         max_side=flags.max_side,
         textbook=flags.textbook,
     )
-    return Order(
+    return BatchOptions(
         run,
         settings if flags.dither is None else replace(settings, strength=flags.dither),
         max_bytes=flags.max_size,
@@ -170,9 +170,9 @@ def _order(flags: _Flags) -> Order:
     )
 
 
-def _run(targets: list[Target], order: Order, flags: _Flags) -> None:
-    from kmeans_studio.jobs.photo.batch import Failed, compress_all
-    from kmeans_studio.jobs.photo.sizes import total_text
+def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
+    from kmeans_studio.jobs.compress.batch import Failed, compress_all
+    from kmeans_studio.jobs.compress.sizes import total_text
 
     order = replace(order, kind=_kind(targets[0], flags))
     inputs = [*(target.source for target in targets), *order.spared]

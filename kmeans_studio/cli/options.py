@@ -83,8 +83,8 @@ class Shared:
     def save_work(self, problem: Problem[Any, Any], run: Run, snapshot: Snapshot) -> None:
         """If --save was given."""
         if self.save:
-            from kmeans_studio.jobs.presentation import Presentation
-            from kmeans_studio.jobs.work import save_work
+            from kmeans_studio.jobs.labels import Presentation
+            from kmeans_studio.jobs.work.saved import save_work
 
             save_work(self.save, problem, run, snapshot, Presentation.plain(len(snapshot.centers)))
 

@@ -16,9 +16,9 @@ from kmeans_studio.limits import MAX_SEGMENTS, MAX_SIGMA
 
 if TYPE_CHECKING:
     from kmeans_studio.jobs.recipe import Run
-    from kmeans_studio.jobs.segments.outputs import Outputs
-    from kmeans_studio.jobs.segments.report import Record
-    from kmeans_studio.jobs.segments.settings import ColourSpace, Settings
+    from kmeans_studio.jobs.segment.outputs import Outputs
+    from kmeans_studio.jobs.segment.report import Record
+    from kmeans_studio.jobs.segment.settings import ColourSpace, Settings
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def segment(**given: Any) -> None:
     Not a medical device.
     """
     from kmeans_studio.files.tables.write import is_workbook
-    from kmeans_studio.jobs.segments.settings import DEFAULT_RUN
+    from kmeans_studio.jobs.segment.settings import DEFAULT_RUN
 
     flags = _Flags(**given)
     _refuse_conflicts(flags)
@@ -139,7 +139,7 @@ def _outputs(flags: _Flags) -> Outputs | None:
             raise click.BadParameter(
                 "end it with .png, .tif or .nii.gz, or with / for a folder.", param_hint="-o"
             )
-    from kmeans_studio.jobs.segments.outputs import Outputs
+    from kmeans_studio.jobs.segment.outputs import Outputs
 
     suffix = f".{flags.kind}" if flags.kind else ""
     extras = (flags.masks, flags.segments, flags.overlay)
@@ -147,7 +147,7 @@ def _outputs(flags: _Flags) -> Outputs | None:
 
 
 def _settings(flags: _Flags) -> Settings:
-    from kmeans_studio.jobs.segments.settings import Settings
+    from kmeans_studio.jobs.segment.settings import Settings
 
     return Settings(
         flags.series,
@@ -168,7 +168,7 @@ class _Batch:
     outputs: Outputs | None
 
     def finish(self) -> None:
-        from kmeans_studio.jobs.segments.report import write_table
+        from kmeans_studio.jobs.segment.report import write_table
 
         rows: list[Record] = []
         read = _inputs(self.flags)
@@ -181,11 +181,11 @@ class _Batch:
     def _segment(self, path: Path, anonymous: str, rows: list[Record], read: list[Path]) -> None:
         from kmeans_studio.engine.run import solve
         from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
-        from kmeans_studio.jobs.presentation import Presentation
-        from kmeans_studio.jobs.segments import report
-        from kmeans_studio.jobs.segments.outputs import check_series_chosen
-        from kmeans_studio.jobs.segments.problem import prepare
-        from kmeans_studio.jobs.segments.result import Segmentation
+        from kmeans_studio.jobs.labels import Presentation
+        from kmeans_studio.jobs.segment import report
+        from kmeans_studio.jobs.segment.outputs import check_series_chosen
+        from kmeans_studio.jobs.segment.problem import prepare
+        from kmeans_studio.jobs.segment.result import Segmentation
 
         flags = self.flags
         source = read_scan_or_picture(path, flags.series, flags.volume)

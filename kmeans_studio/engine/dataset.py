@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from kmeans_studio.arrays import Array, Floats, Ints
-from kmeans_studio.engine.parallel import map_chunks
-from kmeans_studio.engine.scanner import Scanner
-from kmeans_studio.engine.totals import measure
+from kmeans_studio.engine.kernels.jit import map_chunks
+from kmeans_studio.engine.kernels.scanner import Scanner
+from kmeans_studio.engine.kernels.totals import measure
 from kmeans_studio.errors import InputError
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from kmeans_studio.arrays import Array, Bytes, Floats
-from kmeans_studio.engine import lanes
 from kmeans_studio.engine.dataset import frozen
-from kmeans_studio.engine.parallel import cores, kernel, map_chunks, subroutine
+from kmeans_studio.engine.kernels import simd
+from kmeans_studio.engine.kernels.jit import cores, kernel, map_chunks, subroutine
 
 MAX_VALUES = 2**20
 """One column with more distinct values than this is left as it is."""
@@ -95,16 +95,16 @@ def _index_colours(tables: Bytes, cubes: Array, index: Array) -> int:
     for cube in cubes:
         present = np.uint64(0)
         for table in range(len(tables)):
-            present |= lanes.nonzero_bytes(tables, table * tables.shape[1] + 64 * cube)
+            present |= simd.nonzero_bytes(tables, table * tables.shape[1] + 64 * cube)
         index[cube, 0], index[cube, 1] = present, found
-        found += lanes.count_bits(present)
+        found += simd.count_bits(present)
     return int(found)
 
 
 @subroutine
 def _number(index: Array, code: Any) -> Any:
     below = (np.uint64(1) << (code & np.uint64(63))) - np.uint64(1)
-    return index[code >> _SIX, 1] + lanes.count_bits(index[code >> _SIX, 0] & below)
+    return index[code >> _SIX, 1] + simd.count_bits(index[code >> _SIX, 0] & below)
 
 
 @kernel
@@ -115,7 +115,7 @@ def _list_colours(
         red, green, blue = cube >> 10 & 252, cube >> 4 & 252, cube << 2 & 252
         present, at = index[cube, 0], index[cube, 1]
         while present:
-            place = lanes.lowest_bit(present)
+            place = simd.lowest_bit(present)
             present &= present - np.uint64(1)
             colours[at, 0] = red | place >> 4
             colours[at, 1] = green | place >> 2 & 3

@@ -9,9 +9,9 @@ import numpy as np
 from kmeans_studio.arrays import Array, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.distinct import MAX_VALUES, distinct
-from kmeans_studio.engine.lanes import fused
-from kmeans_studio.engine.parallel import kernel, map_chunks, subroutine
-from kmeans_studio.engine.totals import two_sum
+from kmeans_studio.engine.kernels.jit import kernel, map_chunks, subroutine
+from kmeans_studio.engine.kernels.simd import fused
+from kmeans_studio.engine.kernels.totals import two_sum
 from kmeans_studio.progress import report
 
 _BINS = 2**15

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bools, Floats, Ints
-from kmeans_studio.engine import totals
 from kmeans_studio.engine.dataset import Dataset
-from kmeans_studio.engine.parallel import map_chunks
-from kmeans_studio.engine.scanner import NO_MOVES, NO_SHIFTS, Scanner
+from kmeans_studio.engine.kernels import totals
+from kmeans_studio.engine.kernels.jit import map_chunks
+from kmeans_studio.engine.kernels.scanner import NO_MOVES, NO_SHIFTS, Scanner
 from kmeans_studio.engine.snapshot import Phase, Stop
 from kmeans_studio.progress import report
 

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from kmeans_studio.arrays import Array, Floats
 from kmeans_studio.engine.dataset import Dataset
-from kmeans_studio.engine.parallel import map_chunks
+from kmeans_studio.engine.kernels.jit import map_chunks
 from kmeans_studio.engine.seeding import draw_rows, plus_plus
 
 _CHUNK = 1 << 15

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from kmeans_studio.arrays import Array, Bools, Floats
-from kmeans_studio.engine.lanes import widen
+from kmeans_studio.engine.kernels.jit import kernel
+from kmeans_studio.engine.kernels.simd import widen
 from kmeans_studio.engine.lloyd import Centers, Lloyd
-from kmeans_studio.engine.parallel import kernel
 
 _BORDER = 12
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from kmeans_studio.arrays import Array, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
-from kmeans_studio.engine.parallel import kernel, map_chunks, subroutine
+from kmeans_studio.engine.kernels.jit import kernel, map_chunks, subroutine
 from kmeans_studio.progress import report
 
 _BLOCK = 256

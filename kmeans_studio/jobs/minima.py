@@ -10,11 +10,11 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Bytes, Floats
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.snapshot import Attempt, Snapshot
-from kmeans_studio.jobs.presentation import Presentation
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.points.problem import PointsProblem
+from kmeans_studio.jobs.points.scatter.dots import Dots, draw_dots
+from kmeans_studio.jobs.points.scatter.projection import Projection, project
 from kmeans_studio.jobs.problem import Problem
-from kmeans_studio.jobs.scatter.dots import Dots, draw_dots
-from kmeans_studio.jobs.scatter.projection import Projection, project
-from kmeans_studio.jobs.table.problem import TableProblem
 
 # Two results are alike when no centre is further from its twin than this share of a typical
 # point's distance to its centre: they differ by a few points on a border.
@@ -56,7 +56,7 @@ def _furthest(centers: Dataset, others: Floats) -> float:
 
 
 def gallery(problem: Problem[Any, Any], last: Snapshot, size: tuple[int, int]) -> list[Minimum]:
-    projection = project(problem) if isinstance(problem, TableProblem) else None
+    projection = project(problem) if isinstance(problem, PointsProblem) else None
     minima = []
     for group in group_alike(last.attempts, float(last.sizes.sum()))[:_MOST_SHOWN]:
         progress.report()

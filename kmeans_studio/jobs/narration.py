@@ -1,5 +1,7 @@
 """A run in words: where it stands, and what its last step did."""
 
+from collections.abc import Iterable
+
 from kmeans_studio.engine.snapshot import Phase, Snapshot, Stop
 
 
@@ -68,3 +70,10 @@ def _cost_change(old: float, new: float) -> str:
         if was != now:
             return f"cost {'fell' if new < old else 'rose'} from {was} to {now}"
     return f"cost stays at {figure(new)}"
+
+
+def aligned(rows: Iterable[Iterable[str]]) -> list[str]:
+    """Rows of cells as right-aligned lines."""
+    cells = [list(row) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in cells]

@@ -8,9 +8,9 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans, tables
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.reading import reading
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Source
 
 _PICTURE_SIGNATURES = (
@@ -27,7 +27,7 @@ _PICTURE_SIGNATURES = (
 def open_source(paths: Sequence[Path], settings: Any = None) -> Source:
     """One file, or the files or folder of a scan. Saved `settings` say how to read it."""
     path = paths[0]
-    table_reading: Reading = getattr(settings, "reading", Reading())
+    table_reading: ReadOptions = getattr(settings, "reading", ReadOptions())
     with reading(path, "a table, a picture or a scan"):
         if path.suffix.lower() in tables.ARRAY_SUFFIXES:
             return _open_array(path, table_reading, settings)
@@ -62,7 +62,7 @@ def _holds_picture(path: Path) -> bool:
         return stream.read(8).startswith(_PICTURE_SIGNATURES)
 
 
-def _open_array(path: Path, table_reading: Reading, settings: Any) -> Source:
+def _open_array(path: Path, table_reading: ReadOptions, settings: Any) -> Source:
     from kmeans_studio.files.arrays import read_array
     from kmeans_studio.files.scans.read import image_from_stored
     from kmeans_studio.files.tables.read import table_from_stored

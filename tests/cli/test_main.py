@@ -26,8 +26,8 @@ def test_help_loads_nothing_heavy():
 
 
 def test_the_window_needs_no_engine_or_decoder_to_appear():
-    loaded = loaded_by("from kmeans_studio.ui.app import launch; launch()")
-    assert "kmeans_studio.ui.welcome" in loaded
+    loaded = loaded_by("from kmeans_studio.ui.shell.app import launch; launch()")
+    assert "kmeans_studio.ui.shell.welcome" in loaded
     assert not loaded & {"pyqtgraph", "numba", "duckdb", "cv2", "scipy", "pydicom", "nibabel"}
 
 

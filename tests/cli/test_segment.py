@@ -8,7 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from kmeans_studio.jobs.reopening import reopen
+from kmeans_studio.jobs.work.reopen import reopen
 from tests.scan_files import OBLIQUE, SECRETS, load_nifti, save_nifti, save_series, tissues
 
 

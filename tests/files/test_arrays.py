@@ -6,7 +6,7 @@ from scipy.sparse import csc_array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.arrays import read_array
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table
 from kmeans_studio.files.tables.table import table_from_array
 
@@ -19,7 +19,7 @@ def test_a_mat_file_opens_at_x_or_else_its_largest_array(tmp_path):
     stored = read_array(path)
     assert (stored.variable, stored.variables) == ("X", ("big", "X", "y"))
     np.testing.assert_array_equal(stored.array, POINTS)
-    assert read_table(path, Reading("y")).row_count == 6
+    assert read_table(path, ReadOptions("y")).row_count == 6
     with pytest.raises(InputError, match=r"no variable Z\. Choose from: big, X, y"):
         read_array(path, "Z")
     savemat(path, {"k": 3, "sparse": csc_array(POINTS)})

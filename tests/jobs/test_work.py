@@ -9,8 +9,8 @@ import pytest
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.files.work import follow, link_to
-from kmeans_studio.jobs.reopening import MissingSourceError, reopen
+from kmeans_studio.jobs.work.links import follow, link_to
+from kmeans_studio.jobs.work.reopen import MissingSourceError, reopen
 
 SAVED = Path(__file__).parent / "saved"
 

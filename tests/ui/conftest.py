@@ -7,8 +7,8 @@ from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from kmeans_studio.ui import dialogs
-from kmeans_studio.ui.window import MainWindow
+from kmeans_studio.ui.shell.window import MainWindow
+from kmeans_studio.ui.widgets import dialogs
 
 # The first run compiles the kernels.
 PATIENCE_MS = 180_000

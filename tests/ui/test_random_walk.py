@@ -15,10 +15,10 @@ from PySide6.QtWidgets import (
     QComboBox,
 )
 
-from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
-from kmeans_studio.ui import dialogs
+from kmeans_studio.ui.widgets import dialogs
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 200)), int(os.environ.get("WALK_SEED", 0))

@@ -20,14 +20,15 @@ from PySide6.QtWidgets import (
 
 from kmeans_studio import progress
 from kmeans_studio.files.atomic import writing
-from kmeans_studio.jobs.modes import Mode
-from kmeans_studio.jobs.photo.settings import Settings
+from kmeans_studio.jobs.compress.settings import Settings
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.samples.catalogue import SAMPLES
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
-from kmeans_studio.ui import preferences, theme
-from kmeans_studio.ui.app import CrashReporter
-from kmeans_studio.ui.window import MainWindow
-from kmeans_studio.ui.workspace import Export
+from kmeans_studio.ui.shell import preferences
+from kmeans_studio.ui.shell.app import CrashReporter
+from kmeans_studio.ui.shell.window import MainWindow
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.workspace import Export
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 

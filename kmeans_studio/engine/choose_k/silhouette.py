@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats, Ints
-from kmeans_studio.engine.parallel import kernel, map_chunks
+from kmeans_studio.engine.kernels.jit import kernel, map_chunks
 
 _BLOCK = 128
 _WORK_PER_REPORT = 200_000_000

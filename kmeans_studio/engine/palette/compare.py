@@ -6,8 +6,8 @@ import numpy as np
 
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.dataset import frozen
+from kmeans_studio.engine.kernels.jit import kernel, map_chunks
 from kmeans_studio.engine.palette.points import with_alpha
-from kmeans_studio.engine.parallel import kernel, map_chunks
 
 
 @dataclass(frozen=True, eq=False)

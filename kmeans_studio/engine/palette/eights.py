@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from kmeans_studio.engine.llvm import address_of, instruction, repeat
+from kmeans_studio.engine.kernels.llvm import address_of, instruction, repeat
 
 WIDTH = 8
 

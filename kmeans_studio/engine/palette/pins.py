@@ -3,9 +3,9 @@
 import numpy as np
 
 from kmeans_studio.arrays import Bytes, Floats
+from kmeans_studio.engine.kernels.jit import kernel
 from kmeans_studio.engine.palette.survey import PURE, packed
 from kmeans_studio.engine.palette.tally import Tally, totals_by
-from kmeans_studio.engine.parallel import kernel
 
 _ENTRIES_PER_MARK = 10
 _MARK_SHARES = (0.0003, 0.01)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.colour import Space
 from kmeans_studio.engine.dataset import frozen
-from kmeans_studio.engine.parallel import kernel
+from kmeans_studio.engine.kernels.jit import kernel
 
 _CURVE_STEPS = 4096
 

@@ -13,11 +13,11 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bools, Bytes, Floats, Ints
 from kmeans_studio.engine.colour import Space
 from kmeans_studio.engine.dataset import Dataset, frozen
+from kmeans_studio.engine.kernels.jit import kernel, map_chunks
 from kmeans_studio.engine.palette.points import to_planes, to_points, with_alpha
 from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
 from kmeans_studio.engine.palette.trellis import CRISP, FREE, diffuse
 from kmeans_studio.engine.palette.tuning import tuning, visibility
-from kmeans_studio.engine.parallel import kernel, map_chunks
 
 _STRIP_ROWS = 128
 _RUN_UP = 8

@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.dataset import frozen
-from kmeans_studio.engine.parallel import kernel, map_chunks
+from kmeans_studio.engine.kernels.jit import kernel, map_chunks
 
 BLOCK = 4
 PURE = np.array([[255, 255, 255, 255], [0, 0, 0, 255]], np.uint8)

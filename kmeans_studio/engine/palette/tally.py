@@ -7,8 +7,8 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.dataset import frozen
+from kmeans_studio.engine.kernels.jit import kernel
 from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
-from kmeans_studio.engine.parallel import kernel
 
 _MOST_POINTS = 1 << 15
 _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0F0F0)

@@ -11,11 +11,11 @@ import numpy as np
 from numpy import float32 as f32
 
 from kmeans_studio.arrays import Array, Bytes
-from kmeans_studio.engine.lanes import store
+from kmeans_studio.engine.kernels.jit import kernel, subroutine
+from kmeans_studio.engine.kernels.simd import store
 from kmeans_studio.engine.palette import eights
 from kmeans_studio.engine.palette.eights import WIDTH, gather, if_less, least, load, spread, tagged
 from kmeans_studio.engine.palette.tuning import Tuning
-from kmeans_studio.engine.parallel import kernel, subroutine
 
 Eight = Any
 Four = Any

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from kmeans_studio.files.tables.options import Decimal, Understood
+from kmeans_studio.files.tables.options import Decimal, DetectedLayout
 from kmeans_studio.files.tables.spelling import number_with
 
 
@@ -56,7 +56,7 @@ class _Evidence:
 
 
 def decimal_marks(
-    samples: Mapping[int, Sequence[str]], chosen: Decimal | None, found: Understood
+    samples: Mapping[int, Sequence[str]], chosen: Decimal | None, found: DetectedLayout
 ) -> dict[int, Verdict]:
     """By a column's own cells, or else by the other columns', or else by what is likelier."""
     if chosen:

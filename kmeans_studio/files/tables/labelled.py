@@ -12,7 +12,7 @@ from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.files.tables.formulas import is_formula
 from kmeans_studio.files.tables.lines import LineCells
-from kmeans_studio.files.tables.options import Understood
+from kmeans_studio.files.tables.options import DetectedLayout
 from kmeans_studio.files.tables.spelling import number_with
 from kmeans_studio.files.tables.table import Column, Table
 from kmeans_studio.files.tables.write import (
@@ -92,14 +92,14 @@ def _typed(cell: object, column: Column) -> object:
 
 def _dialect(
     target: Path, table: Table, tails: Sequence[Sequence[object]]
-) -> tuple[Understood, list[str]]:
+) -> tuple[DetectedLayout, list[str]]:
     found, suffix = table.understood, target.suffix.lower()
     if found.format != "text" or table.pasted is not None:
         # Excel needs the byte order mark to see that text is UTF-8.
         foreign = not "".join(
             [*table.names, *(text for c in table.columns for text in c.sample), str(tails)]
         ).isascii()
-        found = Understood("text", preamble="\ufeff" * foreign)
+        found = DetectedLayout("text", preamble="\ufeff" * foreign)
     if suffix == ".tsv" or (suffix == ".csv" and found.separator == " "):
         separator = "\t" if suffix == ".tsv" else ","
         if separator != found.separator:

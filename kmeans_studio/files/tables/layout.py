@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 
 from kmeans_studio.files.tables.cells import Cells
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.spelling import is_missing_number, number
 
 Row = Sequence[str]
@@ -64,7 +64,7 @@ def _is_word(text: str, marks: tuple[str, ...]) -> bool:
     return number(text) is None and not missing and text.strip() not in marks
 
 
-def find_header(grid: Cells, reading: Reading) -> tuple[int, int]:
+def find_header(grid: Cells, reading: ReadOptions) -> tuple[int, int]:
     """The number of title rows, and of header rows after them."""
     skip, count = reading.skip_rows, reading.header_rows
     if skip is not None and count is not None:

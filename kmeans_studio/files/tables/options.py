@@ -10,7 +10,7 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": 
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """None leaves a choice to the reader."""
 
     sheet: str | None = None
@@ -29,7 +29,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Understood:
+class DetectedLayout:
     format: Format
     sheets: tuple[str, ...] = ()
     """Every sheet or variable that could be chosen."""

@@ -13,16 +13,16 @@ from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading as guarded
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
-from kmeans_studio.files.tables.options import Reading, Understood
+from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.table import Table, table_from_array
 from kmeans_studio.files.tables.text import Opener, read_text
 from kmeans_studio.files.tables.understand import understand
 
-AUTOMATIC = Reading()
+AUTOMATIC = ReadOptions()
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: Path, reading: Reading = AUTOMATIC) -> Table:
+def read_table(path: Path, reading: ReadOptions = AUTOMATIC) -> Table:
     with guarded(path, "a table"):
         if path.suffix.lower() in ARRAY_SUFFIXES:
             return table_from_stored(read_array(path, reading.sheet), reading)
@@ -36,7 +36,7 @@ def read_table(path: Path, reading: Reading = AUTOMATIC) -> Table:
             from kmeans_studio.files.tables.parquet import read_parquet
 
             grid, names = read_parquet(path)
-            return understand(grid, origin, reading, Understood("parquet"), names)
+            return understand(grid, origin, reading, DetectedLayout("parquet"), names)
         if magic in _WORKBOOKS:
             from kmeans_studio.files.tables.sheets import read_sheet
 
@@ -47,14 +47,14 @@ def read_table(path: Path, reading: Reading = AUTOMATIC) -> Table:
         return understand(grid, origin, reading, found)
 
 
-def table_from_stored(stored: StoredArray, reading: Reading = AUTOMATIC) -> Table:
+def table_from_stored(stored: StoredArray, reading: ReadOptions = AUTOMATIC) -> Table:
     """The array of a .mat or .npy file, as points."""
     table = table_from_array(stored.array, stored.origin, stored.names)
     found = replace(table.understood, sheets=stored.variables, sheet=stored.variable)
     return replace(table, understood=found, reading=reading)
 
 
-def table_from_text(text: str, reading: Reading = AUTOMATIC) -> Table:
+def table_from_text(text: str, reading: ReadOptions = AUTOMATIC) -> Table:
     """Cells pasted from a spreadsheet, or any delimited text."""
     opener = partial(io.BytesIO, text.encode(errors="replace"))
     try:
@@ -74,7 +74,7 @@ def write_pasted(table: Table, target: Path) -> None:
     write_bytes(target, text.encode(errors="replace"))
 
 
-def reread(table: Table, reading: Reading) -> Table:
+def reread(table: Table, reading: ReadOptions) -> Table:
     """`table` under another reading; itself if that is the one that it has."""
     if reading == table.reading:
         return table

@@ -21,7 +21,7 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
-from kmeans_studio.files.tables.options import Understood
+from kmeans_studio.files.tables.options import DetectedLayout
 from kmeans_studio.files.tables.padding import pad, padded_cells
 from kmeans_studio.limits import MAX_SHEET_CELLS
 
@@ -33,7 +33,7 @@ _MOST_LAID_OUT_CELLS = 500_000
 _ENOUGH_NUMBERS = 10
 
 
-def read_sheet(path: Path, name: str | None) -> tuple[Cells, Understood]:
+def read_sheet(path: Path, name: str | None) -> tuple[Cells, DetectedLayout]:
     """By default the first sheet that has numbers, since a workbook may open with a cover."""
     progress.report("Reading")
     try:
@@ -64,7 +64,7 @@ def read_sheet(path: Path, name: str | None) -> tuple[Cells, Understood]:
             if down < len(grid) and across < grid.shape[1]:
                 grid[down, across] = pad(grid[down, across], pattern)
         _fill_merged(grid, book, best.name)
-        return ColumnCells(list(grid.T), len(grid)), Understood("sheet", names, best.name)
+        return ColumnCells(list(grid.T), len(grid)), DetectedLayout("sheet", names, best.name)
 
 
 def _count_numbers(sheet: CalamineSheet) -> int:

@@ -13,7 +13,7 @@ from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
-from kmeans_studio.files.tables.options import Decimal, Reading, Understood
+from kmeans_studio.files.tables.options import Decimal, DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.spelling import is_blank, number_text
 from kmeans_studio.limits import MAX_COLUMNS, MAX_ROWS
 
@@ -49,8 +49,8 @@ class Table:
     grid: Cells
     records: Ints
     """(rows,) each row's position in `grid`."""
-    understood: Understood
-    reading: Reading = field(default_factory=Reading)
+    understood: DetectedLayout
+    reading: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[str, ...] = ()
     pasted: str | None = None
     """The text of pasted cells, from which they can be read again."""
@@ -134,5 +134,5 @@ def table_from_array(
     columns = tuple(Column(name, at, "number", numbers[at]) for at, name in enumerate(names))
     array = array.view(np.uint8) if array.dtype == bool else array
     return Table(
-        origin, columns, ColumnCells(list(array.T), rows), np.arange(rows), Understood("array")
+        origin, columns, ColumnCells(list(array.T), rows), np.arange(rows), DetectedLayout("array")
     )

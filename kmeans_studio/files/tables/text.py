@@ -14,7 +14,7 @@ from typing import IO
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.lines import LineCells
-from kmeans_studio.files.tables.options import Reading, Understood
+from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.spelling import number
 from kmeans_studio.files.tables.table import check_column_count, check_row_count
 
@@ -34,7 +34,7 @@ _MARGIN = 1000
 """Lines of titles and notes that may come on top of the most rows."""
 
 
-def read_text(opener: Opener, reading: Reading) -> tuple[LineCells, Understood]:
+def read_text(opener: Opener, reading: ReadOptions) -> tuple[LineCells, DetectedLayout]:
     sample, lines = _scan(opener)
     encoding = reading.encoding or _encoding(sample)
     with _decoded(opener, encoding) as stream:
@@ -114,7 +114,7 @@ def _decoded(opener: Opener, encoding: str) -> Iterator[IO[str]]:
             ) from None
 
 
-def _dialect(head: list[str], encoding: str, separator: str | None) -> Understood:
+def _dialect(head: list[str], encoding: str, separator: str | None) -> DetectedLayout:
     preamble = "\ufeff" if head and head[0].startswith("\ufeff") else ""
     head = [line.removeprefix("\ufeff") for line in head]
     if head and (declared := _DECLARED.fullmatch(head[0])):
@@ -127,7 +127,7 @@ def _dialect(head: list[str], encoding: str, separator: str | None) -> Understoo
         raise InputError("it is a web page, JSON or the like. Save the table as CSV or xlsx.")
     newline = (head and head[0][len(head[0].rstrip("\r\n")) :]) or "\n"
     separator = separator or _separator(start)
-    return Understood("text", (), None, encoding, separator, newline, preamble)
+    return DetectedLayout("text", (), None, encoding, separator, newline, preamble)
 
 
 def _separator(start: str) -> str:

@@ -21,7 +21,7 @@ from kmeans_studio.files.tables.numbers import (
     mostly_numbers,
     parse_columns,
 )
-from kmeans_studio.files.tables.options import Reading, Understood
+from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.ragged import align_row_names, check_overflow
 from kmeans_studio.files.tables.spelling import (
     is_blank,
@@ -37,7 +37,11 @@ _SAMPLE_CELLS = 10_000
 
 
 def understand(
-    grid: Cells, origin: Origin, reading: Reading, found: Understood, names: Row | None = None
+    grid: Cells,
+    origin: Origin,
+    reading: ReadOptions,
+    found: DetectedLayout,
+    names: Row | None = None,
 ) -> Table:
     """`found` is what the format's reader knows. `names` are given where the format has them."""
     check_column_count(grid.width)
@@ -110,7 +114,7 @@ def _samples(grid: Cells, first: int) -> list[list[str]]:
     return [list(filter(is_filled, texts)) for texts in columns]
 
 
-def _may_be_numbers(sample: Sequence[str], reading: Reading) -> bool:
+def _may_be_numbers(sample: Sequence[str], reading: ReadOptions) -> bool:
     others = [text for text in sample if number(text) is None]
     words = sum(not is_missing_number(t) and t.strip() not in reading.missing for t in others)
     return words <= len(sample) - len(others)

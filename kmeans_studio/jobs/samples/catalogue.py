@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.table import Table, table_from_array
-from kmeans_studio.jobs.modes import Mode
-from kmeans_studio.jobs.photo import settings as photo
+from kmeans_studio.jobs.compress import settings as photo
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe, Run
 from kmeans_studio.jobs.samples.pictures import balloons, phantom

@@ -10,17 +10,16 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QProgressBar, QWidget
 
 from kmeans_studio.files.images import SUFFIXES
+from kmeans_studio.jobs.compress.batch import BatchOptions, compress_all
+from kmeans_studio.jobs.compress.settings import Settings
+from kmeans_studio.jobs.compress.sizes import total_text
+from kmeans_studio.jobs.compress.targets import find_pictures, name_targets
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.jobs.photo.batch import Order, compress_all
-from kmeans_studio.jobs.photo.settings import Settings
-from kmeans_studio.jobs.photo.sizes import total_text
-from kmeans_studio.jobs.photo.targets import find_pictures, name_targets
-from kmeans_studio.ui import dialogs
+from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.compress.queue import Entry, Queue
-from kmeans_studio.ui.compress.rendition import Rendition
-from kmeans_studio.ui.model.worker import Job
-from kmeans_studio.ui.views.grid import Grid
-from kmeans_studio.ui.widgets import (
+from kmeans_studio.ui.model.workers import Job
+from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets.controls import (
     ElidedLabel,
     action,
     button,
@@ -31,12 +30,15 @@ from kmeans_studio.ui.widgets import (
     spin,
     tool,
 )
-from kmeans_studio.ui.workspace import Panel
+from kmeans_studio.ui.widgets.grid import Grid
+from kmeans_studio.ui.widgets.workspace import Panel
 
 _FILTERS = (f"Pictures ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
 
 
-def _entries(sources: list[Path], folder: Path | None, order: Order) -> Iterator[tuple[int, Entry]]:
+def _entries(
+    sources: list[Path], folder: Path | None, order: BatchOptions
+) -> Iterator[tuple[int, Entry]]:
     with closing(compress_all(name_targets(sources, folder), order)) as outcomes:
         yield from enumerate(map(Entry.of, outcomes))
 
@@ -48,7 +50,7 @@ class BatchPanel(Panel):
     icon = "image-multiple-outline"
     tall = True
 
-    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+    def __init__(self, rendition: Preview, parent: QWidget) -> None:
         super().__init__(rendition.document, parent)
         self._rendition = rendition
         self._folder: Path | None = None
@@ -121,7 +123,7 @@ class BatchPanel(Panel):
         if self._job:
             self._job.cancel()
         elif state := self.document.state:
-            order = Order(
+            order = BatchOptions(
                 replace(state.recipe.run, k=state.run.k, placed=()),
                 self.document.settings_as(Settings),
                 self._rendition.kind,

@@ -20,10 +20,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.arrays import Bools, Bytes, Floats
-from kmeans_studio.ui import theme
 from kmeans_studio.ui.compress.cloud_scene import CORNERS, Scene, locate, splat
-from kmeans_studio.ui.compress.rendition import Frame, Rendition
-from kmeans_studio.ui.views.image import ARROWS, ZOOM_STEP
+from kmeans_studio.ui.compress.preview import Frame, Preview
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.image import ARROWS, ZOOM_STEP
 
 _TURN_PER_PIXEL = 0.01
 _KEY_PIXELS = 15
@@ -39,7 +39,7 @@ def _polyline(places: Floats) -> list[QPointF]:
 
 
 class CloudView(QWidget):
-    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+    def __init__(self, rendition: Preview, parent: QWidget) -> None:
         super().__init__(parent, accessibleName="Colour cloud")
         self._rendition = rendition
         self.scene: Scene | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_studio.arrays import Array, Bools, Bytes, Floats
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.jobs.photo.problem import PhotoProblem
+from kmeans_studio.jobs.compress.problem import CompressProblem
 
 CORNERS: Bytes = np.array(list(product((0, 255), repeat=3)), np.uint8)
 """Of the RGB cube: black first, white last."""
@@ -21,7 +21,7 @@ _RED = 4
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    problem: PhotoProblem
+    problem: CompressProblem
     points: Floats
     """(n, d) a sample of the visible pixels, in the engine's coordinates."""
     colours: Array
@@ -33,7 +33,7 @@ class Scene:
     axes: Floats
 
     @classmethod
-    def of(cls, problem: PhotoProblem) -> "Scene":
+    def of(cls, problem: CompressProblem) -> "Scene":
         pixels = problem.pixels.reshape(-1, problem.pixels.shape[2])
         if len(pixels) > 4 * _SAMPLE:
             pixels = pixels[np.random.default_rng(0).integers(len(pixels), size=4 * _SAMPLE)]
@@ -72,7 +72,7 @@ class Scene:
         return [np.array(paths[each]) for each in ids]
 
 
-def locate(problem: PhotoProblem, colours: Array) -> Floats:
+def locate(problem: CompressProblem, colours: Array) -> Floats:
     """(n, 3 or 4) colours in the engine's coordinates."""
     missing = len(problem.columns) - colours.shape[1]
     return problem.from_original(np.pad(colours * 1.0, ((0, 0), (0, missing)), constant_values=255))

@@ -8,9 +8,9 @@ from typing import Any
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.palette import read_palette
-from kmeans_studio.jobs.photo.problem import PhotoProblem
-from kmeans_studio.jobs.photo.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
-from kmeans_studio.jobs.photo.swatches import hex_colours, parse_colours
+from kmeans_studio.jobs.compress.problem import CompressProblem
+from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
+from kmeans_studio.jobs.compress.swatches import hex_colours, parse_colours
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import State
@@ -79,7 +79,7 @@ def free_palette_for_new_run(document: Document, before: State | None) -> None:
 
 def place_centroid(document: Document, colour: Bytes, palette: Bytes) -> None:
     """The first click begins a start of the user's own, and further clicks add to it."""
-    state, problem = document.state, document.problem_as(PhotoProblem)
+    state, problem = document.state, document.problem_as(CompressProblem)
     if state is None or problem is None:
         return
     depth = len(problem.columns)

@@ -5,16 +5,24 @@ import math
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.images.write import Format
+from kmeans_studio.jobs.compress.batch import format_note
+from kmeans_studio.jobs.compress.sizes import change_text, growth_note, size_text
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.jobs.photo.batch import format_note
-from kmeans_studio.jobs.photo.sizes import change_text, growth_note, size_text
-from kmeans_studio.ui.compress.rendition import Frame, Measure, Rendition
-from kmeans_studio.ui.widgets import ElidedLabel, Segmented, column, label, restyle, row, tip
+from kmeans_studio.ui.compress.preview import Frame, Measure, Preview
+from kmeans_studio.ui.widgets.controls import (
+    ElidedLabel,
+    Segmented,
+    column,
+    label,
+    restyle,
+    row,
+    tip,
+)
 
 FORMAT_NAMES: dict[Format, str] = {"png": "PNG", "gif": "GIF", "webp": "WebP"}
 
 
-class Reading(QWidget):
+class SizeFigure(QWidget):
     """A figure under its title, with a line of detail."""
 
     def __init__(self, title: str) -> None:
@@ -33,11 +41,11 @@ class Reading(QWidget):
 
 
 class Figures(QWidget):
-    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+    def __init__(self, rendition: Preview, parent: QWidget) -> None:
         super().__init__(parent)
         self._rendition = rendition
-        self.theory, self.real = Reading("In theory"), Reading("Real file")
-        self.likeness = Reading("Likeness")
+        self.theory, self.real = SizeFigure("In theory"), SizeFigure("Real file")
+        self.likeness = SizeFigure("Likeness")
         self.kind = Segmented(FORMAT_NAMES)
         self.kind.setToolTip("The format that is measured, exported and used for a batch")
         self.kind.chosen.connect(self._set_kind)

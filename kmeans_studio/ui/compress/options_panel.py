@@ -7,17 +7,17 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
 
 from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.jobs.compress.fit import Fit, fit_size
+from kmeans_studio.jobs.compress.problem import CompressProblem
+from kmeans_studio.jobs.compress.settings import Dither, Settings
+from kmeans_studio.jobs.compress.sizes import size_text
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.jobs.photo.fit import Fit, fit_size
-from kmeans_studio.jobs.photo.problem import PhotoProblem
-from kmeans_studio.jobs.photo.settings import Dither, Settings
-from kmeans_studio.jobs.photo.sizes import size_text
 from kmeans_studio.ui.compress import edits
-from kmeans_studio.ui.compress.rendition import Rendition
+from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.model.document import Change
 from kmeans_studio.ui.model.player import Goal
-from kmeans_studio.ui.widgets import Segmented, button, column, label, row, slider, spin
-from kmeans_studio.ui.workspace import Panel
+from kmeans_studio.ui.widgets.controls import Segmented, button, column, label, row, slider, spin
+from kmeans_studio.ui.widgets.workspace import Panel
 
 _DITHERS: dict[Dither, str] = {"diffusion": "Diffusion", "ordered": "Ordered", "none": "None"}
 _THRIFTS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0, 128.0)
@@ -28,7 +28,7 @@ class OptionsPanel(Panel):
     title = "Options"
     icon = "tune-variant"
 
-    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+    def __init__(self, rendition: Preview, parent: QWidget) -> None:
         super().__init__(rendition.document, parent)
         self._rendition = rendition
         self.preset = Segmented({False: "Best looks", True: "Textbook"})
@@ -107,7 +107,7 @@ class OptionsPanel(Panel):
         edits.change(self.document, "Resize", merge=True, max_side=side)
 
     def _fit(self) -> None:
-        state, problem = self.document.state, self.document.problem_as(PhotoProblem)
+        state, problem = self.document.state, self.document.problem_as(CompressProblem)
         if state is None or problem is None:
             return
         kind, budget = self._rendition.kind, 1000 * self.budget.value()

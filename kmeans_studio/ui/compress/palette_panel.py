@@ -4,14 +4,14 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from kmeans_studio.files.palette import SUFFIXES
+from kmeans_studio.jobs.compress.settings import Settings
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.jobs.photo.settings import Settings
-from kmeans_studio.ui import dialogs
 from kmeans_studio.ui.compress import edits
-from kmeans_studio.ui.compress.rendition import Frame, Rendition
+from kmeans_studio.ui.compress.preview import Frame, Preview
 from kmeans_studio.ui.compress.swatches import Swatches
-from kmeans_studio.ui.widgets import action, button, column, label, named, row, tool
-from kmeans_studio.ui.workspace import Panel
+from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets.controls import action, button, column, label, named, row, tool
+from kmeans_studio.ui.widgets.workspace import Panel
 
 _FILTERS = (f"Palettes ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
 
@@ -20,7 +20,7 @@ class PalettePanel(Panel):
     title = "Palette"
     icon = "palette-outline"
 
-    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+    def __init__(self, rendition: Preview, parent: QWidget) -> None:
         super().__init__(rendition.document, parent)
         self._rendition = rendition
         self._listed: tuple[Frame | None, tuple[str, ...]] = (None, ())

@@ -9,11 +9,10 @@ from PySide6.QtGui import QPainter, QTransform
 
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.images.picture import Picture
-from kmeans_studio.jobs.photo.apply import apply_to
-from kmeans_studio.jobs.photo.problem import PhotoProblem
-from kmeans_studio.ui.views.image import ImageView
-from kmeans_studio.ui.views.image_paint import checkerboard, paint_raster
-from kmeans_studio.ui.views.image_raster import Raster
+from kmeans_studio.jobs.compress.apply import apply_to
+from kmeans_studio.jobs.compress.problem import CompressProblem
+from kmeans_studio.ui.widgets.image import ImageView
+from kmeans_studio.ui.widgets.image_raster import Raster, checkerboard, paint_raster
 
 _MOST_PIXELS = 500_000
 
@@ -25,7 +24,7 @@ class Patch:
     """In the picture's pixels."""
 
     @classmethod
-    def of(cls, problem: PhotoProblem, snapshot: Snapshot, region: QRect) -> "Patch":
+    def of(cls, problem: CompressProblem, snapshot: Snapshot, region: QRect) -> "Patch":
         step = math.ceil(math.sqrt(region.width() * region.height() / _MOST_PIXELS))
         rows = slice(region.top(), region.bottom() + 1, step)
         columns = slice(region.left(), region.right() + 1, step)

@@ -7,10 +7,10 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
 
-from kmeans_studio.jobs.photo.batch import Done, Failed
-from kmeans_studio.jobs.photo.sizes import size_text
-from kmeans_studio.ui import theme
-from kmeans_studio.ui.widgets import tip
+from kmeans_studio.jobs.compress.batch import Done, Failed
+from kmeans_studio.jobs.compress.sizes import size_text
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.controls import tip
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.ui.compress.patch import Patch, PatchedView
-from kmeans_studio.ui.compress.rendition import Frame, Rendition
+from kmeans_studio.ui.compress.preview import Frame, Preview
 from kmeans_studio.ui.compress.wipe import WipeView
-from kmeans_studio.ui.views.image import Camera, ImageView
-from kmeans_studio.ui.views.image_raster import Raster
-from kmeans_studio.ui.widgets import row
+from kmeans_studio.ui.widgets.controls import row
+from kmeans_studio.ui.widgets.image import Camera, ImageView
+from kmeans_studio.ui.widgets.image_raster import Raster
 
 Comparison = Literal["pair", "wipe", "errors"]
 
@@ -44,7 +44,7 @@ class Stage(QWidget):
     left = Signal()
     clicked = Signal(QPoint)
 
-    def __init__(self, rendition: Rendition, parent: QWidget) -> None:
+    def __init__(self, rendition: Preview, parent: QWidget) -> None:
         super().__init__(parent)
         self._rendition = rendition
         self.comparison: Comparison = "pair"

@@ -14,9 +14,9 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from kmeans_studio.jobs.photo.swatches import parse_colours
-from kmeans_studio.ui import theme
-from kmeans_studio.ui.views.image_paint import checkerboard
+from kmeans_studio.jobs.compress.swatches import parse_colours
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.image_raster import checkerboard
 
 _COLOUR, _PINNED = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _Index = QModelIndex | QPersistentModelIndex

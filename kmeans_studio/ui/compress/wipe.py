@@ -5,9 +5,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.ui.compress.patch import PatchedView
-from kmeans_studio.ui.views.image import ARROWS, TOP_LEFT, Camera
-from kmeans_studio.ui.views.image_paint import paint_raster, paint_tag
-from kmeans_studio.ui.views.image_raster import Raster
+from kmeans_studio.ui.widgets.image import ARROWS, TOP_LEFT, Camera
+from kmeans_studio.ui.widgets.image_raster import Raster, paint_raster, paint_tag
 
 _REACH = 16
 _KEY_STEP = 0.05

@@ -12,26 +12,25 @@ from kmeans_studio.arrays import Bytes
 from kmeans_studio.files import palette
 from kmeans_studio.files.images.write import format_of
 from kmeans_studio.files.svg import Figure
-from kmeans_studio.jobs.photo.batch import format_note
-from kmeans_studio.jobs.photo.figure import side_by_side
-from kmeans_studio.jobs.photo.problem import PhotoProblem
-from kmeans_studio.jobs.photo.sizes import growth_note, size_text
-from kmeans_studio.jobs.photo.swatches import hex_colours
+from kmeans_studio.jobs.compress.batch import format_note
+from kmeans_studio.jobs.compress.figure import side_by_side
+from kmeans_studio.jobs.compress.problem import CompressProblem
+from kmeans_studio.jobs.compress.sizes import growth_note, size_text
+from kmeans_studio.jobs.compress.swatches import hex_colours
 from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.batch_panel import BatchPanel
 from kmeans_studio.ui.compress.cloud import CloudView
 from kmeans_studio.ui.compress.figures import FORMAT_NAMES, Figures
 from kmeans_studio.ui.compress.options_panel import OptionsPanel
 from kmeans_studio.ui.compress.palette_panel import PalettePanel
-from kmeans_studio.ui.compress.rendition import Rendition
+from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.compress.stage import Comparison, Stage
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.state import State
-from kmeans_studio.ui.views.image import ImageView
-from kmeans_studio.ui.views.image_paint import to_qimage
-from kmeans_studio.ui.views.zoom import zoom_commands
-from kmeans_studio.ui.widgets import Segmented, action, column, row, tool
-from kmeans_studio.ui.workspace import Export, Workspace
+from kmeans_studio.ui.widgets.controls import Segmented, action, column, row, tool
+from kmeans_studio.ui.widgets.image import ImageView, zoom_commands
+from kmeans_studio.ui.widgets.image_raster import to_qimage
+from kmeans_studio.ui.widgets.workspace import Export, Workspace
 
 _COMPARISONS: dict[Comparison, str] = {
     "pair": "Side by side",
@@ -48,7 +47,7 @@ _VIEW_KEYS = {
 class CompressWorkspace(Workspace):
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
         super().__init__(document, parent)
-        self.rendition = Rendition(document, self)
+        self.rendition = Preview(document, self)
         self.stage = Stage(self.rendition, self)
         self.cloud = CloudView(self.rendition, self)
         self.figures = Figures(self.rendition, self)
@@ -104,7 +103,7 @@ class CompressWorkspace(Workspace):
         return self.stage.leading
 
     def exports(self) -> list[Export]:
-        problem, result = self.document.problem_as(PhotoProblem), self.rendition.result_getter()
+        problem, result = self.document.problem_as(CompressProblem), self.rendition.result_getter()
         snapshot = self.document.result
         if problem is None or result is None or snapshot is None:
             return []

@@ -11,15 +11,14 @@ from PySide6.QtGui import QUndoStack
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.jobs.marks import Marks
-from kmeans_studio.jobs.modes import Mode
-from kmeans_studio.jobs.presentation import Presentation
+from kmeans_studio.jobs.labels import ClusterLabels, Presentation
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Recipe, Run, as_centers
 from kmeans_studio.ui.model.commands import Edit, Place
 from kmeans_studio.ui.model.player import Goal, Player
-from kmeans_studio.ui.model.state import Leg, State
-from kmeans_studio.ui.model.worker import Workers
+from kmeans_studio.ui.model.state import Continuation, State
+from kmeans_studio.ui.model.workers import Workers
 
 T = TypeVar("T")
 _FRAME_MS = 16
@@ -57,7 +56,7 @@ class Document(QObject):
         self.problem: Problem[Any, Any] | None = None
         """None while it is being prepared, and where `trouble` says why it can't be."""
         self.trouble = ""
-        self._carried: tuple[Marks, Marks] | None = None
+        self._carried: tuple[ClusterLabels, ClusterLabels] | None = None
         self._changes = Change(0)
         self._frame = QTimer(self, singleShot=True, interval=_FRAME_MS)
         self._frame.timeout.connect(self._flush)
@@ -80,7 +79,7 @@ class Document(QObject):
         return snapshot if snapshot and snapshot.phase.whole and not self.player.pending else None
 
     @property
-    def marks(self) -> Marks | None:
+    def marks(self) -> ClusterLabels | None:
         """The user's names and colours, as they fall on the snapshot on screen."""
         if self.state is None or self.problem is None or self.snapshot is None:
             return None
@@ -89,7 +88,7 @@ class Document(QObject):
             given = given if given.snapshot is self.snapshot else self._carried[1]
         if given and given.snapshot is self.snapshot:
             return given
-        return Marks.blank(self.problem, self.snapshot)
+        return ClusterLabels.blank(self.problem, self.snapshot)
 
     @property
     def presentation(self) -> Presentation:
@@ -193,7 +192,7 @@ class Document(QObject):
         if past and not (past[-1].iteration or improve):
             past = ()
         recipe = state.recipe if past or improve else replace(state.recipe, run=run)
-        leg = Leg(run, past, tuple(kept), past[-1].iteration if past else 0)
+        leg = Continuation(run, past, tuple(kept), past[-1].iteration if past else 0)
         edited = replace(state, recipe=recipe, leg=leg)
         rush = Goal.PLAY if state.mode is Mode.POINTS else Goal.END
         self.commit(verb, edited, rush if improve else Goal.START, merge=merge)
@@ -338,7 +337,7 @@ class Document(QObject):
         if self._carried and self._carried[0] is given and self._carried[1].snapshot is snapshot:
             return
 
-        def adopt(carried: Marks) -> None:
+        def adopt(carried: ClusterLabels) -> None:
             self._carried = (given, carried)
             self.announce(Change.LOOKS)
 

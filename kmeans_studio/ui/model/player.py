@@ -7,7 +7,7 @@ from threading import Event
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.ui.model.worker import Job, Worker
+from kmeans_studio.ui.model.workers import Job, Worker
 
 DEFAULT_STEP_MS = 350
 # A search takes hundreds of iterations, so each is shown a little more briefly than the last.

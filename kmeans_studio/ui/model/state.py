@@ -8,8 +8,8 @@ import numpy as np
 
 from kmeans_studio.arrays import Ints
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.jobs.marks import Marks
-from kmeans_studio.jobs.modes import Mode
+from kmeans_studio.jobs.labels import ClusterLabels
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Recipe, Run
 
@@ -28,7 +28,7 @@ def _lowest(ids: Ints) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Leg:
+class Continuation:
     """A run that carries on from part of an earlier one: after a drag, Improve or reopening."""
 
     run: Run
@@ -44,8 +44,8 @@ class State:
     mode: Mode
     source: Source
     recipe: Recipe[Any]
-    leg: Leg | None = None
-    marks: Marks | None = None
+    leg: Continuation | None = None
+    marks: ClusterLabels | None = None
     columns: tuple[str, ...] = ()
     """What the coordinates of placed centres mean. They are dropped when that changes."""
 

@@ -1,1 +1,1 @@
-"""Points: the scatter and its gestures."""
+"""Points: a scatter to learn on, and a table to segment."""

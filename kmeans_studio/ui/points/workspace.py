@@ -7,24 +7,33 @@ from PySide6.QtGui import QAction, QActionGroup
 
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.scatter.projection import Projection, project
-from kmeans_studio.jobs.scatter.regions import has_regions
-from kmeans_studio.jobs.table.problem import TableProblem
+from kmeans_studio.jobs.points.problem import PointsProblem
+from kmeans_studio.jobs.points.scatter.projection import Projection, project
+from kmeans_studio.jobs.points.scatter.regions import has_regions
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.points.axes import AxesChooser
-from kmeans_studio.ui.points.exports import Recording
-from kmeans_studio.ui.points.gestures import ScatterView, Tool
+from kmeans_studio.ui.points.analysis.analysis_exports import analysis_exports
+from kmeans_studio.ui.points.analysis.choose_k import ChooseKPanel
+from kmeans_studio.ui.points.analysis.exports import labelled_exports
+from kmeans_studio.ui.points.analysis.profiles import ProfilesPanel
+from kmeans_studio.ui.points.analysis.rows import RowsPanel
+from kmeans_studio.ui.points.prepare.columns import ColumnsPanel
+from kmeans_studio.ui.points.prepare.reading import ReadingPanel
+from kmeans_studio.ui.points.scatter.axes import AxesChooser
+from kmeans_studio.ui.points.scatter.gestures import ScatterView, Tool
+from kmeans_studio.ui.points.scatter.recording import Recording
+from kmeans_studio.ui.points.scatter.shapes import ShapesPanel, is_drawn
 from kmeans_studio.ui.points.selection import Selection
-from kmeans_studio.ui.points.shapes import ShapesPanel, is_drawn
-from kmeans_studio.ui.table.analysis_exports import analysis_exports
-from kmeans_studio.ui.table.choose_k import ChooseKPanel
-from kmeans_studio.ui.table.columns import ColumnsPanel
-from kmeans_studio.ui.table.exports import labelled_exports
-from kmeans_studio.ui.table.profiles import ProfilesPanel
-from kmeans_studio.ui.table.reading import ReadingPanel
-from kmeans_studio.ui.table.rows import RowsPanel
-from kmeans_studio.ui.widgets import ElidedLabel, Toolbar, action, column, label, row, slider, tool
-from kmeans_studio.ui.workspace import Export, Panel, Workspace
+from kmeans_studio.ui.widgets.controls import (
+    ElidedLabel,
+    Toolbar,
+    action,
+    column,
+    label,
+    row,
+    slider,
+    tool,
+)
+from kmeans_studio.ui.widgets.workspace import Export, Panel, Workspace
 
 _TOOLS = {
     Tool.CENTROIDS: ("Centroids", "target", "C"),
@@ -192,7 +201,7 @@ class PointsWorkspace(Workspace):
         self._use(Tool.PAINT if empty else Tool.CENTROIDS if opened else self.view.tool)
 
     def _project(self) -> None:
-        document, problem = self.document, self.document.problem_as(TableProblem)
+        document, problem = self.document, self.document.problem_as(PointsProblem)
         if problem is None:
             table = document.source_as(Table)
             empty = table is not None and is_drawn(document) and not table.row_count

@@ -4,11 +4,11 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
-from kmeans_studio.jobs.segments.drawing import Window
-from kmeans_studio.jobs.segments.planes import Plane
+from kmeans_studio.jobs.segment.drawing import Window
+from kmeans_studio.jobs.segment.planes import Plane
 from kmeans_studio.ui.segment.fields import ValueField
 from kmeans_studio.ui.segment.frame import Frame, Style, View
-from kmeans_studio.ui.widgets import Segmented, action, divider, label, row, tool
+from kmeans_studio.ui.widgets.controls import Segmented, action, divider, label, row, tool
 
 _DRAG_HINT = "Or drag on the picture with the right button."
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.scans.write import natural_suffix
-from kmeans_studio.jobs.presentation import Presentation
-from kmeans_studio.jobs.segments import export, report
-from kmeans_studio.jobs.segments.drawing import Look
-from kmeans_studio.jobs.segments.outputs import Outputs, label_stem
-from kmeans_studio.jobs.segments.result import Segmentation
-from kmeans_studio.ui.workspace import Export
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.segment import export, report
+from kmeans_studio.jobs.segment.drawing import Look
+from kmeans_studio.jobs.segment.outputs import Outputs, label_stem
+from kmeans_studio.jobs.segment.result import Segmentation
+from kmeans_studio.ui.widgets.workspace import Export
 
 _FILTERS = {
     ".png": "PNG (*.png)",

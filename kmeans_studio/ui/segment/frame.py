@@ -8,14 +8,14 @@ import numpy as np
 
 from kmeans_studio.arrays import Bytes, Ints
 from kmeans_studio.files.scans.scan import Scan
-from kmeans_studio.jobs.presentation import Presentation
-from kmeans_studio.jobs.segments import drawing
-from kmeans_studio.jobs.segments.drawing import Look, Window
-from kmeans_studio.jobs.segments.histogram import Bins
-from kmeans_studio.jobs.segments.planes import Plane
-from kmeans_studio.jobs.segments.result import Segmentation
-from kmeans_studio.jobs.segments.voxels import Voxels, side_by_side
-from kmeans_studio.ui.views.image_raster import Raster
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.segment import drawing
+from kmeans_studio.jobs.segment.drawing import Look, Window
+from kmeans_studio.jobs.segment.histogram import Bins
+from kmeans_studio.jobs.segment.planes import Plane
+from kmeans_studio.jobs.segment.result import Segmentation
+from kmeans_studio.jobs.segment.voxels import Voxels, side_by_side
+from kmeans_studio.ui.widgets.image_raster import Raster
 
 Style = Literal["labels", "overlay", "outlines"]
 

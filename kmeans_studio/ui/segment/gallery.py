@@ -10,10 +10,10 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
-from kmeans_studio.ui import theme
 from kmeans_studio.ui.segment.frame import Frame
-from kmeans_studio.ui.views.image_paint import to_qimage
-from kmeans_studio.ui.widgets import tip
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.controls import tip
+from kmeans_studio.ui.widgets.image_raster import to_qimage
 
 _Index = QModelIndex | QPersistentModelIndex
 _NARROWEST, _WIDEST = 68, 150

@@ -8,10 +8,10 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.svg import round_ticks
-from kmeans_studio.jobs.segments.settings import Settings
-from kmeans_studio.ui import theme
+from kmeans_studio.jobs.segment.settings import Settings
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.segment.frame import Frame
+from kmeans_studio.ui.widgets import theme
 
 _BACKGROUND = -1
 """Stands for the background's handle where others are a centre's index."""

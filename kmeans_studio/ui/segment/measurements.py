@@ -7,15 +7,15 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QComboBox, QHeaderView
 
-from kmeans_studio.jobs.presentation import Presentation
-from kmeans_studio.jobs.segments.problem import SegmentProblem
-from kmeans_studio.jobs.segments.result import Measurements, Segmentation
-from kmeans_studio.ui import dialogs
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.segment.problem import SegmentProblem
+from kmeans_studio.jobs.segment.result import Measurements, Segmentation
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.views.grid import Grid
-from kmeans_studio.ui.views.symbols import swatch
-from kmeans_studio.ui.widgets import action, column, label, row, tip, tool
-from kmeans_studio.ui.workspace import Panel
+from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets.controls import action, column, label, row, tip, tool
+from kmeans_studio.ui.widgets.grid import Grid
+from kmeans_studio.ui.widgets.symbols import swatch
+from kmeans_studio.ui.widgets.workspace import Panel
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole

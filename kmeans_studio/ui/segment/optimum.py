@@ -8,9 +8,9 @@ from kmeans_studio.engine.run import solve
 from kmeans_studio.engine.snapshot import Phase, Stop
 from kmeans_studio.jobs.narration import figure
 from kmeans_studio.jobs.recipe import Run
-from kmeans_studio.jobs.segments.problem import SegmentProblem
+from kmeans_studio.jobs.segment.problem import SegmentProblem
 from kmeans_studio.ui.model.document import Document
-from kmeans_studio.ui.widgets import ElidedLabel
+from kmeans_studio.ui.widgets.controls import ElidedLabel
 
 _SAME_COST = 1e-9
 

@@ -9,14 +9,23 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout,
 
 from kmeans_studio.files import images, scans
 from kmeans_studio.files.scans.scan import Scan
-from kmeans_studio.jobs.segments.problem import SegmentProblem
-from kmeans_studio.jobs.segments.settings import ColourSpace, Settings
+from kmeans_studio.jobs.segment.problem import SegmentProblem
+from kmeans_studio.jobs.segment.settings import ColourSpace, Settings
 from kmeans_studio.limits import MAX_SIGMA
-from kmeans_studio.ui import dialogs
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.segment.fields import ValueField
-from kmeans_studio.ui.widgets import ElidedLabel, Segmented, action, column, label, row, spin, tool
-from kmeans_studio.ui.workspace import Panel
+from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets.controls import (
+    ElidedLabel,
+    Segmented,
+    action,
+    column,
+    label,
+    row,
+    spin,
+    tool,
+)
+from kmeans_studio.ui.widgets.workspace import Panel
 
 _ROW_HEIGHT = 30
 _PATTERNS = " ".join(f"*{suffix}" for suffix in (*scans.SUFFIXES, *images.SUFFIXES))

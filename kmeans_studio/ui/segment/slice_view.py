@@ -4,9 +4,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from kmeans_studio.ui.views.image import Camera, ImageView
-from kmeans_studio.ui.views.image_paint import paint_raster, paint_tag
-from kmeans_studio.ui.views.image_raster import Raster
+from kmeans_studio.ui.widgets.image import Camera, ImageView
+from kmeans_studio.ui.widgets.image_raster import Raster, paint_raster, paint_tag
 
 _Align = Qt.AlignmentFlag
 _EDGES = (

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.files.svg import Figure
-from kmeans_studio.jobs.presentation import Presentation
-from kmeans_studio.jobs.segments.drawing import Look, Window
-from kmeans_studio.jobs.segments.export import grid_figure
-from kmeans_studio.jobs.segments.problem import SegmentProblem
-from kmeans_studio.jobs.segments.result import Segmentation
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.segment.drawing import Look, Window
+from kmeans_studio.jobs.segment.export import grid_figure
+from kmeans_studio.jobs.segment.problem import SegmentProblem
+from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.segment import exports
 from kmeans_studio.ui.segment.bars import LookBar, SliceBar
@@ -26,10 +26,9 @@ from kmeans_studio.ui.segment.measurements import MeasurementsPanel
 from kmeans_studio.ui.segment.optimum import OptimumLabel
 from kmeans_studio.ui.segment.options import OptionsPanel
 from kmeans_studio.ui.segment.slice_view import SliceView
-from kmeans_studio.ui.views.image import Camera
-from kmeans_studio.ui.views.zoom import zoom_commands
-from kmeans_studio.ui.widgets import action, column, label, row
-from kmeans_studio.ui.workspace import Export, Panel, Workspace
+from kmeans_studio.ui.widgets.controls import action, column, label, row
+from kmeans_studio.ui.widgets.image import Camera, zoom_commands
+from kmeans_studio.ui.widgets.workspace import Export, Panel, Workspace
 
 _STRIP_HEIGHT = 158
 _DRAG_TO_DOUBLE = 200

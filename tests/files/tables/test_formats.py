@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table
 
 
@@ -51,7 +51,7 @@ def test_a_workbook_opens_at_its_first_sheet_of_numbers(workbook):
 @pytest.mark.parametrize(("sheet", "cause"), [("Blank", "is empty"), ("Nope", "Cover, Data")])
 def test_a_sheet_that_cannot_be_used(workbook, sheet, cause):
     with pytest.raises(InputError, match=cause):
-        read_table(workbook, Reading(sheet))
+        read_table(workbook, ReadOptions(sheet))
 
 
 def test_open_document(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table
 
 GERMAN = {"sep": ";", "decimal": ","}
@@ -51,7 +51,7 @@ def test_headers_in_other_scripts_and_of_several_rows(data):
 def test_a_sheet_with_notes_all_round(data, sheet):
     path = data / "tables" / "clean" / "deaths.xlsx"
     frame = pd.read_excel(path, sheet, skiprows=4, nrows=10, engine="openpyxl")
-    table = read_table(path, Reading(sheet))
+    table = read_table(path, ReadOptions(sheet))
     assert table.names == tuple(frame.columns)
     assert table.columns[2].numbers.tolist() == frame["Age"].tolist()
 

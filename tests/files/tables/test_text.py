@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.options import Reading
+from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table, table_from_text, write_pasted
 
 NAMES = ("name", "age", "income")
@@ -46,7 +46,7 @@ def read(tmp_path):
     def read(content, name="table.csv", **reading):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, Reading(**reading))
+        return read_table(path, ReadOptions(**reading))
 
     return read
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint
 
-from kmeans_studio.jobs.photo.sizes import size_text
+from kmeans_studio.jobs.compress.sizes import size_text
 from kmeans_studio.jobs.samples.pictures import balloons
 
 TICK = QPoint(8, 10)

@@ -1,0 +1,1 @@
+"""Compiled loops, and the means to compile and vectorise them."""

@@ -1,0 +1,190 @@
+"""Kernels that keep each cluster's running totals, and move the centres to their means.
+
+Only points that change cluster are added and taken away. Sums are pairs of float64, a value and
+what rounding took from it, so that an outlier passing through a cluster leaves no trace.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from kmeans_studio.arrays import Array, Bools, Floats
+from kmeans_studio.engine.kernels import simd
+from kmeans_studio.engine.kernels.jit import kernel, subroutine
+from kmeans_studio.engine.kernels.simd import fused, load_quad, quad
+
+# A cluster's row: these columns, then its sums, then their remainders, both padded to fours.
+WEIGHT, _WEIGHT_REST, MEMBERS, COST, ARRIVED, SUMS = range(6)
+EVERYTHING, COST_ONLY = -1, -2
+
+
+@subroutine
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """`a + b`, and exactly what its rounding lost. For floats or quads."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+@subroutine
+def _error(points: Array, i: int, centers: Floats, j: int) -> float:
+    d = points.shape[1]
+    whole = d & -4
+    squares = quad(0.0)
+    if d & 3:
+        step = load_quad(points, i * d + whole, d & 3) - load_quad(centers, j * d + whole, d & 3)
+        squares = step * step
+    for t in range(0, whole, 4):
+        step = load_quad(points, i * d + t, 4) - load_quad(centers, j * d + t, 4)
+        squares = squares + step * step
+    return float(simd.total(squares))
+
+
+@subroutine
+def _add_quad(totals: Floats, at: int, weight: float, values: Any) -> None:
+    rests = at + (totals.shape[1] - SUMS >> 1)
+    product = quad(weight) * values
+    sums, lost = two_sum(load_quad(totals, at, 4), product)
+    lost = lost - fused(quad(-weight), values, product)
+    simd.store(totals, at, sums)
+    simd.store(totals, rests, load_quad(totals, rests, 4) + lost)
+
+
+@subroutine
+def _book(points: Array, i: int, weight: float, j: int, totals: Floats) -> None:
+    """Add point `i` to the sums of cluster `j`, or take it away if `weight` is negative."""
+    d, row, sums = points.shape[1], np.uint64(j), j * totals.shape[1] + SUMS
+    totals[row, WEIGHT], lost = two_sum(totals[row, WEIGHT], weight)
+    totals[row, _WEIGHT_REST] += lost
+    totals[row, MEMBERS] += 1.0 if weight > 0 else -1.0
+    whole = d & -4
+    for t in range(0, whole, 4):
+        _add_quad(totals, sums + t, weight, load_quad(points, i * d + t, 4))
+    if d & 3:
+        _add_quad(totals, sums + whole, weight, load_quad(points, i * d + whole, d & 3))
+
+
+@kernel
+def tally(
+    points: Array, weights: Floats, centers: Floats, labels: Array, moved: Array, count: int
+) -> Floats:
+    """What the first `count` changes in `moved` do to the totals; or EVERYTHING, or COST_ONLY."""
+    k, d = centers.shape
+    totals = np.empty((k, SUMS + 2 * (d + 3 & -4)), np.float64)
+    for j in range(k):
+        for column in range(totals.shape[1]):
+            totals[j, column] = 0.0
+    for i in range(len(points) if count < 0 else 0):
+        weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
+        if weight > 0:
+            totals[label, COST] += weight * _error(points, i, centers, label)
+            if count == EVERYTHING:
+                _book(points, i, weight, label, totals)
+    for at in range(count):
+        for t in range(0, d if at + 4 < count else 0, 64 // points.itemsize):
+            simd.prefetch(points, (moved[at + 4] >> 16) * d + t)
+        i, left = moved[at] >> 16 & 0xFFFFFFFF, moved[at] & 0xFFFF
+        weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
+        if weight > 0:
+            totals[label, ARRIVED] += weight
+            totals[label, COST] += weight * _error(points, i, centers, label)
+            totals[left, COST] -= weight * _error(points, i, centers, left)
+            _book(points, i, weight, label, totals)
+            _book(points, i, -weight, left, totals)
+    return totals
+
+
+@subroutine
+def _merge_pair(totals: Floats, part: Floats, j: int, high: int, low: int) -> None:
+    total, lost = two_sum(totals[j, high], part[j, high])
+    totals[j, high], totals[j, low] = two_sum(total, lost + totals[j, low] + part[j, low])
+
+
+@kernel
+def merge(totals: Floats, part: Floats, pinned: Bools) -> tuple[float, float, int]:
+    """Add `part` to `totals`. Returns the cost, the weight that moved and the empty clusters."""
+    d = (totals.shape[1] - SUMS) // 2
+    cost = arrived = 0.0
+    empty = 0
+    for j in range(len(totals)):
+        _merge_pair(totals, part, j, np.int64(WEIGHT), np.int64(_WEIGHT_REST))
+        for t in range(d):
+            _merge_pair(totals, part, j, SUMS + t, SUMS + d + t)
+        totals[j, MEMBERS] += part[j, MEMBERS]
+        totals[j, COST] += part[j, COST]
+        if totals[j, MEMBERS] == 0:
+            empty += not pinned[j]
+            for column in range(totals.shape[1]):
+                totals[j, column] = 0.0
+        cost += totals[j, COST]
+        arrived += part[j, ARRIVED]
+    return cost, arrived, empty
+
+
+@kernel
+def move(
+    centers: Floats, totals: Floats, pinned: Bools, scale: float, shifts: Array
+) -> tuple[float, float]:
+    """Move each centre to its mean. Returns the cost with the old labels, and the longest move.
+
+    `shifts` gets the most that this can take from the margin of a point in each cluster.
+    """
+    k, d = centers.shape
+    rests = (totals.shape[1] + SUMS) // 2
+    cost = longest = runner_up = 0.0
+    steps = np.empty(k, np.float64)
+    for j in range(k):
+        weight = totals[j, WEIGHT]
+        travelled = saved = 0.0
+        if totals[j, MEMBERS] and not pinned[j]:
+            for t in range(d):
+                rough = totals[j, SUMS + t] / weight
+                rest = fused(-rough, weight, totals[j, SUMS + t]) + totals[j, rests + t]
+                mean, lost = two_sum(rough, (rest - rough * totals[j, _WEIGHT_REST]) / weight)
+                step = mean - centers[j, t]
+                centers[j, t] = mean
+                travelled += step * step
+                saved += step * (step + 2 * lost)
+        totals[j, COST] -= weight * saved
+        cost += totals[j, COST]
+        steps[j] = np.sqrt(travelled)
+        if steps[j] > longest:
+            longest, runner_up = steps[j], longest
+        elif steps[j] > runner_up:
+            runner_up = steps[j]
+    for j in range(k):
+        rival = runner_up if steps[j] == longest else longest
+        shifts[j] = (steps[j] + rival) * scale * (1 + 2.0**-20)
+    return cost, longest
+
+
+@kernel
+def measure(points: Array, centers: Floats, labels: Array, errors: Floats) -> None:
+    """Each point's squared distance to its labelled centre."""
+    for i in range(len(points)):
+        errors[i] = _error(points, i, centers, np.int64(labels[i]))
+
+
+@subroutine
+def _precedes(centers: Floats, direction: Floats, a: int, b: int) -> bool:
+    along_a = along_b = 0.0
+    for t in range(len(direction)):
+        along_a += centers[a, t] * direction[t]
+        along_b += centers[b, t] * direction[t]
+    if along_a != along_b:
+        return along_a < along_b
+    for t in range(centers.shape[1]):
+        if centers[a, t] != centers[b, t]:
+            return bool(centers[a, t] < centers[b, t])
+    return False
+
+
+@kernel
+def renumber(centers: Floats, direction: Floats, order: Array) -> None:
+    """Sort `order` along `direction`, then by column. Quick when it is nearly sorted already."""
+    for rank in range(1, len(order)):
+        j = order[rank]
+        while rank and _precedes(centers, direction, j, order[rank - 1]):
+            order[rank] = order[rank - 1]
+            rank -= 1
+        order[rank] = j

@@ -1,0 +1,192 @@
+"""Compresses many files, several at a time. One that fails does not stop the rest."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kmeans_studio import limits, progress
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.atomic import check_target
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.images.read import read_picture
+from kmeans_studio.files.images.write import Format, format_of
+from kmeans_studio.files.reading import reading
+from kmeans_studio.files.tables import ARRAY_SUFFIXES
+from kmeans_studio.jobs.compress.fit import Fit, fit_size
+from kmeans_studio.jobs.compress.problem import prepare
+from kmeans_studio.jobs.compress.result import Quantized, compress
+from kmeans_studio.jobs.compress.settings import Settings
+from kmeans_studio.jobs.compress.shared import shared_palette
+from kmeans_studio.jobs.compress.sizes import change_text, growth_note, size_text
+from kmeans_studio.jobs.compress.targets import Target
+from kmeans_studio.jobs.recipe import Run
+
+_AT_ONCE = min(4, os.cpu_count() or 1)
+_LARGE_PIXELS = 16_000_000
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    """What is done to every picture."""
+
+    run: Run
+    settings: Settings
+    kind: Format = "png"
+    max_bytes: int | None = None
+    most_colours: int = limits.MAX_PALETTE
+    """The largest K that is tried for `max_bytes`."""
+    shared: bool = False
+    force: bool = False
+    spared: tuple[Path, ...] = ()
+    """Inputs besides the pictures, such as a palette file."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    source: Path
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Done:
+    source: Path
+    output: Path
+    size: int
+    fit: Fit
+    """Holds the pixels, so keep no `Done` for longer than it takes to report it."""
+
+    @property
+    def source_size(self) -> int:
+        return self.fit.problem.source.origin.size
+
+    def fields(self) -> dict[str, object]:
+        result = self.fit.result
+        return {
+            "input": str(self.source),
+            "output": str(self.output),
+            "bytes": self.size,
+            "source_bytes": self.source_size,
+            "palette": list(result.hex_palette),
+            "psnr": result.psnr if math.isfinite(result.psnr) else None,
+            "width": result.indices.shape[1],
+            "height": result.indices.shape[0],
+        }
+
+    def line(self) -> str:
+        return (
+            f"{self.output}: {len(self.fit.result.palette)} colours, {size_text(self.size)} from "
+            f"{size_text(self.source_size)} ({change_text(self.size, self.source_size)})"
+        )
+
+    def notes(self) -> list[str]:
+        growth = growth_note(self.size, self.source_size)
+        lost = format_note(self.fit.result, format_of(self.output))
+        notes = (*self.fit.problem.notes, *self.fit.snapshot.notes, lost, growth)
+        name = self.source.name
+        return [note if name in note else f"{name}: {note}" for note in notes if note]
+
+
+def format_note(result: Quantized, kind: Format) -> str:
+    """What the format can't hold of the result, if anything."""
+    if kind != "gif" or not (result.palette[:, 3:] % 255).any():
+        return ""
+    return "GIF has no partial transparency, so soft edges become hard. PNG and WebP keep them."
+
+
+def compress_all(
+    targets: Sequence[Target], order: BatchOptions
+) -> Generator[Done | Failed, None, None]:
+    """One outcome for each target, in order."""
+    sources = [target.source for target in targets]
+    if order.shared and not order.settings.palette:
+        palette = shared_palette(_readable(sources), order.settings, order.run)
+        order = replace(order, settings=replace(order.settings, palette=palette))
+    crew = BatchRunner(order, (*sources, *order.spared))
+    with ThreadPoolExecutor(_AT_ONCE, "batch") as pool:
+        try:
+            begun = deque(pool.submit(crew.attempt, target) for target in targets[:_AT_ONCE])
+            for index, source in enumerate(sources):
+                _await(begun[0], f"Compressing {source.name}", index / len(sources) or None)
+                for target in targets[index + _AT_ONCE :][:1]:
+                    begun.append(pool.submit(crew.attempt, target))
+                yield begun.popleft().result()
+        finally:
+            crew.dismissed.set()
+
+
+def _await(future: Future[Done | Failed], doing: str, fraction: float | None) -> None:
+    while True:
+        progress.report(doing, fraction)
+        if wait([future], timeout=0.1).done:
+            return
+
+
+def _read(path: Path) -> Picture:
+    if path.suffix.lower() not in ARRAY_SUFFIXES:
+        return read_picture(path)
+    from kmeans_studio.jobs.sources import open_source
+
+    if isinstance(source := open_source([path]), Picture):
+        return source
+    raise InputError(f"{path.name} is no picture. Save one as H x W x 3 numbers from 0 to 255.")
+
+
+def _readable(sources: Sequence[Path]) -> Iterator[Picture]:
+    for source in sources:
+        with suppress(InputError):  # It fails again, and is reported, when its turn comes.
+            yield _read(source)
+
+
+class BatchRunner:
+    """What the threads of one batch share."""
+
+    def __init__(self, order: BatchOptions, inputs: tuple[Path, ...]) -> None:
+        self._order, self._inputs = order, inputs
+        self._room_for_large = threading.Lock()
+        self.dismissed = threading.Event()
+
+    def attempt(self, target: Target) -> Done | Failed:
+        name = target.source.name
+        try:
+            with progress.listening(self._stop_if_dismissed):
+                return self._compress(target)
+        except InputError as error:
+            message = str(error)
+            return Failed(target.source, message if name in message else f"{name}: {message}")
+        except MemoryError:
+            advice = "Close other programs, or scale it down."
+            return Failed(target.source, f"There is not enough memory for {name}. {advice}")
+
+    def _stop_if_dismissed(self, doing: str, fraction: float | None) -> None:
+        if self.dismissed.is_set():
+            raise progress.Cancelled
+
+    def _compress(self, target: Target) -> Done:
+        order = self._order
+        with reading(target.source, "a picture"):
+            if target.source.is_dir():
+                raise InputError("it holds no pictures. Choose another folder.")
+        fitting = order.max_bytes is not None and not order.settings.palette
+        k = order.run.k if order.shared else len(order.settings.palette) or order.run.k
+        if target.name or not fitting:
+            check_target(target.path(k, order.kind), self._inputs, replace=order.force)
+        picture = _read(target.source)
+        large = picture.pixels[..., 0].size > _LARGE_PIXELS
+        with self._room_for_large if large else nullcontext():
+            problem = prepare(picture, order.settings)
+            if order.max_bytes is None:
+                fit = Fit(problem, order.run, *compress(problem, order.run))
+            else:
+                fit = fit_size(problem, order.run, order.max_bytes, order.kind, order.most_colours)
+            output = target.path(fit.run.k if fitting else k, order.kind)
+            check_target(output, self._inputs, replace=order.force)
+            # If the folder can't be made, writing to it says why.
+            with suppress(OSError):
+                output.parent.mkdir(parents=True, exist_ok=True)
+            return Done(target.source, output, fit.result.save(output, self._inputs), fit)

@@ -1,0 +1,1 @@
+"""What a clustered table says: how many segments, and what they mean."""

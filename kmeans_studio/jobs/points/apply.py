@@ -1,0 +1,116 @@
+"""Gives the rows of another table the clusters of saved work."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kmeans_studio.arrays import Ints
+from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.atomic import check_target
+from kmeans_studio.files.tables.options import ReadOptions
+from kmeans_studio.files.tables.read import read_table
+from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.points.analysis.summary import Summary
+from kmeans_studio.jobs.points.exports import export_rows
+from kmeans_studio.jobs.points.prepare.features import encode, original_values, raw_values
+from kmeans_studio.jobs.points.prepare.lookup import require_columns
+from kmeans_studio.jobs.points.problem import missing_notes
+from kmeans_studio.jobs.points.settings import Feature, Model, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Applied:
+    table: Table
+    labels: Ints
+    """(table rows,) from 0, or -1 where a value is missing."""
+    summary: Summary
+    notes: tuple[str, ...]
+
+
+def apply(
+    model: Model,
+    settings: Settings,
+    presentation: Presentation,
+    path: Path,
+    output: Path | None,
+    force: bool,
+) -> tuple[dict[str, object], list[str], list[str]]:
+    """The JSON fields, the plain lines and the notes of the `apply` command."""
+    if output:
+        check_target(output, [path], replace=force)
+    applied = assign(model, read_like(model, settings.reading, path))
+    notes = list(applied.notes)
+    if output:
+        notes += export_rows(output, applied.table, applied.labels, presentation)
+    return applied.summary.fields(), applied.summary.lines(presentation), notes
+
+
+def read_like(model: Model, reading: ReadOptions, path: Path) -> Table:
+    """Read as the first file was, unless this one has another sheet or layout."""
+    anew = ReadOptions(missing=reading.missing, stand_ins=reading.stand_ins)
+    if reading != anew:
+        for attempt in (reading, replace(reading, sheet=None)):
+            with suppress(InputError):
+                table = read_table(path, attempt)
+                _matched(model, table)
+                return table
+    return read_table(path, anew)
+
+
+def assign(model: Model, table: Table) -> Applied:
+    """Columns are matched by name, and scaled as they were when the model was fitted."""
+    features, indices = model.features, _matched(model, table)
+    used, filled = np.ones(table.row_count, bool), np.zeros(table.row_count, np.int32)
+    notes = list(table.notes)
+    for index, feature in zip(indices, features, strict=True):
+        raw = raw_values(table, index, one_hot=bool(feature.levels))
+        gaps = np.isnan(raw) | np.isin(raw, feature.stand_ins)
+        if feature.fill is None:
+            used &= ~gaps
+        filled += gaps
+        notes += _unknown_levels(table, index, feature)
+    if not used.any():
+        raise InputError(f"Every row of {table.origin.name} has a missing value. Check the file.")
+    dataset = Dataset(encode(features, original_values(table, indices, features, used)))
+    centers = encode(features, np.array(model.centers))
+    nearest = dataset.nearest(centers)
+    labels = np.full(table.row_count, -1, np.int32)
+    labels[used] = nearest
+    skipped = int((~used).sum())
+    summary = Summary(
+        columns=tuple(name for feature in features for name in feature.coordinates),
+        centers=model.centers,
+        sizes=tuple(np.bincount(nearest, minlength=len(centers)).tolist()),
+        inertia=float(dataset.errors(centers, nearest).sum()),
+        iterations=0,
+        rows_skipped=skipped,
+    )
+    return Applied(
+        table, labels, summary, (*notes, *missing_notes(skipped, int(filled[used].sum())))
+    )
+
+
+def _matched(model: Model, table: Table) -> list[int]:
+    indices = require_columns(table, tuple(feature.name for feature in model.features))
+    for index, feature in zip(indices, model.features, strict=True):
+        if not feature.levels and table.columns[index].numbers is None:
+            raise InputError(
+                f"In {table.origin.name}, {feature.name} holds text, where the saved work has "
+                "numbers. Check that column."
+            )
+    return indices
+
+
+def _unknown_levels(table: Table, index: int, feature: Feature) -> list[str]:
+    if not feature.levels:
+        return []
+    new = [level for level in table.categories(index)[1] if level not in feature.levels]
+    return [
+        f"{feature.name} has values that the saved work never saw, such as “{level}”. "
+        "They count as none of the known ones."
+        for level in new[:1]
+    ]

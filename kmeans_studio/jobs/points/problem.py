@@ -1,0 +1,168 @@
+"""A table and its settings, as points for the engine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kmeans_studio import progress
+from kmeans_studio.arrays import Bools, Floats, Ints
+from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.tables.read import reread
+from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.points.prepare.features import (
+    decode,
+    encode,
+    fit_category,
+    fit_number,
+    original_values,
+    raw_values,
+)
+from kmeans_studio.jobs.points.prepare.lookup import require_columns
+from kmeans_studio.jobs.points.prepare.roles import ColumnRole, column_roles, is_standardised
+from kmeans_studio.jobs.points.settings import Feature, Model, Settings
+from kmeans_studio.jobs.problem import Problem
+from kmeans_studio.jobs.recipe import as_centers
+
+if TYPE_CHECKING:
+    from kmeans_studio.engine.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PointsProblem(Problem[Table, Settings]):
+    """`columns` names the coordinates: a category gives one for each value, as "sex=male"."""
+
+    rows: Ints
+    """(n,) the table's row behind each point, ascending."""
+    values: Floats
+    """(n, len(columns)) the points in original units, with any gaps filled."""
+    features: tuple[Feature, ...]
+    """One for each clustered column of the table."""
+    roles: tuple[ColumnRole, ...]
+    """One for each column of the table."""
+    standardised: bool
+    incomplete: int
+    """Rows left out for a missing value."""
+
+    @property
+    def skipped(self) -> int:
+        """Rows left out, for any reason."""
+        return self.source.row_count - len(self.rows)
+
+    def to_original(self, centers: Floats) -> Floats:
+        return decode(self.features, centers)
+
+    def from_original(self, centers: Floats) -> Floats:
+        return encode(self.features, centers)
+
+    def model(self, snapshot: Snapshot) -> Model:
+        centers = self.to_original(snapshot.centers).tolist()
+        return Model(self.features, as_centers(centers))
+
+    def members(self, snapshot: Snapshot) -> Ints:
+        return self.row_labels(snapshot)
+
+    def row_labels(self, snapshot: Snapshot) -> Ints:
+        """(table rows,) each row's cluster from 0, or -1 where it was left out."""
+        labels = np.full(self.source.row_count, -1, np.int32)
+        labels[self.rows] = snapshot.label()
+        return labels
+
+
+def prepare(source: Table, settings: Settings) -> PointsProblem:
+    table = reread(source, settings.reading)
+    roles = column_roles(table, settings)
+    indices = _ticked(table, settings, roles)
+    logged = require_columns(table, settings.log)
+    raws = [raw_values(table, index, one_hot=roles[index].one_hot) for index in indices]
+    used, incomplete = _used_rows(table, settings, indices, raws)
+    scale = is_standardised(table, settings)
+    features, filled = [], 0
+    for done, (index, raw) in enumerate(zip(indices, raws, strict=True)):
+        progress.report("Preparing columns", done / len(indices))
+        column, known = table.columns[index], raw[used & ~np.isnan(raw)]
+        gaps = int(used.sum()) - len(known)
+        if gaps and not len(known):
+            raise InputError(f"{column.name} has no values. Leave it out.")
+        if roles[index].one_hot:
+            feature = fit_category(
+                column.name, known, table.categories(index)[1], fill=settings.fill_median, gaps=gaps
+            )
+        else:
+            feature = fit_number(
+                column.name,
+                known,
+                scale=scale,
+                log=index in logged,
+                fill=settings.fill_median,
+                gaps=gaps,
+            )
+            feature = replace(feature, stand_ins=column.stand_ins)
+        features.append(feature)
+        filled += gaps
+    values = original_values(table, indices, features, used)
+    return PointsProblem(
+        source=table,
+        settings=settings,
+        dataset=Dataset(encode(features, values)),
+        columns=tuple(name for feature in features for name in feature.coordinates),
+        notes=(*table.notes, *missing_notes(incomplete, filled)),
+        rows=np.flatnonzero(used),
+        values=values,
+        features=tuple(features),
+        roles=roles,
+        standardised=scale,
+        incomplete=incomplete,
+    )
+
+
+def missing_notes(incomplete: int, filled: int) -> list[str]:
+    notes = []
+    if incomplete:
+        rows = (
+            "1 row with a missing value is"
+            if incomplete == 1
+            else f"{incomplete:,} rows with missing values are"
+        )
+        notes.append(f"{rows} left out.")
+    if filled:
+        cells = "1 missing value is" if filled == 1 else f"{filled:,} missing values are"
+        notes.append(f"{cells} filled with the median.")
+    return notes
+
+
+def _ticked(table: Table, settings: Settings, roles: tuple[ColumnRole, ...]) -> list[int]:
+    if settings.columns is None:
+        indices = [at for at, role in enumerate(roles) if role.ticked]
+    else:
+        indices = list(dict.fromkeys(require_columns(table, settings.columns)))
+    if indices:
+        return indices
+    if settings.columns is not None:
+        raise InputError("No column is ticked. Tick at least one.")
+    reasons = ", ".join(f"{role.name[:40]} ({role.reason})" for role in roles[:8])
+    raise InputError(
+        f"{table.origin.name} has no column of measurements: {reasons}. "
+        "Choose the columns yourself, or check the separator and the header rows."
+    )
+
+
+def _used_rows(
+    table: Table, settings: Settings, indices: list[int], raws: list[Floats]
+) -> tuple[Bools, int]:
+    wanted = np.ones(table.row_count, bool)
+    wanted[[row for row in settings.left_out if 0 <= row < len(wanted)]] = False
+    if table.row_count and not wanted.any():
+        raise InputError("Every row is left out. Bring some back.")
+    gaps = [np.isnan(raw) for raw in raws]
+    used = wanted if settings.fill_median else wanted & ~np.any(gaps, 0)
+    if table.row_count and not used.any():
+        worst = table.columns[indices[int(np.argmax(np.sum(gaps, 1)))]].name
+        raise InputError(
+            f"Every row has a missing value, most often in {worst}. "
+            "Leave that column out, or fill gaps with the median."
+        )
+    return used, int(wanted.sum() - used.sum())

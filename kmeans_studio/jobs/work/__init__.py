@@ -1,0 +1,1 @@
+"""The state that is saved: saving, reopening, migrating and recovering it."""

@@ -1,0 +1,180 @@
+"""Saved work: what goes into a .kmeans file, and reading it back."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kmeans_studio.engine.snapshot import Snapshot, Stop
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.atomic import check_target, writing
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.files.reading import reading
+from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.problem import Problem, Source
+from kmeans_studio.jobs.recipe import Centers, Run, as_centers
+from kmeans_studio.jobs.samples.catalogue import points_of
+from kmeans_studio.jobs.work import links as file
+from kmeans_studio.limits import MAX_SEED
+
+
+@dataclass(frozen=True)
+class SavedSource:
+    name: str
+    files: tuple[str, ...] = ()
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class SavedResult:
+    columns: tuple[str, ...]
+    centers: Centers
+    """In the source's own units."""
+    iteration: int
+    stop: Stop | None
+    names: tuple[str, ...]
+    colours: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        whole = 0 < len(self.centers) == len(self.names) == len(self.colours)
+        if not whole or any(len(center) != len(self.columns) for center in self.centers):
+            raise ValueError("its centres, names and colours don't match")
+        if not all(re.fullmatch("#[0-9a-fA-F]{6}", colour) for colour in self.colours):
+            raise ValueError("a colour is not written #rrggbb")
+
+
+@dataclass(frozen=True)
+class Work:
+    mode: Mode
+    source: SavedSource
+    run: Run
+    settings: Any
+    """The mode's `Settings`. In the file its paths are links; once read, they are whole."""
+    result: SavedResult | None = None
+    model: Any = None
+    """The mode's `Model`, where there is a result."""
+    points: tuple[tuple[float, float], ...] | None = None
+    """Painted or generated points, which have no file."""
+
+    @property
+    def presentation(self) -> Presentation:
+        assert self.result
+        return Presentation(self.result.names, self.result.colours)
+
+    def source_paths(self, saved_at: Path) -> list[Path]:
+        with reading(saved_at, "saved work"):
+            return [file.follow(link, saved_at.parent) for link in self.source.files]
+
+
+def save_work(
+    target: Path,
+    problem: Problem[Any, Any],
+    run: Run,
+    snapshot: Snapshot | None,
+    presentation: Presentation,
+) -> None:
+    check_target(target, problem.inputs)
+    source, folder = problem.source, target.parent
+    origin: Origin = source.origin
+    beside = _write_pasted(source, target) if origin.kind == "pasted" else None
+    paths = (beside,) if beside else origin.paths
+    links = tuple(file.link_to(path, folder, origin) for path in paths)
+    name = "The scan" if origin.gives_away(origin.name) else origin.name
+    work = Work(
+        Mode.of(problem.settings),
+        SavedSource(name, links, file.content_hash(paths) if _as_opened(origin) else ""),
+        run,
+        _with_paths(problem.settings, lambda path: file.link_to(Path(path), folder, origin)),
+    )
+    if snapshot:
+        centers = as_centers(problem.to_original(snapshot.centers))
+        looks = presentation.names, presentation.colours
+        result = SavedResult(problem.columns, centers, snapshot.iteration, snapshot.stop, *looks)
+        work = replace(work, result=result, model=problem.model(snapshot))
+    if isinstance(source, Table) and origin.kind == "generated":
+        work = replace(work, points=points_of(source).tolist())
+    try:
+        file.write_fields(target, vars(work), problem.inputs)
+    except BaseException:
+        if beside:
+            beside.unlink(missing_ok=True)
+        raise
+
+
+def read_work(path: Path) -> Work:
+    with reading(path, "saved work"):
+        work = msgspec.convert(file.read_fields(path), Work)
+        types = work.mode.module("settings")
+        settings = msgspec.convert(work.settings, types.Settings)
+        if not 1 <= work.run.k <= work.mode.max_k or not 0 <= work.run.seed <= MAX_SEED:
+            raise InputError("its K or its seed is out of range. Save the work again.")
+        model = msgspec.convert(work.model, types.Model) if work.result else None
+        # A palette is whole in itself. The other models repeat the centres that have the names.
+        if work.result and work.mode is not Mode.COMPRESS:
+            _check_model(model, work.result)
+        return replace(
+            work,
+            settings=_with_paths(settings, lambda link: str(file.follow(link, path.parent))),
+            model=model,
+        )
+
+
+def apply_work(
+    work: Work, path: Path, output: Path | None, *, force: bool
+) -> tuple[dict[str, object], list[str], list[str]]:
+    """The saved result on another file: its JSON fields, its lines of text, and notes."""
+    if work.result is None:
+        raise InputError("That work has no result to apply. Open it, press Run, and save it again.")
+    applied: tuple[dict[str, object], list[str], list[str]] = work.mode.module("apply").apply(
+        work.model, work.settings, work.presentation, path, output, force
+    )
+    return applied
+
+
+def _check_model(model: Any, result: SavedResult) -> None:
+    if model.centers != result.centers or not model.can_scale(len(result.columns)):
+        raise ValueError("its model does not match its result")
+
+
+def _as_opened(origin: Origin) -> bool:
+    """If the file has changed since, no hash is saved, so that reopening notices."""
+    try:
+        return origin.kind == "pasted" or (
+            bool(origin.paths) and Origin.of(*origin.paths).modified == origin.modified
+        )
+    except OSError:
+        return False
+
+
+def _with_paths(settings: Any, convert: Callable[[str], str]) -> Any:
+    changes: dict[str, object] = {}
+    for field in fields(settings):
+        value = getattr(settings, field.name)
+        if value and field.name.endswith("_path"):
+            changes[field.name] = convert(value)
+        elif field.name.endswith("_paths"):
+            changes[field.name] = tuple(map(convert, value))
+    return replace(settings, **changes)
+
+
+def _write_pasted(source: Source, work: Path) -> Path:
+    suffix = ".png" if isinstance(source, Picture) else ".tsv"
+    names = (f"{work.stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
+    target = next(path for path in map(work.with_name, names) if not path.exists())
+    if isinstance(source, Picture):
+        from PIL import Image
+
+        with writing(target) as scratch:
+            Image.fromarray(source.pixels).save(scratch, "PNG", compress_level=3)
+    elif isinstance(source, Table):
+        from kmeans_studio.files.tables.read import write_pasted
+
+        write_pasted(source, target)
+    return target

@@ -1,0 +1,1 @@
+"""The panels and pages for a table's segments."""

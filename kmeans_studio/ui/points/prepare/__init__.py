@@ -1,0 +1,1 @@
+"""The panels for how a table is read and prepared."""

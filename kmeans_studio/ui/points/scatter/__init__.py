@@ -1,0 +1,1 @@
+"""The scatter and its gestures."""

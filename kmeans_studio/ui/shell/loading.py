@@ -1,0 +1,163 @@
+"""How work arrives: files, saved work, samples, lessons and the clipboard."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QImage
+
+from kmeans_studio.errors import InputError
+from kmeans_studio.files import images, scans, tables
+from kmeans_studio.files.origin import Origin
+from kmeans_studio.jobs.labels import ClusterLabels, default_colour
+from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.problem import Problem, Source
+from kmeans_studio.jobs.recipe import Recipe
+from kmeans_studio.jobs.samples.catalogue import (
+    PRESETS_BY_TITLE,
+    Lesson,
+    sample_recipe,
+    sample_source,
+)
+from kmeans_studio.jobs.sources import modes_for, open_source
+from kmeans_studio.ui.model.player import Goal
+from kmeans_studio.ui.model.state import Continuation, State
+
+WORK_FILTER = "Saved work (*.kmeans)"
+
+
+def _patterns(*suffixes: str) -> str:
+    return " ".join(f"*{suffix}" for suffix in suffixes)
+
+
+_TABLES = _patterns(*tables.SUFFIXES, *tables.ARRAY_SUFFIXES)
+FILTERS = (
+    f"Everything that opens (*.kmeans {_TABLES} {_patterns(*images.SUFFIXES, *scans.SUFFIXES)})",
+    f"Tables ({_TABLES})",
+    f"Pictures ({_patterns(*images.SUFFIXES)})",
+    f"Scans ({_patterns(*scans.SUFFIXES)})",
+    WORK_FILTER,
+    "All files (*)",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    """Everything below makes one of these on the opening worker."""
+
+    state: State
+    goal: Goal | int
+    problem: Problem[Any, Any] | None = None
+    notes: tuple[str, ...] = ()
+    saved_at: Path | None = None
+    many: tuple[Path, ...] = ()
+
+
+def fresh(source: Source, mode: Mode | None = None, recipe: Recipe[Any] | None = None) -> Arrival:
+    mode = mode or modes_for(source)[0]
+    state = State(mode, source, recipe or mode.default_recipe())
+    return Arrival(state, Goal.WAIT if mode is Mode.POINTS else Goal.END)
+
+
+def from_paths(paths: Sequence[Path]) -> Arrival:
+    if paths[0].suffix.lower() == ".kmeans":
+        return from_work(paths[0])
+    if len(paths) == 1 and not paths[0].is_dir():
+        return fresh(open_source(paths))
+    if scans.is_scan(paths[0]):
+        one_each = paths[0].name.lower().endswith(scans.recognise.NIFTI_SUFFIXES)
+        arrival = fresh(open_source(paths[:1] if one_each else paths))
+        return replace(arrival, many=tuple(paths) if one_each else ())
+    return replace(_first_of(paths), many=tuple(paths))
+
+
+def _first_of(paths: Sequence[Path]) -> Arrival:
+    from kmeans_studio.jobs.compress.targets import find_pictures
+
+    failures = []
+    for path in find_pictures(paths):
+        try:
+            source = open_source([path])
+        except InputError as error:
+            failures.append(error)
+        else:
+            return fresh(source, Mode.COMPRESS if Mode.COMPRESS in modes_for(source) else None)
+    raise (
+        failures[0]
+        if failures
+        else InputError(f"{paths[0].name} holds no pictures and no DICOM. Open a file instead.")
+    )
+
+
+def from_work(path: Path, moved_to: Path | None = None) -> Arrival:
+    from kmeans_studio.jobs.work.reopen import reopen
+
+    found = reopen(path, moved_to)
+    work, problem, marks = found.work, found.problem, found.marks and _reshaped(found.marks)
+    arrival = fresh(problem.source, work.mode, Recipe(work.run, work.settings))
+    state, goal = replace(arrival.state, columns=problem.columns, marks=marks), arrival.goal
+    if marks and work.result:
+        centers = work.result.centers
+        run = replace(work.run, k=len(centers), placed=centers, restarts=1, improve=False)
+        past = (marks.snapshot,) if marks.snapshot.stop else ()
+        leg = Continuation(run, past, tuple(marks.snapshot.ids.tolist()), work.result.iteration)
+        state, goal = replace(state, leg=leg), 0
+    elif work.result:
+        state = replace(state, columns=work.result.columns).fitted_to(problem)
+    return Arrival(state, goal, problem, found.notes, path.absolute())
+
+
+def _reshaped(marks: ClusterLabels) -> ClusterLabels:
+    """Only colours are saved. Each usual one gets back the marker shape that goes with it."""
+    colours = marks.presentation().colours
+    usual = [default_colour(at) for at in range(len(colours))]
+    if sorted(colours) != sorted(set(usual)):
+        return marks
+    ids = np.array([usual.index(colour) for colour in colours])
+    return replace(marks, snapshot=replace(marks.snapshot, ids=ids))
+
+
+def from_sample(name: str) -> Arrival:
+    arrival, preset = (
+        fresh(sample_source(name), recipe=sample_recipe(name)),
+        PRESETS_BY_TITLE.get(name),
+    )
+    return replace(arrival, notes=(preset.teaches,) if preset else ())
+
+
+def from_lesson(lesson: Lesson) -> Arrival:
+    arrival = fresh(sample_source(lesson.sample), lesson.mode, lesson.recipe)
+    advice = "The start is set. Press Step to follow each iteration, or Run to watch them all."
+    return replace(arrival, goal=Goal.START, notes=(advice,))
+
+
+def local_paths(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+def from_mime(data: QMimeData) -> Callable[[], Arrival] | None:
+    """For pasted or dropped content. A spreadsheet offers its cells as a picture too: text wins."""
+    text = data.text()
+    if "\n" in text.strip() or (text.strip() and not data.hasImage() and not data.hasUrls()):
+        return partial(_from_text, text)
+    return partial(_from_image, QImage(data.imageData())) if data.hasImage() else None
+
+
+def _from_text(text: str) -> Arrival:
+    from kmeans_studio.files.tables.read import table_from_text
+
+    return fresh(table_from_text(text))
+
+
+def _from_image(image: QImage) -> Arrival:
+    from kmeans_studio.files.images.pixels import picture_from_array
+
+    if image.isNull():
+        raise InputError("The clipboard's picture can't be read. Copy it again, or open its file.")
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
+    return fresh(picture_from_array(pixels.copy(), Origin("Pasted picture", "pasted")))

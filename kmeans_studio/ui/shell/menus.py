@@ -1,0 +1,209 @@
+"""The window's actions, and the menus and top bar that show them."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QFrame, QMenu, QToolButton
+
+from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
+from kmeans_studio.ui.shell import preferences
+from kmeans_studio.ui.shell.help import show_about, show_shortcuts
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.controls import (
+    ElidedLabel,
+    Segmented,
+    action,
+    caption,
+    divider,
+    row,
+    tool,
+)
+
+if TYPE_CHECKING:
+    from kmeans_studio.ui.shell.window import MainWindow
+
+_THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
+
+
+class Commands(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        history, saver, opener = window.document.history, window.saver, window.opener
+        table = (
+            ("open", "&Open…", opener.ask, "folder-open-outline", "Ctrl+O"),
+            ("open_folder", "Open &folder…", opener.ask_folder, "", "Ctrl+Shift+O"),
+            ("home", "&Close", opener.close_work, "home-outline", "Ctrl+W"),
+            ("save", "&Save", saver.save, "content-save-outline", "Ctrl+S"),
+            ("save_as", "Save &as…", partial(saver.save, ask=True), "", "Ctrl+Shift+S"),
+            ("export", "&Export…", self._export_first, "export-variant", "Ctrl+E"),
+            ("apply", "A&pply saved work to a file…", saver.apply, "", ""),
+            ("quit", "&Quit", window.close, "", "Ctrl+Q"),
+            ("undo", "&Undo", history.undo, "undo", "Ctrl+Z"),
+            ("redo", "&Redo", history.redo, "redo", "Ctrl+Shift+Z Ctrl+Y"),
+            ("copy", "&Copy", window.copy, "content-copy", "Ctrl+C"),
+            ("paste", "&Paste cells or a picture", opener.paste, "content-paste", "Ctrl+V"),
+            ("switch", "Switch Compress and Seg&ment", window.switch_mode, "", "Ctrl+M"),
+            ("next_panel", "Go to the next &panel", window.sidebar.cycle, "", "F6"),
+            ("focus_view", "Go to the &view", window.focus_view, "", "Shift+F6"),
+            ("shortcuts", "&Keyboard shortcuts", self._show_shortcuts, "keyboard-outline", "F1"),
+            ("about", "&About k-means Studio", partial(show_about, window), "", ""),
+        )
+        self.named: dict[str, QAction] = {}
+        for name, text, slot, icon, keys in table:
+            self.named[name] = action(window, text, slot, icon=icon, keys=tuple(keys.split()))
+            self.named[name].setObjectName(name)
+        self.named["home"].setToolTip("Close this work, and go to the lessons and samples")
+        self.export_menu = QMenu("E&xport as", window)
+        self.export_menu.aboutToShow.connect(self._list_exports)
+        self._recent = QMenu("Open &recent", window)
+        self._recent.aboutToShow.connect(self._list_recent)
+        self._menus: dict[str, QMenu] = {}
+        self._build_menus()
+        self.bar = self._build_bar()
+
+    def refresh(self) -> None:
+        document, named = self._window.document, self.named
+        state, history = document.state, document.history
+        modes = self._window.modes()
+        for name, enabled in (
+            *(("home", state), ("copy", state), ("next_panel", state), ("focus_view", state)),
+            *(("save", document.problem), ("save_as", document.problem)),
+            *(("undo", history.canUndo()), ("redo", history.canRedo())),
+            *(("export", document.result), ("switch", len(modes) > 1)),
+        ):
+            named[name].setEnabled(bool(enabled))
+        for name, verb in (("undo", history.undoText()), ("redo", history.redoText())):
+            named[name].setText(f"&{name.title()} {verb[:1].lower()}{verb[1:]}".strip())
+            named[name].setIconText(name.title())
+            named[name].setToolTip(named[name].text().replace("&", ""))
+        self.export_menu.setEnabled(document.snapshot is not None)
+        self._export_button.setEnabled(document.snapshot is not None)
+        self._export_button.setToolTip("" if document.snapshot else "Press Run first")
+        for mode, choice in self.modes.buttons.items():
+            choice.setEnabled(mode in modes)
+        if state:
+            self.modes.select(state.mode)
+            self._name.setText(state.source.origin.name)
+
+    def list_tools(self, commands: list[QAction]) -> None:
+        menu = self._menus["Tools"]
+        for old in menu.actions():
+            menu.removeAction(old)
+        menu.addActions(commands)
+        menu.menuAction().setVisible(bool(commands))
+
+    def _build_menus(self) -> None:
+        window, run = self._window, self._window.run_bar
+        samples, themes = QMenu("Open a sa&mple", window), QMenu("&Theme", window)
+        for lesson in LESSONS:
+            samples.addAction(
+                action(window, f"Lesson: {lesson.title}", partial(window.opener.lesson, lesson))
+            )
+        samples.addSeparator()
+        samples.addActions(
+            [action(window, name, partial(window.opener.sample, name)) for name in SAMPLES]
+        )
+        group = QActionGroup(self)
+        for choice, title in _THEMES.items():
+            command = action(window, title, partial(window.set_theme, choice), checkable=True)
+            command.setChecked(choice == preferences.recall().theme)
+            themes.addAction(group.addAction(command))
+        menus: dict[str, tuple[str | QAction | QMenu | None, ...]] = {
+            "File": (
+                *("open", "open_folder", self._recent, samples, None, "save", "save_as", "apply"),
+                *(None, "export", self.export_menu, None, "home", "quit"),
+            ),
+            "Edit": ("undo", "redo", None, "copy", "paste"),
+            "Run": (
+                *(run.run, run.pause, run.step, run.back, run.reset, run.half_steps, None),
+                *(run.random, run.improve, run.more, run.fewer, None, window.status_line.cancel),
+            ),
+            "Tools": (),
+            "View": ("switch", "next_panel", "focus_view", None, themes),
+            "Help": ("shortcuts", "about"),
+        }
+        for title, entries in menus.items():
+            menu = self._menus[title] = QMenu(f"&{title}", window)
+            window.menuBar().addMenu(menu)
+            for entry in entries:
+                if entry is None:
+                    menu.addSeparator()
+                elif isinstance(entry, QMenu):
+                    menu.addMenu(entry)
+                else:
+                    menu.addAction(self.named[entry] if isinstance(entry, str) else entry)
+
+    def _build_bar(self) -> QFrame:
+        named = self.named
+        self._name = ElidedLabel("heading")
+        self.modes = Segmented({mode: mode.title() for mode in Mode})
+        self.modes.chosen.connect(self._choose_mode)
+        hints = (
+            "Cluster the rows of a table",
+            "Cut a picture to K colours",
+            "Split a picture or scan",
+        )
+        for choice, hint in zip(self.modes.buttons.values(), hints, strict=True):
+            choice.setToolTip(hint)
+        self._export_button = QToolButton()
+        self._export_button.setText("Export")
+        self._export_button.setIcon(theme.icon("export-variant", "on_accent"))
+        self._export_button.setProperty("role", "primary")
+        self._export_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._export_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._export_button.setMenu(self.export_menu)
+        left = row(tool(named["home"], text=False), tool(named["open"]), divider(), self._name)
+        left.setStretchFactor(self._name, 1)
+        right = row(None, *(tool(named[name], text=False) for name in ("undo", "redo")), divider())
+        right.addWidget(tool(named["save"]))
+        right.addWidget(self._export_button)
+        layout = row(left, self.modes, right, margin=6, spacing=12)
+        layout.setStretch(0, 1)
+        layout.setStretch(2, 1)
+        bar = QFrame()
+        bar.setObjectName("top")
+        bar.setLayout(layout)
+        return bar
+
+    def _choose_mode(self) -> None:
+        state = self._window.document.state
+        if state and self.modes.value is not state.mode:
+            self._window.switch_mode()
+
+    def _export_first(self) -> None:
+        if offered := self._window.saver.exports(self._window.workspace):
+            self._window.saver.export(offered[0])
+
+    def _list_exports(self) -> None:
+        self.export_menu.clear()
+        saver = self._window.saver
+        for export in saver.exports(self._window.workspace):
+            entry = action(
+                self.export_menu, caption(export.title) + "…", partial(saver.export, export)
+            )
+            self.export_menu.addAction(entry)
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        opener = self._window.opener
+        for path in opener.recent():
+            self._recent.addAction(
+                action(self._recent, caption(path.name), partial(opener.files, [path]))
+            )
+        self._recent.addSeparator()
+        self._recent.addAction(action(self._recent, "Clear this list", opener.forget_recent))
+
+    def forget_exports(self) -> None:
+        """The menu's entries hold the data that they would write."""
+        self.export_menu.clear()
+
+    def _show_shortcuts(self) -> None:
+        menus = {title: menu.actions() for title, menu in self._menus.items()}
+        workspace = self._window.workspace
+        show_shortcuts(self._window, menus, workspace.view_keys if workspace else {})

@@ -1,0 +1,133 @@
+"""A rail of buttons, the panel that one of them shows, and the cost curve."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QFrame,
+    QScrollArea,
+    QStackedWidget,
+    QToolButton,
+    QWidget,
+)
+
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.controls import column, row
+from kmeans_studio.ui.widgets.workspace import Panel
+
+if TYPE_CHECKING:
+    from kmeans_studio.ui.shell.panels.cost_curve import CostCurve
+
+RAIL_WIDTH = 68
+
+
+class Sidebar(QWidget):
+    switched = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.current: Panel | None = None
+        self.buttons: dict[Panel, QToolButton] = {}
+        self._document = document
+        self._offered: Sequence[Panel] = ()
+        self._pages: dict[Panel, QScrollArea] = {}
+        self._missed: dict[Panel, Change] = {}
+        self._stack = QStackedWidget()
+        self._waiting = QWidget(self)
+        self._waiting.hide()
+        self._group = QButtonGroup(self)
+        self._rail = column(None, margin=4, spacing=2)
+        rail = QFrame()
+        rail.setObjectName("rail")
+        rail.setFixedWidth(RAIL_WIDTH)
+        rail.setLayout(self._rail)
+        self._column = column(self._stack, spacing=0)
+        self.setLayout(row(self._column, rail, spacing=0))
+        self.setMinimumWidth(300 + RAIL_WIDTH)
+
+    @cached_property
+    def cost_curve(self) -> "CostCurve":
+        """Made with the first work, so that the window can appear before pyqtgraph has loaded."""
+        from kmeans_studio.ui.shell.panels.cost_curve import CostCurve
+
+        curve = CostCurve(self._document)
+        self._column.addWidget(curve)
+        return curve
+
+    def offer(self, panels: Sequence[Panel], first: Panel) -> None:
+        """Show the panels of newly opened work."""
+        self._offered = panels
+        for index, panel in enumerate(panels):
+            if panel not in self.buttons:
+                self._adopt(panel)
+            self._rail.insertWidget(index, self.buttons[panel])
+            self._missed[panel] = Change.ALL
+        self._list_wanted()
+        self.show_panel(first)
+
+    def show_panel(self, panel: Panel) -> None:
+        self.current = panel
+        self.buttons[panel].setChecked(True)
+        if panel not in self._pages:
+            page = self._pages[panel] = QScrollArea(widgetResizable=True)
+            page.setWidget(panel)
+            page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self._stack.addWidget(page)
+        self._stack.setCurrentWidget(self._pages[panel])
+        self.cost_curve.setVisible(not panel.tall)
+        self._catch_up()
+        self.switched.emit()
+
+    def cycle(self) -> None:
+        """Show the next panel and put the keyboard in it."""
+        wanted = [panel for panel in self._offered if panel.wanted()]
+        if self.current in wanted:
+            self.show_panel(wanted[(wanted.index(self.current) + 1) % len(wanted)])
+            self.current.setFocus()
+            self.focusNextChild()
+            # A panel that is still filling has no control yet, and the next one is far away.
+            if not self.current.isAncestorOf(self.window().focusWidget()):
+                self.current.setFocus()
+
+    def refresh(self, change: Change) -> None:
+        for panel in self._offered:
+            self._missed[panel] |= change
+        self._list_wanted()
+        if self.current and not self.current.wanted():
+            self.show_panel(next(panel for panel in self._offered if panel.wanted()))
+        self._catch_up()
+        self.cost_curve.refresh(change)
+
+    def clear(self) -> None:
+        for panel in self._offered:
+            panel.clear()
+        self._offered, self.current = (), None
+
+    def _list_wanted(self) -> None:
+        for panel, choice in self.buttons.items():
+            choice.setVisible(panel in self._offered and panel.wanted())
+
+    def _catch_up(self) -> None:
+        if self.current and (change := self._missed[self.current]):
+            self._missed[self.current] = Change(0)
+            self.current.refresh(change)
+
+    def _adopt(self, panel: Panel) -> None:
+        # Laying a panel out is slow, so it waits here until it is first shown.
+        panel.setParent(self._waiting)
+        choice = self.buttons[panel] = QToolButton()
+        choice.setCheckable(True)
+        choice.setIconSize(QSize(20, 20))
+        choice.setText(panel.title)
+        choice.setIcon(theme.icon(panel.icon))
+        choice.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        choice.setFixedWidth(RAIL_WIDTH - 9)
+        choice.clicked.connect(partial(self._on_clicked, panel))
+        self._group.addButton(choice)
+
+    def _on_clicked(self, panel: Panel, *_: object) -> None:
+        self.show_panel(panel)

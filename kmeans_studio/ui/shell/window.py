@@ -1,0 +1,290 @@
+"""The main window: lays out the parts, and passes the document's changes to those on screen."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDropEvent,
+    QIcon,
+    QKeyEvent,
+)
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QMainWindow,
+    QSplitter,
+    QStackedWidget,
+    QTableView,
+    QWidget,
+)
+
+from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.sources import modes_for
+from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.model.player import Goal
+from kmeans_studio.ui.model.state import State
+from kmeans_studio.ui.shell import loading, preferences
+from kmeans_studio.ui.shell.menus import Commands
+from kmeans_studio.ui.shell.opener import Opener
+from kmeans_studio.ui.shell.panels.banner import Banner
+from kmeans_studio.ui.shell.panels.centres import CentresPanel
+from kmeans_studio.ui.shell.panels.restarts import RestartsPanel
+from kmeans_studio.ui.shell.panels.run_bar import RunBar
+from kmeans_studio.ui.shell.panels.sidebar import RAIL_WIDTH, Sidebar
+from kmeans_studio.ui.shell.panels.status import StatusLine
+from kmeans_studio.ui.shell.saving import Saver
+from kmeans_studio.ui.shell.welcome import Welcome
+from kmeans_studio.ui.shell.workspace_stack import WorkspaceStack
+from kmeans_studio.ui.widgets import theme
+from kmeans_studio.ui.widgets.controls import column
+from kmeans_studio.ui.widgets.grid import Grid
+from kmeans_studio.ui.widgets.workspace import Panel, Workspace
+
+_LEAST_SIZE = QSize(980, 520)
+_LEAST_VIEW = 610
+_FIRST_SIZE = QSize(1320, 820)
+# The title bar and borders, whose size is unknown until the window is shown.
+_FRAME = QSize(8, 36)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_theme(None)
+        self.setWindowIcon(QIcon(theme.resource("icon.svg")))
+        self.setAcceptDrops(True)
+        self.setMinimumSize(_LEAST_SIZE)
+        document = self.document = Document(self)
+        self.workspace: Workspace | None = None
+        self._noted: tuple[str, ...] = ()
+        self._may_close = False
+        self.saver = Saver(document, self)
+        self.opener = Opener(document, self.saver, self)
+        self.run_bar = RunBar(document, self)
+        self.status_line = StatusLine(document, self)
+        self.sidebar = Sidebar(document)
+        self.centres, self.restarts = CentresPanel(document), RestartsPanel(document)
+        self.commands = Commands(self)
+        self.welcome = Welcome(self.commands.named["open"], document.workers.views)
+        self._lay_out()
+        self.banner = Banner(self)
+        self._connect()
+        self._restore()
+        self._list_recent()
+        self._refresh(Change.ALL)
+
+    def modes(self) -> tuple[Mode, ...]:
+        return modes_for(self.document.state.source) if self.document.state else ()
+
+    def switch_mode(self) -> None:
+        """Between Compress and Segment, each coming back as it was left."""
+        state = self.document.state
+        others = [mode for mode in self.modes() if state and mode is not state.mode]
+        if state and others and self._views.ready(others[0], self.switch_mode):
+            kept, self.saver.other_mode = self.saver.other_mode, state
+            if kept is None or kept.mode is not others[0]:
+                kept = State(others[0], state.source, others[0].default_recipe())
+            self.document.commit(f"Switch to {kept.mode.title()}", kept, Goal.END)
+
+    def set_theme(self, choice: str | None) -> None:
+        """None applies the remembered choice."""
+        if choice:
+            preferences.remember(theme=choice)
+        theme.apply(preferences.recall().theme)
+        if self.centralWidget():
+            self.document.announce(Change.THEME)
+
+    def copy(self) -> None:
+        focused = QApplication.focusWidget()
+        if isinstance(focused, Grid):
+            focused.copy()
+        elif self.workspace and self.workspace.copy() is False:
+            self.centres.refresh(Change.ALL)
+            self.centres.table.copy()
+
+    def focus_view(self) -> None:
+        if self.workspace:
+            self.workspace.main_view().setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        # Space runs, except where the keyboard needs it to press, tick or open something.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            pressable = isinstance(self.focusWidget(), QAbstractButton | QTableView | QComboBox)
+            if pressable and event.key() == Qt.Key.Key_Space:
+                event.accept()
+                return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.banner.hide()
+        super().keyPressEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        data = event.mimeData()
+        if event.source() is None and (loading.local_paths(data) or data.hasImage()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.welcome.set_hot(True)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.welcome.set_hot(False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.welcome.set_hot(False)
+        paths = loading.local_paths(event.mimeData())
+        if not (paths and self.workspace and self.workspace.intercept(paths)):
+            self.opener.content(event.mimeData())
+        # Accepting a proposed move would have the file manager delete the original.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        exports = self.document.workers.exports
+        if not self._may_close:
+            self.opener.after_asking(self.saver.unsaved, self._allow_closing)
+        if self._may_close and exports.jobs:
+            self.banner.tell(f"{exports.jobs[0].doing}. The window closes when that is done.")
+        if not self._may_close or exports.jobs:
+            event.ignore()
+            return
+        geometry, speed = bytes(self.saveGeometry().data()), self.run_bar.speed.value()
+        preferences.remember(geometry=geometry, extra_width=self._extra_width, speed=speed)
+        self.document.workers.close()
+
+    def _allow_closing(self) -> None:
+        self._may_close = True
+
+    def _close_if_waiting(self) -> None:
+        if self._may_close:
+            self.close()
+
+    def _lay_out(self) -> None:
+        self._views = WorkspaceStack(self.document, self.sidebar)
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._splitter.addWidget(self._views)
+        self._splitter.addWidget(self.sidebar)
+        self._splitter.setStretchFactor(0, 1)
+        self._studio = QWidget()
+        layout = column(self.commands.bar, self._splitter, self.run_bar, spacing=0)
+        layout.setStretchFactor(self._splitter, 1)
+        self._studio.setLayout(layout)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._studio)
+        self.setCentralWidget(self._pages)
+        self.setStatusBar(self.status_line)
+
+    def _connect(self) -> None:
+        document, opener, welcome = self.document, self.opener, self.welcome
+        document.changed.connect(self._refresh)
+        document.told.connect(self.banner.tell)
+        document.refused.connect(self._refuse)
+        document.workers.exports.idle.connect(self._close_if_waiting)
+        opener.arrived.connect(self._open)
+        opener.remedy.connect(self.banner.offer)
+        opener.recent_changed.connect(self._list_recent)
+        welcome.lesson_chosen.connect(opener.lesson)
+        welcome.sample_chosen.connect(opener.sample)
+        welcome.file_chosen.connect(self._open_recent)
+        self.saver.saved.connect(self._show_title)
+        self.run_bar.entered.connect(self.focus_view)
+        for command in (self.run_bar.step, self.run_bar.run):
+            command.triggered.connect(self.banner.make_way)
+        self.sidebar.switched.connect(self._size_sidebar)
+        self._splitter.splitterMoved.connect(self._remember_sidebar)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+
+    def _restore(self) -> None:
+        known = preferences.recall()
+        self.resize((self.screen().availableSize() - _FRAME).boundedTo(_FIRST_SIZE))
+        self.restoreGeometry(known.geometry)
+        self._extra_width = known.extra_width
+        if known.speed is not None:
+            self.run_bar.speed.setValue(known.speed)
+
+    def _follow_system(self) -> None:
+        self.set_theme(None)
+
+    def _refuse(self, message: str) -> None:
+        self._may_close = False
+        self.banner.refuse(message)
+
+    def _open_recent(self, path: Path) -> None:
+        self.opener.files([path])
+
+    def _list_recent(self) -> None:
+        self.welcome.list_recent(self.opener.recent())
+
+    def _open(self, arrival: loading.Arrival | None) -> None:
+        if arrival and not self._views.ready(arrival.state.mode, partial(self._open, arrival)):
+            return
+        self.banner.hide()
+        self.saver.other_mode, self._noted = None, ()
+        if arrival is None:
+            self.saver.begin(None, None)
+            self.document.open(None)
+            return
+        self.saver.begin(arrival.state, arrival.saved_at)
+        self.document.open(arrival.state, arrival.goal, arrival.problem)
+        if arrival.notes:
+            self.banner.tell(" ".join(arrival.notes))
+        if arrival.many and self.workspace:
+            self.workspace.take_many(list(arrival.many))
+
+    def _refresh(self, change: Change) -> None:
+        if Change.OPENED in change:
+            self._mount()
+        self.run_bar.refresh()
+        self.status_line.refresh()
+        self.commands.refresh()
+        if self.workspace:
+            self.workspace.refresh(change)
+            self.sidebar.refresh(change)
+        self._show_title()
+        problem = self.document.problem
+        if Change.PROBLEM in change and problem:
+            news = [note for note in problem.notes if note not in self._noted]
+            self._noted = problem.notes
+            if news and not self.banner.isVisible():
+                self.banner.tell(" ".join(news))
+
+    def _mount(self) -> None:
+        state = self.document.state
+        self.commands.forget_exports()
+        self.sidebar.clear()
+        if self.workspace:
+            self.workspace.clear()
+        self.workspace = None
+        if state:
+            workspace = self.workspace = self._views.built[state.mode]
+            self._views.setCurrentWidget(workspace)
+            panels = [*workspace.panels, self.centres, self.restarts]
+            self.sidebar.offer(panels, workspace.first_panel() or self.centres)
+        self.commands.list_tools(self.workspace.commands if self.workspace else [])
+        self._pages.setCurrentWidget(self._studio if state else self.welcome)
+        self.banner.float_over(self._views if state else self.welcome)
+        self._size_sidebar()
+        self.focus_view()
+
+    def _show_title(self) -> None:
+        state, path = self.document.state, self.saver.path
+        name = path.name if path else state.source.origin.name if state else ""
+        self.setWindowTitle(f"{'• ' * self.saver.unsaved}{name}{' — ' * bool(name)}k-means Studio")
+
+    def _usual_width(self, panel: Panel) -> int:
+        return min(panel.preferred_width + RAIL_WIDTH, self.width() - _LEAST_VIEW)
+
+    def _size_sidebar(self) -> None:
+        if panel := self.sidebar.current:
+            width = self._usual_width(panel) + self._extra_width
+            self._splitter.setSizes([self.width() - width, width])
+
+    def _remember_sidebar(self) -> None:
+        if panel := self.sidebar.current:
+            self._extra_width = self.sidebar.width() - self._usual_width(panel)

@@ -1,1 +1,0 @@
-"""The panels for a table's reading, columns and segments."""

@@ -1,0 +1,89 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+import pytest
+
+import kmeans_studio as ks
+from kmeans_studio.engine import distinct
+from kmeans_studio.engine.kernels import jit
+from kmeans_studio.progress import Cancelled, listening
+from tests.engine import reference
+
+WIDE = reference.blobs(120_000, 6, 12, spread=1.5, dtype=np.float32)
+PIXELS = np.random.default_rng(0).integers(0, 90, (300_000, 3), np.uint8)
+
+
+def bits(points):
+    result = ks.fit(points, 12, max_iter=20, seed=3)
+    return result.centers.tobytes(), result.labels.tobytes(), result.inertia
+
+
+@pytest.mark.parametrize("points", [WIDE, PIXELS], ids=["floats", "pixels"])
+def test_the_same_bits_on_any_number_of_cores_and_threads(points, monkeypatch):
+    expected = bits(points)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(bits, [points, points])) == [expected, expected]
+    for count in (1, 7):
+        for module in (jit, distinct):
+            monkeypatch.setattr(module, "cores", lambda count=count: count)
+        assert bits(points) == expected
+
+
+def test_a_listener_can_cancel_a_fit():
+    calls = []
+
+    def cancel_soon(doing, fraction):
+        calls.append(doing)
+        if len(calls) == 30:
+            raise Cancelled
+
+    with listening(cancel_soon), pytest.raises(Cancelled):
+        ks.fit(WIDE, 12)
+
+
+def test_chunks_may_nest_and_pass_on_errors():
+    def inner(start, stop):
+        return sum(jit.map_chunks(lambda a, b: b - a, stop - start, 3))
+
+    assert jit.map_chunks(inner, 25, 10) == [10, 10, 5]
+    with pytest.raises(ZeroDivisionError):
+        jit.map_chunks(lambda start, stop: 1 / (start - 7), 20, 1)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_use_the_pool():
+    script = """
+import os
+from kmeans_studio.engine.kernels.jit import map_chunks
+map_chunks(max, 9, 1)
+if not os.fork():
+    os._exit(sum(map_chunks(min, 9, 1)))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"36"
+
+
+def test_a_kernel_says_that_it_compiles_only_the_first_time(tmp_path, monkeypatch):
+    def triple(value):
+        return 3 * value
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    said = []
+    with listening(lambda doing, fraction: said.append(doing)):
+        assert [jit.kernel(triple)(2) for _ in range(2)] == [6, 6]
+    assert said == ["Compiling for this computer, once"]
+
+
+def test_kernels_work_where_no_folder_is_writable(monkeypatch):
+    def refuse(*args, **options):
+        raise PermissionError
+
+    def double(value):
+        return 2 * value
+
+    monkeypatch.setattr(os, "makedirs", refuse)
+    assert jit.kernel(double)(21) == 42
