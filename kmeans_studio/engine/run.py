@@ -1,23 +1,26 @@
 """Runs a plan, as a stream of snapshots."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
-from dataclasses import replace
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.engine import seeding
-from kmeans_studio.engine.checks import checked
-from kmeans_studio.engine.dataset import Dataset, frozen
+from kmeans_studio.engine.dataset import Dataset, frozen, magnitude, numbers
 from kmeans_studio.engine.distinct import MAX_VALUES
 from kmeans_studio.engine.exact import optimum
 from kmeans_studio.engine.lloyd import Centers, Lloyd
 from kmeans_studio.engine.plan import Plan, Start
-from kmeans_studio.engine.recorder import SnapshotRecorder
-from kmeans_studio.engine.sampling import stand_in
 from kmeans_studio.engine.search import beyond_doubt, breathe_in, breathe_out, nudged, succeeding
+from kmeans_studio.engine.seeding import coreset
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
+from kmeans_studio.errors import InputError
+from kmeans_studio.limits import MAX_K
 
 
 def snapshots(dataset: Dataset, plan: Plan) -> Iterator[Snapshot]:
@@ -105,11 +108,11 @@ class Runner:
         if start == "best" and self.solvable:
             return (yield from self._exact())
         k = self.plan.k
-        sample = stand_in(self.dataset, k, self.rng) if start == "best" else self.dataset
-        picks = _SEEDERS.get(start, seeding.plus_plus)(sample, self.pins, k, self.rng)
+        sample = coreset(self.dataset, k, self.rng) if start == "best" else self.dataset
+        picks = _SEEDERS.get(start, seeding.kmeans_plus_plus)(sample, self.pins, k, self.rng)
         if len(picks) < k and sample is not self.dataset:
             sample = self.dataset
-            picks = seeding.plus_plus(sample, picks, k, self.rng)
+            picks = seeding.kmeans_plus_plus(sample, picks, k, self.rng)
         centers = self._numbered(picks)
         if start not in _SEEDERS:
             yield from self.recorder.show_picks(centers)
@@ -156,7 +159,7 @@ class Runner:
         if self.solvable:
             self.recorder.iteration += 1
             return (yield from self._exact(lloyd.centers))
-        sample = stand_in(self.dataset, self.plan.k, self.rng)
+        sample = coreset(self.dataset, self.plan.k, self.rng)
         found = yield from self._search(Lloyd(sample, lloyd.centers))
         polished = yield from self._finish(found)
         return polished if polished.cost < lloyd.cost else lloyd
@@ -204,7 +207,7 @@ class Runner:
         # Small data has many shallow minima, and fresh starts on it cost next to nothing.
         affordable = min(_SMALL // k // 10, _FRESH_NUMBERS // best.dataset.points.size)
         for _ in range(min(_FRESH_STARTS, affordable)):
-            picks = seeding.plus_plus(best.dataset, self.pins, k, self.rng)
+            picks = seeding.kmeans_plus_plus(best.dataset, self.pins, k, self.rng)
             rival = Lloyd(best.dataset, self._numbered(picks))
             deque(rival.descend(self.plan.max_iter, self.tolerance), maxlen=0)
             if rival.cost < best.cost * (1 - 1e-9):
@@ -243,4 +246,107 @@ class Runner:
         start, end = self.polished_from, self.recorder.snapshot(lloyd)
         return Attempt(
             frozen(start.at[start.order()] / self.dataset.zoom), end.centers, end.inertia
+        )
+
+
+def _whole(value: object, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def _centers(values: ArrayLike, name: str, d: int) -> Floats:
+    centers = np.array(numbers(values, name), np.float64, order="C")
+    if centers.ndim == 1 and (d == 1 or not centers.size):
+        centers = centers.reshape(-1, d)
+    if centers.ndim != 2 or centers.shape[1] != d:
+        raise InputError(f"The {name} must have the shape (k, {d}), not {centers.shape}.")
+    if centers.size:
+        magnitude(centers, name)
+    return centers
+
+
+def checked(plan: Plan, dataset: Dataset) -> Plan:
+    """The plan with plain integers, and its own float64 copy of each array."""
+    d = dataset.points.shape[1]
+    k = _whole(plan.k, "K", 1)
+    if k > MAX_K:
+        raise InputError(f"K is {k:,}, and the limit is {MAX_K:,}. Ask for fewer clusters.")
+    pinned = None if plan.pinned is None else _centers(plan.pinned, "pinned centres", d)
+    pins = 0 if pinned is None else len(pinned)
+    if pins > k:
+        raise InputError(f"{pins} centres are pinned, but K is only {k}. Raise K.")
+    start = plan.start
+    if not isinstance(start, str):
+        start = _centers(start, "starting centres", d)
+        if len(start) not in (k, k - pins):
+            raise InputError(f"K is {k}, but the start has {len(start)} centres. Make them agree.")
+    elif start not in get_args(Start):
+        raise InputError(
+            f"There is no start called {start!r}. "
+            f"Use {', '.join(map(repr, get_args(Start)))} or an array of centres."
+        )
+    return replace(
+        plan,
+        k=k,
+        start=start,
+        seed=_whole(plan.seed, "The seed", 0),
+        max_iter=_whole(plan.max_iter, "The iteration limit (max_iter)", 0),
+        restarts=_whole(plan.restarts, "The number of restarts", 1),
+        pinned=pinned if pins else None,
+        order_by=None if plan.order_by is None else np.array(plan.order_by, np.float64).reshape(d),
+    )
+
+
+@dataclass
+class SnapshotRecorder:
+    """Shows states only if `watched`. Showing them never affects the answer."""
+
+    dataset: Dataset
+    watched: bool
+    detail: bool
+    iteration: int = 0
+    best: Snapshot | None = None
+
+    def show(
+        self,
+        lloyd: Lloyd,
+        phase: Phase = Phase.ASSIGN,
+        finished: bool = False,
+        sampled: bool = True,
+    ) -> Iterable[Snapshot]:
+        """The state's snapshot, if anyone watches. A `finished` one competes to be the best.
+
+        Figures always describe all the points, so a state of the sample costs a pass over them,
+        and is shown only if `sampled`.
+        """
+        if not self.watched or not (sampled or lloyd.dataset is self.dataset):
+            return ()
+        if lloyd.dataset is not self.dataset:
+            lloyd = Lloyd(self.dataset, lloyd.centers)
+        snapshot = self.snapshot(lloyd, phase)
+        if finished and (self.best is None or snapshot.inertia < self.best.inertia):
+            self.best = snapshot
+        return (snapshot if self.best is None else replace(snapshot, best=self.best),)
+
+    def show_picks(self, centers: Centers) -> Iterator[Snapshot]:
+        for count in range(len(centers.at) if self.watched and self.detail else 0):
+            shown = centers.take(centers.ids[: count + 1].argsort())
+            at, sizes = frozen(shown.at / self.dataset.zoom), frozen(np.zeros(count + 1))
+            yield Snapshot(
+                self.dataset, self.iteration, Phase.SEED, at, shown.ids, sizes, 0.0, best=self.best
+            )
+
+    def snapshot(self, lloyd: Lloyd, phase: Phase = Phase.ASSIGN) -> Snapshot:
+        order, zoom = lloyd.centers.order(), self.dataset.zoom
+        return Snapshot(
+            self.dataset,
+            self.iteration,
+            phase,
+            frozen(lloyd.centers.at[order] / zoom),
+            frozen(lloyd.centers.ids[order]),
+            frozen(lloyd.sizes[order]),
+            float(lloyd.costs[order].sum()) / zoom / zoom,
+            0.0 if phase is Phase.MOVE else lloyd.changed,
+            lloyd.relocated,
         )
