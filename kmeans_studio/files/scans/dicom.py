@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pydicom
+from pydicom import uid
+from pydicom.pixels.decoders.base import DecodeRunner, get_decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import iter_pixels
 
@@ -15,7 +18,7 @@ from kmeans_studio.arrays import Array, Bools
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
-from kmeans_studio.files.scans import dicom_codecs, dicom_stack
+from kmeans_studio.files.scans import dicom_stack
 from kmeans_studio.files.scans.dicom_header import Header, Slice, open_dataset, read_header
 from kmeans_studio.files.scans.recognise import DICOM_SUFFIXES, files_under, is_dicom
 from kmeans_studio.files.scans.scan import (
@@ -25,6 +28,13 @@ from kmeans_studio.files.scans.scan import (
     check_size,
     drop_equal_channels,
     volume_note,
+)
+
+_PLUGIN = "imagecodecs"
+_SYNTAXES = (
+    *uid.JPEGTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    *(uid.JPEG2000Lossless, uid.JPEG2000, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K),
 )
 
 
@@ -162,11 +172,11 @@ def _planes(slices: Sequence[Slice]) -> Iterator[tuple[int, Array, Bools | None]
 
 def _frames(dataset: pydicom.Dataset, numbers: list[int]) -> Iterator[Array]:
     syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in dicom_codecs.SYNTAXES:
-        return iter_pixels(dataset, indices=numbers, decoding_plugin=dicom_codecs.PLUGIN)
-    if syntax == pydicom.uid.RLELossless:
+    if syntax in _SYNTAXES:
+        return iter_pixels(dataset, indices=numbers, decoding_plugin=_PLUGIN)
+    if syntax == uid.RLELossless:
         return iter_pixels(dataset, indices=numbers, decoding_plugin="pydicom")
-    if syntax not in pydicom.uid.UncompressedTransferSyntaxes:
+    if syntax not in uid.UncompressedTransferSyntaxes:
         raise InputError(f"its encoding ({syntax.name}) can't be read. Export it uncompressed.")
     return iter_pixels(dataset, indices=numbers)
 
@@ -195,3 +205,27 @@ def _padding(pixels: Array, dataset: pydicom.Dataset) -> Bools | None:
     ends = ends.astype(np.int16 if dataset.PixelRepresentation else np.uint16)
     padding: Bools = (pixels >= ends.min()) & (pixels <= ends.max())
     return padding
+
+
+# A decoding plugin, whose two functions pydicom finds by name. Pillow lacks lossless JPEG and
+# JPEG-LS, and GDCM ends the whole process on some damaged streams.
+def is_available(syntax: str) -> bool:
+    return syntax in _SYNTAXES
+
+
+def decode_frame(stream: bytes, runner: DecodeRunner) -> bytes:
+    if runner.samples_per_pixel > 1:
+        runner.set_option("planar_configuration", 0)
+    if runner.transfer_syntax in uid.JPEGTransferSyntaxes:
+        # Channels stay as they are stored: pydicom converts them as the header says.
+        space = "RGB" if runner.samples_per_pixel == 3 else None
+        pixels = imagecodecs.jpeg8_decode(stream, colorspace=space, outcolorspace=space)
+    elif runner.transfer_syntax in uid.JPEGLSTransferSyntaxes:
+        pixels = imagecodecs.jpegls_decode(stream)
+    else:
+        pixels = imagecodecs.jpeg2k_decode(stream)
+    return bytes(pixels.astype(runner.pixel_dtype).tobytes())
+
+
+for _syntax in _SYNTAXES:
+    get_decoder(_syntax).add_plugin(_PLUGIN, (__name__, decode_frame.__name__))

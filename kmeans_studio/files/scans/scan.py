@@ -1,7 +1,8 @@
 """A scan as loaded: true values on a grid."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Literal, Self
 
@@ -152,3 +153,45 @@ def drop_equal_channels(stored: Array) -> Array:
 def describe_shape(shape: tuple[int, ...], by: str = "×") -> str:
     """Columns × rows, and × slices if there are several."""
     return f" {by} ".join(map(str, shape[::-1] if shape[0] > 1 else shape[:0:-1]))
+
+
+_APART = 0.1
+"""Voxels by which the corners of one grid may miss the other's."""
+
+
+def onto_grid(other: Scan, scan: Scan) -> Scan:
+    """`other`, with its axes swapped and flipped to index like `scan`. Nothing is resampled."""
+    placed = other.geometry.oriented and scan.geometry.oriented
+    turned = _turn(other, scan) if placed else other
+    if turned is not None and turned.shape == scan.shape:
+        return turned
+    sizes = [describe_shape(each.shape) for each in (other, scan)]
+    why = (
+        "it lies elsewhere in space" if sizes[0] == sizes[1] else "it is {}, not {}".format(*sizes)
+    )
+    raise InputError(
+        f"{other.origin.name} is not on the grid of {scan.origin.name}: {why}. "
+        "Register and resample it to that grid first."
+    )
+
+
+def _turn(other: Scan, scan: Scan) -> Scan | None:
+    """None unless each voxel of `other` falls on one of `scan`."""
+    mapping = np.linalg.solve(other.geometry.affine, scan.geometry.affine)
+    steps, start = mapping[2::-1, 2::-1], mapping[2::-1, 3]
+    order = np.abs(steps).argmax(axis=0)
+    if len(set(order)) < 3:
+        return None
+    signs = np.sign(steps[order, range(3)]).astype(int)
+    last = np.array(scan.shape) - 1
+    corners = np.array(list(product((0, 1), repeat=3))) * last
+    found = (corners @ steps.T + start)[:, order]
+    if np.abs(found - np.where(signs > 0, corners, last - corners)).max() > _APART:
+        return None
+
+    def turn(voxels: Array) -> Array:
+        swapped = voxels.transpose(*order, *range(3, voxels.ndim))
+        return swapped[tuple(slice(None, None, sign) for sign in signs)]
+
+    valid = None if other.valid is None else turn(other.valid)
+    return replace(other, stored=turn(other.stored), valid=valid, geometry=scan.geometry)

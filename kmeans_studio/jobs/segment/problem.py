@@ -25,10 +25,8 @@ from kmeans_studio.jobs.segment.features import (
     choose_features,
     column_names,
 )
-from kmeans_studio.jobs.segment.greys import Levels, count_levels
-from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.settings import Model, Settings
-from kmeans_studio.jobs.segment.vectors import gather_vectors
+from kmeans_studio.jobs.segment.values import Bands, Labeller, Levels, count_levels, gather_vectors
 from kmeans_studio.jobs.segment.voxels import Voxels, select
 from kmeans_studio.limits import MAX_SEGMENTS
 
@@ -64,8 +62,16 @@ class SegmentProblem(Problem[Scan | Picture, Settings]):
         checksum = fingerprint(self.scan) if self.settings.channel_paths else 0
         return Model(centers, tuple(self.features.scales.tolist()), checksum)
 
+    def labeller(self, centers: Floats) -> Labeller:
+        if self.levels:
+            return Labeller(self.voxels, Bands.around(self.to_original(centers)[:, 0]))
+        numbers = np.zeros(len(self.dataset.points) + 1, np.uint8)
+        numbers[:-1] = self.dataset.nearest(centers, np.uint8)
+        numbers[:-1] += 1
+        return Labeller(self.voxels, None, self.point_of, numbers)
+
     def members(self, snapshot: Snapshot) -> Ints:
-        labels = Segmentation(self, snapshot.centers).labels(self.scan.sample())
+        labels = self.labeller(snapshot.centers).labels(self.scan.sample())
         return labels.ravel().astype(np.int16) - 1
 
     def plan(self, run: Run) -> Plan:

@@ -1,21 +1,16 @@
 """Centres turned back into labels and measurements, a slice or a whole volume at a time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmeans_studio.arrays import Bytes, Floats
 from kmeans_studio.engine.kernels.jit import kernel
 from kmeans_studio.files.scans.scan import Where
-from kmeans_studio.jobs.segment.greys import Bands
+from kmeans_studio.jobs.segment.problem import SegmentProblem
+from kmeans_studio.jobs.segment.values import Bands, Labeller
 from kmeans_studio.jobs.segment.voxels import blocks, side_by_side
-
-if TYPE_CHECKING:
-    from kmeans_studio.jobs.segment.problem import SegmentProblem
 
 _COUNT, _SUM, _SQUARES, _LOW, _HIGH = range(5)
 
@@ -43,19 +38,16 @@ class Segmentation:
         return len(self.centers)
 
     @cached_property
+    def _labeller(self) -> Labeller:
+        return self.problem.labeller(self.centers)
+
+    @property
     def bands(self) -> Bands | None:
-        if self.problem.levels is None:
-            return None
-        return Bands.around(self.problem.to_original(self.centers)[:, 0])
+        return self._labeller.bands if self.problem.levels else None
 
     def labels(self, where: Where) -> Bytes:
         """Cluster numbers from 1, and 0 for what is left out."""
-        voxels = self.problem.voxels
-        if self.bands is None:
-            assert self.problem.point_of is not None
-            return self._number_of_point.take(self.problem.point_of[where])
-        labels = self.bands.of(voxels.clustered[0].values(where)[..., 0])
-        return labels if voxels.keep is None else labels * voxels.keep[where]
+        return self._labeller.labels(where)
 
     def volume(self) -> Bytes:
         """(slices, rows, columns) labels."""
@@ -63,13 +55,6 @@ class Segmentation:
         for where in blocks(self.problem.scan.shape, "Labelling"):
             labels[where] = self.labels(where)
         return labels
-
-    @cached_property
-    def _number_of_point(self) -> Bytes:
-        numbers = np.zeros(len(self.problem.dataset.points) + 1, np.uint8)
-        numbers[:-1] = self.problem.dataset.nearest(self.centers, np.uint8)
-        numbers[:-1] += 1
-        return numbers
 
     @cached_property
     def measurements(self) -> Measurements:
@@ -100,15 +85,14 @@ class Segmentation:
 
     def sizes(self) -> list[int]:
         """Voxels with each label. Only pooled values make it differ from the engine's count."""
-        levels, counts = self.problem.levels, None
-        if levels is None:
-            numbers, weights = self._number_of_point[:-1], self.problem.dataset.weights
-            counts = np.bincount(numbers, weights, self.k + 1)[1:].tolist()
-        elif self.bands and not levels.pooled:
-            counts = np.bincount(self.bands.of(levels.values), levels.counts, self.k + 1)[
-                1:
-            ].tolist()
-        return [round(count) for count in counts or self.measurements.counts.tolist()]
+        levels, labeller = self.problem.levels, self._labeller
+        if labeller.numbers is not None:
+            counts = np.bincount(labeller.numbers[:-1], self.problem.dataset.weights, self.k + 1)
+        elif self.bands and levels and not levels.pooled:
+            counts = np.bincount(self.bands.of(levels.values), levels.counts, self.k + 1)
+        else:
+            return [round(count) for count in self.measurements.counts.tolist()]
+        return [round(count) for count in counts[1:].tolist()]
 
 
 @kernel

@@ -9,9 +9,8 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bools, Floats
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.scans.grid import onto_grid
 from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
-from kmeans_studio.files.scans.scan import Scan, Where
+from kmeans_studio.files.scans.scan import Scan, Where, onto_grid
 from kmeans_studio.jobs.segment.settings import Settings
 
 LUMA = (2126, 7152, 722)
@@ -87,7 +86,7 @@ def select(scan: Scan, settings: Settings) -> Voxels:
     kept = None if keep.all() else keep
     clustered = scans
     if settings.smooth:
-        from kmeans_studio.jobs.segment.smoothing import smooth
+        from kmeans_studio.jobs.segment.filters import smooth
 
         clustered = tuple(smooth(each, settings.smooth, scan.geometry, kept) for each in scans)
     files = tuple(path for each in (scan, *others) for path in each.files)

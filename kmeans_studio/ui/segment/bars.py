@@ -2,11 +2,11 @@
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QLineEdit, QSlider, QWidget
 
+from kmeans_studio.files.tables.spelling import number
 from kmeans_studio.jobs.segment.drawing import Window
 from kmeans_studio.jobs.segment.planes import Plane
-from kmeans_studio.ui.segment.fields import ValueField
 from kmeans_studio.ui.segment.frame import Frame, Style, View
 from kmeans_studio.ui.widgets.controls import Segmented, action, divider, label, row, tool
 
@@ -120,3 +120,35 @@ class SliceBar(QWidget):
 
     def _slide(self, index: int) -> None:
         self.asked.emit({"index": index})
+
+
+class ValueField(QLineEdit):
+    """A spin box's fixed decimals would not do: a diffusion map runs to 0.003, and a PET to 1e6."""
+
+    entered = Signal()
+    """The user typed another number, or cleared the field; read `value`."""
+
+    def __init__(self, name: str, hint: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setToolTip(hint)
+        self.value: float | None = None
+        self.editingFinished.connect(self._read)
+
+    def show_value(self, value: float | None) -> None:
+        self.value = value
+        if not (self.hasFocus() and self.isModified()):
+            self.setText("" if value is None else f"{value:.6g}")
+            self.setCursorPosition(0)
+
+    def _read(self) -> None:
+        if not self.isModified():
+            return
+        self.setModified(False)
+        text = self.text().strip()
+        value = number(text)
+        if text and value is None:
+            self.show_value(self.value)
+        else:
+            self.value = value
+            self.entered.emit()

@@ -13,7 +13,7 @@ from kmeans_studio.jobs.segment.problem import SegmentProblem
 from kmeans_studio.jobs.segment.settings import ColourSpace, Settings
 from kmeans_studio.limits import MAX_SIGMA
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.segment.fields import ValueField
+from kmeans_studio.ui.segment.bars import ValueField
 from kmeans_studio.ui.widgets import dialogs
 from kmeans_studio.ui.widgets.controls import (
     ElidedLabel,

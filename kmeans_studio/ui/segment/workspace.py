@@ -21,9 +21,8 @@ from kmeans_studio.ui.segment import exports
 from kmeans_studio.ui.segment.bars import LookBar, SliceBar
 from kmeans_studio.ui.segment.frame import Frame, Subject, View, render
 from kmeans_studio.ui.segment.gallery import Gallery
-from kmeans_studio.ui.segment.histogram import Histogram
+from kmeans_studio.ui.segment.histogram import Histogram, OptimumLabel
 from kmeans_studio.ui.segment.measurements import MeasurementsPanel
-from kmeans_studio.ui.segment.optimum import OptimumLabel
 from kmeans_studio.ui.segment.options import OptionsPanel
 from kmeans_studio.ui.segment.slice_view import SliceView
 from kmeans_studio.ui.widgets.controls import action, column, label, row

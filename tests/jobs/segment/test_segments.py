@@ -14,11 +14,11 @@ from kmeans_studio.files.scans.read import read_scan_or_picture
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.segment import drawing
-from kmeans_studio.jobs.segment.greys import Bands
 from kmeans_studio.jobs.segment.planes import Plane
 from kmeans_studio.jobs.segment.problem import prepare
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.settings import Settings
+from kmeans_studio.jobs.segment.values import Bands
 from tests.scan_files import load_nifti, save_dicom, save_nifti, save_series, tissues
 
 
