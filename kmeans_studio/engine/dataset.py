@@ -119,8 +119,8 @@ class Dataset:
         labels = np.empty(len(self.points), dtype)
 
         def label(start: int, stop: int) -> None:
-            found, margins = np.empty((2, stop - start), np.uint16)
-            scanner.assign(self.zoomed[start:stop], found, margins)
+            found, bounds = np.empty((2, stop - start), np.uint16)
+            scanner.assign(self.zoomed[start:stop], found, bounds)
             labels[start:stop] = found
 
         map_chunks(label, len(labels), self.chunk(len(centers)))

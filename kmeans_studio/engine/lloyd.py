@@ -1,4 +1,4 @@
-"""The one Lloyd loop."""
+"""The one Lloyd loop, with Hamerly's bounds to skip the points that cannot have moved."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Lloyd:
     def __init__(self, dataset: Dataset, centers: Centers) -> None:
         self.dataset = dataset
         self.labels = np.empty(len(dataset.points), np.uint16)
-        self._margins = np.empty_like(self.labels)
+        self._bounds = np.empty_like(self.labels)
         self.changed = 0.0
         self.relocated: tuple[int, ...] = ()
         self.stop: Stop | None = None
@@ -115,11 +115,11 @@ class Lloyd:
         return self.dataset.zoomed_errors(self.centers.at, self.labels)
 
     def fresh_margins(self) -> Array:
-        """(n,) margins as kernels store them, with none spent."""
+        """(n,) bfloat16: at least how much further each point's second centre is than its first."""
         map_chunks(
             lambda a, b: self._assign(a, b, NO_SHIFTS, NO_MOVES), len(self.labels), self._chunk
         )
-        return self._margins
+        return self._bounds
 
     def _adopt(self, centers: Centers) -> None:
         k = len(centers.at)
@@ -135,8 +135,8 @@ class Lloyd:
         self._scanner.set(centers.at)
 
     def _assign(self, start: int, stop: int, shifts: Array, moved: Array) -> int:
-        labels, margins = self.labels[start:stop], self._margins[start:stop]
-        return self._scanner.assign(self.dataset.zoomed[start:stop], labels, margins, shifts, moved)
+        labels, bounds = self.labels[start:stop], self._bounds[start:stop]
+        return self._scanner.assign(self.dataset.zoomed[start:stop], labels, bounds, shifts, moved)
 
     def _tally(self, start: int, stop: int, moved: Array, count: int) -> Floats:
         rows, weights = self.dataset.zoomed[start:stop], self.dataset.masses[start:stop]
@@ -206,6 +206,6 @@ class Lloyd:
             kept[empty] = False
             self.labels = (kept.cumsum() - 1).clip(0).astype(np.uint16)[self.labels]
             self._adopt(self.centers.take(kept))
-        self._margins[:] = 0
+        self._bounds[:] = 0
         self._sweep(None)
         return relocated

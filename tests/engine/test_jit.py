@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -85,5 +87,56 @@ def test_kernels_work_where_no_folder_is_writable(monkeypatch):
     def double(value):
         return 2 * value
 
-    monkeypatch.setattr(os, "makedirs", refuse)
+    monkeypatch.setattr(Path, "mkdir", refuse)
     assert jit.kernel(double)(21) == 42
+
+
+def test_a_damaged_cache_is_compiled_again(tmp_path, monkeypatch):
+    def halve(value):
+        return value / 2
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    jit.kernel(halve)(1)
+    (file,) = tmp_path.iterdir()
+    whole = file.stat().st_size
+    file.write_bytes(file.read_bytes()[:100])
+    assert jit.kernel(halve)(5) == 2.5
+    assert file.stat().st_size > whole / 2
+
+
+@pytest.mark.parametrize(
+    "hook", ["core.cpu", "core.runtime", "core.compiler", "core.serialize", "misc.appdirs"]
+)
+def test_kernels_work_without_one_of_numbas_internals(hook, monkeypatch):
+    def importing(name, scope=None, *args, real=__import__, **options):
+        if name == f"numba.{hook}" and scope is vars(jit):
+            raise ImportError(name)
+        return real(name, scope, *args, **options)
+
+    monkeypatch.setattr("builtins.__import__", importing)
+    square = jit.subroutine(lambda value: value * value)
+    assert [jit.kernel(lambda value: square(value) + 1)(3) for _ in range(2)] == [10, 10]
+
+
+def test_the_cache_follows_the_contents_of_the_files_that_a_kernel_uses(tmp_path):
+    package = tmp_path / "first" / "kmeans_studio"
+    shutil.copytree(Path(ks.__file__).parent, package, ignore=shutil.ignore_patterns("__py*", "ui"))
+    header = "from kmeans_studio.engine.kernels.jit import kernel, subroutine\n"
+    (package / "callee.py").write_text(header + "@subroutine\ndef step(x): return x + 1")
+    (package / "caller.py").write_text(
+        header + "from kmeans_studio import callee\n@kernel\ndef run(x): return callee.step(x)"
+    )
+
+    def answer_and_loads():
+        script = "from kmeans_studio.caller import run; print(run(1), run.stats.cache_hits.total())"
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, cwd=package.parent, env=environment).split()
+
+    assert answer_and_loads() == [b"2", b"0"]
+    package = package.parent.rename(tmp_path / "second") / "kmeans_studio"
+    (package / "limits.py").write_text("# Not used by the kernel.")
+    (package / "callee.py").touch()
+    assert answer_and_loads() == [b"2", b"1"]
+    (package / "callee.py").write_text(header + "@subroutine\ndef step(x): return x + 5")
+    assert answer_and_loads() == [b"6", b"0"]

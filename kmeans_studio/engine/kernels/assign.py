@@ -1,8 +1,14 @@
 """Kernels that find each point's nearest centre.
 
-A float32 scan measures sixteen points at once and knows its own rounding error. Where that leaves
-the winner in doubt, float64 decides. Each point keeps its *margin*, a lower bound on how much
-further its second centre is than its first, and is skipped until the centres' moves use that up.
+A float32 SIMD scan measures sixteen points at once and knows its own rounding error. Where that
+leaves the winner in doubt, float64 decides.
+
+Hamerly's bounds skip most points. He keeps an upper bound on the distance to a point's own centre
+and a lower bound on that to any other. Only the margin between them matters, so `bounds` holds
+that, as (n,) bfloat16, and a point is skipped until the centres' moves have used it up.
+
+`points` is (n, d). A `tile` is (d, 16): sixteen points, a lane each. The `panel` is
+(k / 4, d + 1, 4): for four centres at a time, their squared lengths and then -2 times each column.
 """
 
 from typing import Any
@@ -202,20 +208,20 @@ def _decide(point: Floats, columns: Floats, order: Array, gaps: Floats) -> tuple
 
 
 @subroutine
-def _spend(labels: Array, margins: Array, shifts: Array, start: int) -> Any:
-    """Charge 64 margins their clusters' shifts. Returns a bit for each that has none left."""
+def _spend(labels: Array, bounds: Array, shifts: Array, start: int) -> Any:
+    """Charge 64 bounds their clusters' shifts. Returns a bit for each that has none left."""
     spent = np.uint64(0)
     for at in range(0, 64, WIDTH):
-        margin = simd.load_short(margins, start + at) * splat(1 - 2.0**-22)
+        margin = simd.load_short(bounds, start + at) * splat(1 - 2.0**-22)
         margin = margin - simd.look_up(shifts, labels, start + at)
-        simd.store_short(margins, start + at, margin)
+        simd.store_short(bounds, start + at, margin)
         spent |= simd.not_positive(margin) << np.uint64(at)
     return spent
 
 
 @subroutine
 def _list_due(
-    labels: Array, margins: Array, shifts: Array, start: int, d: int, due: Array, offsets: Array
+    labels: Array, bounds: Array, shifts: Array, start: int, d: int, due: Array, offsets: Array
 ) -> tuple[int, int]:
     """List a batch of the points that need a scan. Returns how many, and where to go on."""
     n = len(labels)
@@ -225,7 +231,7 @@ def _list_due(
     while start < n and count < _BATCH:
         spent = ~np.uint64(0)
         if len(shifts) and start + 64 <= n:
-            spent = _spend(labels, margins, shifts, start)
+            spent = _spend(labels, bounds, shifts, start)
         if simd.count_bits(spent) > crowd:
             for at in range(64):
                 due[np.uint64(count + at)] = start + at
@@ -249,10 +255,10 @@ def _record(
     winners: Array,
     found: Array,
     labels: Array,
-    margins: Array,
+    bounds: Array,
     moved: Array,
 ) -> int:
-    """Write down a batch's labels and margins, and list the changes if there is a list."""
+    """Write down a batch's labels and bounds, and list the changes if there is a list."""
     changes = 0
     for first in range(0, count, WIDTH):
         start = np.int64(due[np.uint64(first)])
@@ -264,7 +270,7 @@ def _record(
                 moved[np.uint64(changes)] = i << 16 | labels[np.uint64(i)]
                 changes += 1
             simd.copy_short(labels, start, winners, first)
-            simd.copy_short(margins, start, found, first)
+            simd.copy_short(bounds, start, found, first)
             continue
         for lane in range(WIDTH if first + WIDTH < count else count - first):
             at = np.uint64(first + lane)
@@ -272,7 +278,7 @@ def _record(
             if len(moved):
                 moved[np.uint64(changes)] = np.int64(row) << 16 | labels[row]
                 changes += winners[at] != labels[row]
-            labels[row], margins[row] = winners[at], found[at]
+            labels[row], bounds[row] = winners[at], found[at]
     return changes
 
 
@@ -288,10 +294,10 @@ def assign(  # noqa: C901 - numba would compile each part twice
     order: Array,
     shifts: Array,
     labels: Array,
-    margins: Array,
+    bounds: Array,
     moved: Array,
 ) -> int:
-    """Bring `labels` and `margins` (uint16 both) up to date, given each cluster's `shifts`.
+    """Bring `labels` and `bounds` (uint16 both) up to date, given each cluster's `shifts`.
 
     With no shifts, scan every point. Otherwise list each change in `moved`, as the point's
     index times 65536 plus its old label, and return how many there are.
@@ -317,7 +323,7 @@ def assign(  # noqa: C901 - numba would compile each part twice
             for at in range(count):
                 due[at], offsets[at] = retry[at], retry[at] * d
         else:
-            count, start = _list_due(labels, margins, shifts, start, d, due, offsets)
+            count, start = _list_due(labels, bounds, shifts, start, d, due, offsets)
         for at in range(count, count + WIDTH):
             due[at] = offsets[at] = 0
         for first in range(0, count, WIDTH):
@@ -351,5 +357,5 @@ def assign(  # noqa: C901 - numba would compile each part twice
                     point[t] = points[due[at], t]
                 winners[at], ahead = _decide(point, columns, order, gaps)
                 found[at] = simd.shorten(ahead * scale * (1 - 2.0**-22))
-        changes += _record(due, count, winners, found, labels, margins, moved[changes:])
+        changes += _record(due, count, winners, found, labels, bounds, moved[changes:])
     return int(changes)

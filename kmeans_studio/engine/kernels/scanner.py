@@ -37,7 +37,7 @@ class Scanner:
         self,
         points: Array,
         labels: Array,
-        margins: Array,
+        bounds: Array,
         shifts: Array = NO_SHIFTS,
         moved: Array = NO_MOVES,
     ) -> int:
@@ -53,6 +53,6 @@ class Scanner:
             self.order,
             shifts,
             labels,
-            margins,
+            bounds,
             moved,
         )

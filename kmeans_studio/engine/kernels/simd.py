@@ -1,59 +1,171 @@
-"""Vector values for numba, for loops that must stay in the processor's vector registers.
+"""SIMD values for numba, for loops that must stay in the processor's vector registers.
 
-*Lanes* are sixteen float32, one for each of sixteen points. A *quad* is four float64, columns of
-one point. Both do arithmetic, and LLVM maps them onto whatever the processor has.
-Offsets are flat and unchecked. After an edit here, delete the compiled kernels (`*.nbi`):
-numba's cache does not notice it.
+There are three: sixteen float32, eight float32 (where many must be alive at once) and four
+float64. Names that end in 8 or 4 make the last two. All do arithmetic lane by lane, in which a
+number stands for a vector of itself, and LLVM maps them onto whatever the processor has.
+Offsets into arrays are flat and unchecked.
 """
 
+import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from kmeans_studio.engine.kernels.llvm import (
-    BITS,
-    DOUBLES,
-    FLOATS,
-    HALVES,
-    INT,
-    LANES,
-    QUAD,
-    address_of,
-    call_llvm,
-    choose,
-    instruction,
-    load_four,
-    load_halves,
-    pack,
-    repeat,
-    resize,
-    shuffle,
-)
-from kmeans_studio.engine.kernels.llvm import WIDTH as WIDTH
+from kmeans_studio.engine.kernels.jit import instruction
+
+WIDTH = 16
+
+INT = ir.IntType(32)
+FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+BITS = ir.VectorType(INT, WIDTH)
+HALVES = ir.VectorType(ir.IntType(16), WIDTH)
+FLOATS8 = ir.VectorType(ir.FloatType(), 8)
+BITS8 = ir.VectorType(INT, 8)
+DOUBLES = ir.VectorType(ir.DoubleType(), 4)
+_LANE_TAG = 0xFF
 
 
-@instruction(LANES)
+class _Vector(types.Type):  # type: ignore[misc]
+    pass
+
+
+F32X16, F32X8, F64X4 = _Vector("f32x16"), _Vector("f32x8"), _Vector("f64x4")
+_LAYOUTS = {F32X16: FLOATS, F32X8: FLOATS8, F64X4: DOUBLES}
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LAYOUTS[kind]))
+
+
+def _define_operator(symbol: Any, opcode: str) -> None:
+    def result(a: Any, b: Any) -> Any:
+        return a if isinstance(a, _Vector) else b if isinstance(b, _Vector) else None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        layout = _LAYOUTS[signature.return_type]
+        # TwoSum needs each float64 operation rounded by itself.
+        flags = () if layout == DOUBLES else ("contract",)
+        return getattr(builder, opcode)(*(_as(builder, x, layout) for x in values), flags=flags)
+
+    type_callable(symbol)(lambda context: result)
+    for kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
+        lower_builtin(symbol, *kinds)(emit)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _as(builder: Any, value: Any, layout: Any) -> Any:
+    """A vector as it is, or a number in every lane."""
+    if value.type == layout:
+        return value
+    convert = builder.sitofp if isinstance(value.type, ir.IntType) else builder.fptrunc
+    return _repeat(builder, convert(value, layout.element), layout.count)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any, fastmath: Any = ()) -> Any:
+    shape = ir.FunctionType(result, [value.type for value in values])
+    function = builder.module.globals.get(name) or ir.Function(builder.module, shape, name)
+    return builder.call(function, values, fastmath=fastmath)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(INT, len(picks))(picks))
+
+
+def _repeat(builder: Any, value: Any, count: int = WIDTH) -> Any:
+    empty = ir.VectorType(value.type, count)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, INT(0)), empty, [0] * count)
+
+
+def _suffix(kind: Any) -> str:
+    if isinstance(kind, ir.VectorType):
+        return f"v{kind.count}{kind.element.intrinsic_name}"
+    return str(kind.intrinsic_name)
+
+
+def _call_llvm(builder: Any, name: str, *values: Any, result: Any = None, tail: str = "") -> Any:
+    result = result or values[0].type
+    return _call(builder, f"llvm.{name}.{_suffix(result)}{tail}", result, *values)
+
+
+def _address_of(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+
+
+def _resize(builder: Any, value: Any, kind: Any) -> Any:
+    if value.type == kind:
+        return value
+    return (builder.fpext if kind == DOUBLES else builder.fptrunc)(value, kind)
+
+
+def _load_four(builder: Any, data: Any, offset: Any, count: Any, element: Any) -> Any:
+    """Up to `count` of four elements, and zeros for the rest, which are not read."""
+    kind, places = ir.VectorType(element, 4), ir.VectorType(INT, 4)([0, 1, 2, 3])
+    mask = builder.icmp_signed("<", places, _repeat(builder, builder.trunc(count, INT), 4))
+    address = _address_of(builder, data, offset, kind)
+    return _call_llvm(
+        builder, "masked.load", address, INT(4), mask, kind(None), result=kind, tail=".p0"
+    )
+
+
+def _load_halves(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.load(_address_of(builder, data, offset, HALVES), align=2)
+
+
+def _pack(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
+
+
+def _choose(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    # Positive floats sort as their bits do, and more of the processor can compare integers.
+    a, b = builder.bitcast(a, BITS), builder.bitcast(b, BITS)
+    return builder.bitcast(builder.select(builder.icmp_signed(comparison, a, b), a, b), FLOATS)
+
+
+@instruction(F32X16)
 def splat(builder: Any, value: Any) -> Any:
-    """A float in every lane."""
-    return repeat(builder, resize(builder, value, ir.FloatType()))
+    """A number in every lane."""
+    return _as(builder, value, FLOATS)
 
 
-@instruction(LANES)
+@instruction(F32X8)
+def splat8(builder: Any, value: Any) -> Any:
+    return _as(builder, value, FLOATS8)
+
+
+@instruction(F64X4)
+def splat4(builder: Any, value: Any) -> Any:
+    return _as(builder, value, DOUBLES)
+
+
+@instruction(F32X16)
 def splat_at(builder: Any, data: Any, offset: Any) -> Any:
     """One element of a float32 array in every lane."""
-    return repeat(builder, builder.load(builder.gep(data, [offset])))
+    return _repeat(builder, builder.load(builder.gep(data, [offset])))
 
 
-@instruction(LANES)
+@instruction(F32X16)
 def load(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(address_of(builder, data, offset, FLOATS), align=4)
+    return builder.load(_address_of(builder, data, offset, FLOATS), align=4)
+
+
+@instruction(F32X8)
+def load8(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.load(_address_of(builder, data, offset, FLOATS8), align=4)
+
+
+@instruction(F64X4)
+def load4(builder: Any, data: Any, offset: Any, count: Any) -> Any:
+    """`count` floats of either precision, at most four, and then zeros."""
+    return _resize(builder, _load_four(builder, data, offset, count, data.type.pointee), DOUBLES)
 
 
 @instruction(types.void)
 def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
-    builder.store(vector, address_of(builder, data, offset, vector.type), align=4)
+    builder.store(vector, _address_of(builder, data, offset, vector.type), align=4)
 
 
 @instruction(types.void)
@@ -75,27 +187,27 @@ def transpose(
     element = data.type.pointee
     base, offsets = builder.gep(data, [column]), builder.gep(offsets, [first])
     starts = [builder.load(builder.gep(offsets, [INT(lane)])) for lane in range(WIDTH)]
-    rows = [load_four(builder, base, start, count, element) for start in starts]
-    centre = load_four(builder, origin, column, count, element)
-    centre = shuffle(builder, centre, centre, [0, 1, 2, 3] * 4)
-    scale = repeat(builder, resize(builder, scale, element))
+    rows = [_load_four(builder, base, start, count, element) for start in starts]
+    centre = _load_four(builder, origin, column, count, element)
+    centre = _shuffle(builder, centre, centre, [0, 1, 2, 3] * 4)
+    scale = _repeat(builder, _resize(builder, scale, element))
     blocks = []
     for row in range(4):
-        halves = [shuffle(builder, rows[at], rows[at + 4], [*range(8)]) for at in (row, row + 8)]
-        block = builder.fsub(shuffle(builder, halves[0], halves[1], [*range(WIDTH)]), centre)
-        blocks.append(resize(builder, builder.fmul(block, scale), FLOATS))
+        halves = [_shuffle(builder, rows[at], rows[at + 4], [*range(8)]) for at in (row, row + 8)]
+        block = builder.fsub(_shuffle(builder, halves[0], halves[1], [*range(WIDTH)]), centre)
+        blocks.append(_resize(builder, builder.fmul(block, scale), FLOATS))
 
     def mix(a: Any, b: Any, *pattern: int) -> Any:
-        return shuffle(builder, a, b, [at + pick for at in (0, 4, 8, 12) for pick in pattern])
+        return _shuffle(builder, a, b, [at + pick for at in (0, 4, 8, 12) for pick in pattern])
 
     for low in (0, 2):
         a, b = (mix(blocks[at], blocks[at + 1], low, low + 16, low + 1, low + 17) for at in (0, 2))
         for t, lanes in enumerate((mix(a, b, 0, 1, 16, 17), mix(a, b, 2, 3, 18, 19)), low):
             at = builder.mul(builder.add(column, column.type(t)), column.type(WIDTH))
-            builder.store(lanes, address_of(builder, to, at, FLOATS), align=4)
+            builder.store(lanes, _address_of(builder, to, at, FLOATS), align=4)
 
 
-@instruction(LANES)
+@instruction(F32X16)
 def look_up(builder: Any, table: Any, indices: Any, first: Any) -> Any:
     """`table[indices[first + lane]]`, of float32 by uint16."""
     lanes, base = FLOATS(ir.Undefined), builder.gep(indices, [first])
@@ -105,39 +217,39 @@ def look_up(builder: Any, table: Any, indices: Any, first: Any) -> Any:
     return lanes
 
 
-@instruction(LANES)
+@instruction(F32X16)
 def load_short(builder: Any, data: Any, offset: Any) -> Any:
     """Floats that `store_short` stored."""
-    halves = load_halves(builder, data, offset)
+    halves = _load_halves(builder, data, offset)
     return builder.bitcast(builder.shl(builder.zext(halves, BITS), BITS([16] * WIDTH)), FLOATS)
 
 
 @instruction(types.void)
 def store_short(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
-    """Store the top half of each float as uint16, which rounds it towards zero."""
+    """Store each float as bfloat16, its top half, which rounds it towards zero."""
     bits = builder.lshr(builder.bitcast(lanes, BITS), BITS([16] * WIDTH))
-    builder.store(builder.trunc(bits, HALVES), address_of(builder, data, offset, HALVES), align=2)
+    builder.store(builder.trunc(bits, HALVES), _address_of(builder, data, offset, HALVES), align=2)
 
 
 @instruction(types.void)
 def copy_short(builder: Any, to: Any, offset: Any, source: Any, first: Any) -> None:
     """Copy sixteen uint16."""
     builder.store(
-        load_halves(builder, source, first), address_of(builder, to, offset, HALVES), align=2
+        _load_halves(builder, source, first), _address_of(builder, to, offset, HALVES), align=2
     )
 
 
 @instruction(types.uint64)
 def differ(builder: Any, data: Any, offset: Any, other: Any, first: Any) -> Any:
     """A bit for each of sixteen uint16 that is not the same in two arrays."""
-    a, b = load_halves(builder, data, offset), load_halves(builder, other, first)
-    return pack(builder, builder.icmp_unsigned("!=", a, b))
+    a, b = _load_halves(builder, data, offset), _load_halves(builder, other, first)
+    return _pack(builder, builder.icmp_unsigned("!=", a, b))
 
 
 @instruction(types.uint16)
 def shorten(builder: Any, value: Any) -> Any:
     """What `store_short` stores, for one float."""
-    bits = builder.bitcast(resize(builder, value, ir.FloatType()), INT)
+    bits = builder.bitcast(_resize(builder, value, ir.FloatType()), INT)
     return builder.trunc(builder.lshr(bits, INT(16)), ir.IntType(16))
 
 
@@ -150,50 +262,89 @@ def widen(builder: Any, half: Any) -> Any:
 @instruction(types.uint64)
 def not_positive(builder: Any, lanes: Any) -> Any:
     """A bit for each lane that is zero, negative or NaN."""
-    return pack(builder, builder.fcmp_unordered("<=", lanes, FLOATS(None)))
+    return _pack(builder, builder.fcmp_unordered("<=", lanes, FLOATS(None)))
 
 
 @instruction()
 def times_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return call_llvm(builder, "fmuladd", a, b, c)
+    return _call_llvm(builder, "fmuladd", a, b, c)
 
 
 @instruction()
 def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c` with one rounding, which recovers what a product rounded away. Floats too."""
-    return call_llvm(builder, "fma", a, b, c)
+    return _call_llvm(builder, "fma", a, b, c)
 
 
 @instruction()
 def root(builder: Any, lanes: Any) -> Any:
-    return call_llvm(builder, "sqrt", lanes)
+    return _call_llvm(builder, "sqrt", lanes)
 
 
 @instruction()
 def lesser(builder: Any, a: Any, b: Any) -> Any:
     """The minimum of positive lanes, where NaN is the largest."""
-    return choose(builder, "<", a, b)
+    return _choose(builder, "<", a, b)
 
 
 @instruction()
 def greater(builder: Any, a: Any, b: Any) -> Any:
-    return choose(builder, ">", a, b)
+    return _choose(builder, ">", a, b)
 
 
 @instruction()
 def tag(builder: Any, lanes: Any, mask: Any, tags: Any, at: Any) -> Any:
     """Drop the sign, and put `tags[at]` in the bits of `mask`, to ride along with a minimum."""
     keep = builder.sub(INT(0x7FFFFFFF), builder.trunc(mask, INT))
-    bits = builder.and_(builder.bitcast(lanes, BITS), repeat(builder, keep))
-    number = repeat(builder, builder.load(builder.gep(tags, [at])))
+    bits = builder.and_(builder.bitcast(lanes, BITS), _repeat(builder, keep))
+    number = _repeat(builder, builder.load(builder.gep(tags, [at])))
     return builder.bitcast(builder.or_(bits, number), FLOATS)
 
 
 @instruction(types.void)
 def store_tags(builder: Any, data: Any, offset: Any, lanes: Any, mask: Any) -> None:
     """Store the numbers that `tag` wrote, as uint16."""
-    bits = builder.and_(builder.bitcast(lanes, BITS), repeat(builder, builder.trunc(mask, INT)))
-    builder.store(builder.trunc(bits, HALVES), address_of(builder, data, offset, HALVES), align=2)
+    bits = builder.and_(builder.bitcast(lanes, BITS), _repeat(builder, builder.trunc(mask, INT)))
+    builder.store(builder.trunc(bits, HALVES), _address_of(builder, data, offset, HALVES), align=2)
+
+
+@instruction(F32X8)
+def tag_lanes(builder: Any, values: Any, first: Any) -> Any:
+    """Eight lanes, with their last eight bits replaced by `first`, `first + 1` and so on."""
+    tags = builder.or_(_repeat(builder, builder.trunc(first, INT), 8), BITS8([*range(8)]))
+    cleared = builder.and_(builder.bitcast(values, BITS8), BITS8([~_LANE_TAG] * 8))
+    return builder.bitcast(builder.or_(cleared, tags), FLOATS8)
+
+
+@instruction(types.int32)
+def tag_of(builder: Any, value: Any) -> Any:
+    """What `tag_lanes` wrote in one float."""
+    return builder.and_(builder.bitcast(value, INT), INT(_LANE_TAG))
+
+
+@instruction(F32X8)
+def gather(builder: Any, data: Any, offset: Any, values: Any) -> Any:
+    """`data[offset + tag]` for each tag that `tag_lanes` wrote."""
+    first, found = builder.gep(data, [offset]), FLOATS8(None)
+    tags = builder.and_(builder.bitcast(values, BITS8), BITS8([_LANE_TAG] * 8))
+    for lane in map(INT, range(8)):
+        value = builder.load(builder.gep(first, [builder.extract_element(tags, lane)]))
+        found = builder.insert_element(found, value, lane)
+    return found
+
+
+@instruction(F32X8)
+def if_less(builder: Any, *values: Any) -> Any:
+    """`if_less(a, b, then, otherwise)`, for each of eight lanes."""
+    a, b, then, otherwise = (_as(builder, value, FLOATS8) for value in values)
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@instruction(types.float32)
+def least(builder: Any, values: Any) -> Any:
+    """The minimum over float32 lanes, of which none is NaN."""
+    name = f"llvm.vector.reduce.fmin.{_suffix(values.type)}"
+    return _call(builder, name, ir.FloatType(), values, fastmath=("nnan", "nsz"))
 
 
 @instruction()
@@ -202,7 +353,7 @@ def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
     # Adding this leaves the nearest integer in a float's low bits.
     magic = FLOATS([1.5 * 2**23] * WIDTH)
     low, high = (
-        builder.bitcast(call_llvm(builder, "fmuladd", lanes, scale, magic), BITS)
+        builder.bitcast(_call_llvm(builder, "fmuladd", lanes, scale, magic), BITS)
         for lanes in (low, high)
     )
     low, high = builder.and_(low, BITS([0xFFFF] * WIDTH)), builder.shl(high, BITS([16] * WIDTH))
@@ -212,12 +363,12 @@ def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
 @instruction()
 def dot_pairs(builder: Any, pairs: Any, data: Any, offset: Any, sums: Any) -> Any:
     """Add to int32 `sums` each lane's pair times the pair at `offset` in an int16 array."""
-    other = repeat(builder, builder.load(address_of(builder, data, offset, INT), align=2))
+    other = _repeat(builder, builder.load(_address_of(builder, data, offset, INT), align=2))
     short, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
     products = builder.mul(*(builder.sext(builder.bitcast(x, short), wide) for x in (pairs, other)))
-    halves = (shuffle(builder, products, products, [*range(at, 2 * WIDTH, 2)]) for at in (0, 1))
+    halves = (_shuffle(builder, products, products, [*range(at, 2 * WIDTH, 2)]) for at in (0, 1))
     # The fence stops LLVM from regrouping the sums, which would hide that this is one instruction.
-    dots = call_llvm(builder, "arithmetic.fence", builder.bitcast(builder.add(*halves), FLOATS))
+    dots = _call_llvm(builder, "arithmetic.fence", builder.bitcast(builder.add(*halves), FLOATS))
     sums = builder.add(builder.bitcast(dots, BITS), builder.bitcast(sums, BITS))
     return builder.bitcast(sums, FLOATS)
 
@@ -228,32 +379,18 @@ def counted(builder: Any, sums: Any) -> Any:
     return builder.sitofp(builder.bitcast(sums, BITS), FLOATS)
 
 
-@instruction(QUAD)
-def quad(builder: Any, value: Any) -> Any:
-    """A float64, four times."""
-    return repeat(builder, value, 4)
-
-
-@instruction(QUAD)
-def load_quad(builder: Any, data: Any, offset: Any, count: Any) -> Any:
-    """`count` floats of either precision, at most four, and then zeros."""
-    return resize(builder, load_four(builder, data, offset, count, data.type.pointee), DOUBLES)
-
-
 @instruction(types.float64)
 def total(builder: Any, values: Any) -> Any:
-    """The sum of a quad."""
-    pairs = builder.fadd(values, shuffle(builder, values, values, [2, 3, 0, 1]))
+    """The sum of four float64 lanes."""
+    pairs = builder.fadd(values, _shuffle(builder, values, values, [2, 3, 0, 1]))
     return builder.fadd(*(builder.extract_element(pairs, INT(at)) for at in (0, 1)))
 
 
 @instruction(types.void)
 def prefetch(builder: Any, data: Any, offset: Any) -> None:
     """Start bringing an element into the cache. One that does not exist does no harm."""
-    address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
-    shape = ir.FunctionType(ir.VoidType(), [address.type, INT, INT, INT])
-    function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-    builder.call(function, [address, INT(0), INT(3), INT(1)])
+    address = builder.bitcast(builder.gep(data, [offset]), ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT(0), INT(3), INT(1))
 
 
 @instruction(types.int64)
@@ -270,5 +407,5 @@ def count_bits(builder: Any, bits: Any) -> Any:
 def nonzero_bytes(builder: Any, data: Any, offset: Any) -> Any:
     """A bit for each of 64 bytes."""
     kind = ir.VectorType(ir.IntType(8), 64)
-    values = builder.load(address_of(builder, data, offset, kind), align=1)
-    return pack(builder, builder.icmp_unsigned("!=", values, kind(None)))
+    values = builder.load(_address_of(builder, data, offset, kind), align=1)
+    return _pack(builder, builder.icmp_unsigned("!=", values, kind(None)))

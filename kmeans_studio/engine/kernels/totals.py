@@ -1,7 +1,9 @@
 """Kernels that keep each cluster's running totals, and move the centres to their means.
 
-Only points that change cluster are added and taken away. Sums are pairs of float64, a value and
-what rounding took from it, so that an outlier passing through a cluster leaves no trace.
+Only points that change cluster are added and taken away. Sums are compensated (Knuth's TwoSum):
+each is a value and what rounding took from it, so that an outlier passing through a cluster leaves
+no trace. `points` is (n, d), `weights` (n,) or empty, `centers` (k, d), `labels` (n,) uint16, and
+`totals` has a row for each cluster.
 """
 
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from kmeans_studio.arrays import Array, Bools, Floats
 from kmeans_studio.engine.kernels import simd
 from kmeans_studio.engine.kernels.jit import kernel, subroutine
-from kmeans_studio.engine.kernels.simd import fused, load_quad, quad
+from kmeans_studio.engine.kernels.simd import fused, load4, splat4
 
 # A cluster's row: these columns, then its sums, then their remainders, both padded to fours.
 WEIGHT, _WEIGHT_REST, MEMBERS, COST, ARRIVED, SUMS = range(6)
@@ -20,7 +22,7 @@ EVERYTHING, COST_ONLY = -1, -2
 
 @subroutine
 def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
-    """`a + b`, and exactly what its rounding lost. For floats or quads."""
+    """Knuth's TwoSum: `a + b`, and exactly what its rounding lost. For float64, or SIMD lanes."""
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
@@ -30,24 +32,24 @@ def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
 def _error(points: Array, i: int, centers: Floats, j: int) -> float:
     d = points.shape[1]
     whole = d & -4
-    squares = quad(0.0)
+    squares = splat4(0.0)
     if d & 3:
-        step = load_quad(points, i * d + whole, d & 3) - load_quad(centers, j * d + whole, d & 3)
+        step = load4(points, i * d + whole, d & 3) - load4(centers, j * d + whole, d & 3)
         squares = step * step
     for t in range(0, whole, 4):
-        step = load_quad(points, i * d + t, 4) - load_quad(centers, j * d + t, 4)
+        step = load4(points, i * d + t, 4) - load4(centers, j * d + t, 4)
         squares = squares + step * step
     return float(simd.total(squares))
 
 
 @subroutine
-def _add_quad(totals: Floats, at: int, weight: float, values: Any) -> None:
+def _add_four(totals: Floats, at: int, weight: float, values: Any) -> None:
     rests = at + (totals.shape[1] - SUMS >> 1)
-    product = quad(weight) * values
-    sums, lost = two_sum(load_quad(totals, at, 4), product)
-    lost = lost - fused(quad(-weight), values, product)
+    product = splat4(weight) * values
+    sums, lost = two_sum(load4(totals, at, 4), product)
+    lost = lost - fused(splat4(-weight), values, product)
     simd.store(totals, at, sums)
-    simd.store(totals, rests, load_quad(totals, rests, 4) + lost)
+    simd.store(totals, rests, load4(totals, rests, 4) + lost)
 
 
 @subroutine
@@ -59,9 +61,9 @@ def _book(points: Array, i: int, weight: float, j: int, totals: Floats) -> None:
     totals[row, MEMBERS] += 1.0 if weight > 0 else -1.0
     whole = d & -4
     for t in range(0, whole, 4):
-        _add_quad(totals, sums + t, weight, load_quad(points, i * d + t, 4))
+        _add_four(totals, sums + t, weight, load4(points, i * d + t, 4))
     if d & 3:
-        _add_quad(totals, sums + whole, weight, load_quad(points, i * d + whole, d & 3))
+        _add_four(totals, sums + whole, weight, load4(points, i * d + whole, d & 3))
 
 
 @kernel
@@ -127,7 +129,8 @@ def move(
 ) -> tuple[float, float]:
     """Move each centre to its mean. Returns the cost with the old labels, and the longest move.
 
-    `shifts` gets the most that this can take from the margin of a point in each cluster.
+    (k,) `shifts` gets the most that this can take from Hamerly's bound for each cluster's points:
+    its own centre's move, and the longest of the others'.
     """
     k, d = centers.shape
     rests = (totals.shape[1] + SUMS) // 2

@@ -12,9 +12,16 @@ from numpy import float32 as f32
 
 from kmeans_studio.arrays import Array, Bytes
 from kmeans_studio.engine.kernels.jit import kernel, subroutine
-from kmeans_studio.engine.kernels.simd import store
-from kmeans_studio.engine.palette import eights
-from kmeans_studio.engine.palette.eights import WIDTH, gather, if_less, least, load, spread, tagged
+from kmeans_studio.engine.kernels.simd import (
+    gather,
+    if_less,
+    least,
+    load8,
+    splat8,
+    store,
+    tag_lanes,
+    tag_of,
+)
 from kmeans_studio.engine.palette.tuning import Tuning
 
 Eight = Any
@@ -24,6 +31,7 @@ Four = Any
 FREE, CRISP = -1, -2
 """In place of the entry that a pixel must have: dither it, or keep it close to its own colour."""
 
+WIDTH = 8
 _NEVER = f32(1e7)
 _RUN_BITS, _LENGTH_BITS = f32(4.8), f32(0.15)
 """What a run costs to open, and what each further pixel of a run or a copy costs."""
@@ -146,7 +154,7 @@ def _search(
                 gain * taps[0],
                 translucent,
             )
-        fresh = (spread(carry[0]), spread(carry[1]), spread(carry[2]), spread(carry[3]))
+        fresh = (splat8(carry[0]), splat8(carry[1]), splat8(carry[2]), splat8(carry[3]))
         ageing = thrift * _LENGTH_BITS - spent
 
         # Single entries. Those of a like lightness will do, unless none of them is close.
@@ -160,33 +168,33 @@ def _search(
             first, last = 0, k
         cost, error = _step(pixel, single, fresh, gather(table, _PRICE, found))
         store(lanes, _ENTRY + _SINGLES, found)
-        best = _record(lanes, _SINGLES, pixel, cost, error, spread(x))
+        best = _record(lanes, _SINGLES, pixel, cost, error, splat8(x))
 
         # Runs: each lane goes on with its entry, unless starting over with the new one is cheaper.
         opening = cost + thrift * _RUN_BITS
         held = _load(lanes, _HELD + _RUNS, _ROW, translucent)
         carried = _load(lanes, _CARRY + _RUNS, _ROW, translucent)
-        going, grown = _step(pixel, held, carried, load(lanes, _RUNS) + ageing)
+        going, grown = _step(pixel, held, carried, load8(lanes, _RUNS) + ageing)
         _store(lanes, _HELD + _RUNS, _choose(opening, going, single, held), f32(1), translucent)
-        store(lanes, _ENTRY + _RUNS, if_less(opening, going, found, load(lanes, _ENTRY + _RUNS)))
-        start = if_less(opening, going, x, load(lanes, _START + _RUNS))
+        store(lanes, _ENTRY + _RUNS, if_less(opening, going, found, load8(lanes, _ENTRY + _RUNS)))
+        start = if_less(opening, going, x, load8(lanes, _START + _RUNS))
         error = _choose(opening, going, error, grown)
         best = _lesser(best, _record(lanes, _RUNS, pixel, _lesser(opening, going), error, start))
 
         # Copies: each lane has its own distance, and goes on or starts over.
         for up in range(len(copy_bits)):
             at, ring = _COPIES + up * WIDTH, newest - up if newest >= up else newest - up + depth
-            opening, going = spread(thrift * copy_bits[up]), load(lanes, at) + ageing
+            opening, going = splat8(thrift * copy_bits[up]), load8(lanes, at) + ageing
             carried = _choose(opening, going, fresh, _load(lanes, _CARRY + at, _ROW, translucent))
-            start = if_less(opening, going, x, load(lanes, _START + at))
+            start = if_less(opening, going, x, load8(lanes, _START + at))
             copied = _load(history, ring * 4 * pitch + WIDTH // 2 + x, pitch, translucent)
             cost, error = _step(pixel, copied, carried, _lesser(opening, going))
             best = _lesser(best, _record(lanes, at, pixel, cost, error, start))
 
-        lane = eights.tag_of(least(best))
+        lane = tag_of(least(best))
         spent, carry = lanes[_COST + lane], _four(lanes, _CARRY + lane)
         path[x, 0], path[x, 1] = lane, lanes[_START + lane]
-        path[x, 2] = eights.tag_of(lanes[_ENTRY + lane])
+        path[x, 2] = tag_of(lanes[_ENTRY + lane])
 
 
 @subroutine
@@ -194,12 +202,12 @@ def _scan(table: Array, first: int, last: int, pixel: _Pixel, carry: Four) -> Ei
     """Each lane's cheapest of every eighth entry, as a tag."""
     (t0, s0), (t1, s1) = _aim(pixel, carry, 0), _aim(pixel, carry, 1)
     (t2, s2), (t3, s3) = _aim(pixel, carry, 2), _aim(pixel, carry, 3)
-    found = spread(1e30)
+    found = splat8(1e30)
     for at in range(first, last, WIDTH):
         v0, v1, v2, v3 = _load(table, at, _ROW, pixel.translucent)
         e0, e1, e2, e3 = v0 - t0, v1 - t1, v2 - t2, v3 - t3
-        cost = load(table, _PRICE + at) + e0 * s0 * e0 + e1 * s1 * e1 + e2 * s2 * e2
-        found = _lesser(tagged(cost + e3 * s3 * e3 if pixel.translucent else cost, at), found)
+        cost = load8(table, _PRICE + at) + e0 * s0 * e0 + e1 * s1 * e1 + e2 * s2 * e2
+        found = _lesser(tag_lanes(cost + e3 * s3 * e3 if pixel.translucent else cost, at), found)
     return found
 
 
@@ -239,7 +247,7 @@ def _record(lanes: Array, at: int, pixel: _Pixel, cost: Eight, error: Four, star
     store(lanes, _COST + at, cost)
     _store(lanes, _CARRY + at, error, pixel.passed, pixel.translucent)
     store(lanes, _START + at, start)
-    return tagged(cost, at)
+    return tag_lanes(cost, at)
 
 
 @subroutine
@@ -290,14 +298,14 @@ def _four(rows: Array, at: int) -> Four:
 
 @subroutine
 def _entries(table: Array, tags: Eight, translucent: bool) -> Four:
-    alpha = gather(table, _ALPHA, tags) if translucent else spread(0)
+    alpha = gather(table, _ALPHA, tags) if translucent else splat8(0)
     return gather(table, 0, tags), gather(table, _ROW, tags), gather(table, 2 * _ROW, tags), alpha
 
 
 @subroutine
 def _load(rows: Array, at: int, pitch: int, translucent: bool) -> Four:
-    alpha = load(rows, at + 3 * pitch) if translucent else spread(0)
-    return load(rows, at), load(rows, at + pitch), load(rows, at + 2 * pitch), alpha
+    alpha = load8(rows, at + 3 * pitch) if translucent else splat8(0)
+    return load8(rows, at), load8(rows, at + pitch), load8(rows, at + 2 * pitch), alpha
 
 
 @subroutine
