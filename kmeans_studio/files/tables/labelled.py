@@ -74,12 +74,12 @@ def _sheet_rows(
         columns = list(grid.values(np.arange(part.start, part.stop), range(grid.width)))
         for column in numeric if found.format != "sheet" else ():
             cells, top = columns[column.place], max(0, body - part.start)
-            columns[column.place] = [*cells[:top], *(_typed(c, column) for c in cells[top:])]
+            columns[column.place] = [*cells[:top], *(typed(c, column) for c in cells[top:])]
         for row, pick in zip(zip(*columns, strict=True), picks[part].tolist(), strict=True):
             yield (*row, *tails[pick])
 
 
-def _typed(cell: object, column: Column) -> object:
+def typed(cell: object, column: Column) -> object:
     """A number, where a sheet can hold it as one without loss."""
     text = str(cell).strip()
     if _LONG_INTEGER.fullmatch(text):

@@ -78,17 +78,15 @@ def _text(cell: object) -> str:
 def write_workbook(
     target: Path, rows: Iterable[Sequence[object]], inputs: Iterable[Path], sheet: str | None = None
 ) -> None:
-    with writing(target, inputs) as scratch, _workbook(scratch) as book:
+    with writing(target, inputs) as scratch, workbook(scratch) as book:
         page = book.add_worksheet(re.sub(r"[][:*?/\\']", " ", sheet)[:31] if sheet else None)
-        times = {
-            kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()
-        }
+        times = time_styles(book)
         page.set_column(0, 40, 14)
         for down, row in enumerate(rows):
             if down % 64 == 0:
                 progress.report()
             for across, cell in enumerate(row):
-                if _write_cell(page, down, across, cell, times):
+                if write_cell(page, down, across, cell, times):
                     raise too_large(target)
 
 
@@ -99,26 +97,32 @@ def too_large(target: Path) -> InputError:
     )
 
 
-def _write_cell(page: Any, down: int, across: int, cell: Any, times: dict[Any, object]) -> object:
+def time_styles(book: Any) -> dict[type, object]:
+    return {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+
+
+def write_cell(
+    page: Any, down: int, across: int, cell: Any, times: dict[type, object], style: object = None
+) -> object:
     """True if the cell does not fit in a sheet."""
+    if cell is None or cell != cell or cell == "":
+        return page.write_blank(down, across, None, style)
     if isinstance(cell, str):
         if cell.startswith("<r>") and cell.endswith("</r>"):
             # XlsxWriter takes such text for its own rich-text markup, and writes it unescaped.
             return page.write_rich_string(down, across, cell[0], cell[1], cell[2:])
-        return cell and page.write_string(down, across, cell)
+        return page.write_string(down, across, cell, style)
     if isinstance(cell, bool):
-        return page.write_boolean(down, across, cell)
-    if style := times.get(type(cell)):
-        return page.write_datetime(down, across, cell, style)
-    if cell is None or math.isnan(cell):
-        return False
+        return page.write_boolean(down, across, cell, style)
+    if type(cell) in times:
+        return page.write_datetime(down, across, cell, times[type(cell)])
     if math.isinf(cell):
-        return page.write_string(down, across, str(cell))
-    return page.write_number(down, across, cell)
+        return page.write_string(down, across, str(cell), style)
+    return page.write_number(down, across, cell, style)
 
 
 @contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
+def workbook(path: Path) -> Iterator[Any]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
