@@ -76,6 +76,29 @@ def decode(path: Path) -> Array:
     return numbers
 
 
+def decode_signal(image: Image.Image, path: Path) -> tuple[Array, int]:
+    """A PNG, HEIF or AVIF as (H, W, 3 or 4) whole numbers, and the largest that it could hold."""
+    if image.format == "AVIF":
+        import imagecodecs
+
+        data = path.read_bytes()
+        numbers = imagecodecs.avif_decode(data, index=0)
+        twelve_bits = data[data.index(b"av1C") + 6] & 0x20
+        white = 255 if numbers.dtype == np.uint8 else 4095 if twelve_bits else 1023
+    else:
+        import pi_heif
+
+        heif = image.format == "HEIF"
+        numbers = (
+            np.array(pi_heif.open_heif(path, convert_hdr_to_8bit=False)) if heif else decode(path)
+        )
+        white = np.iinfo(numbers.dtype).max
+    planes = np.atleast_3d(numbers)
+    return planes if planes.shape[2] > 2 else planes[
+        ..., [0, 0, 0, 1][: planes.shape[2] + 2]
+    ], white
+
+
 def greys(image: Image.Image) -> Array:
     """(H, W) of a loaded image in one of Pillow's deep grey modes."""
     numbers = np.asarray(image)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bytes
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
-from kmeans_studio.files.images.profiles import converter
+from kmeans_studio.files.images.profiles import converter, is_hdr, tone_mapper
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.limits import MAX_PIXELS
 
@@ -62,6 +63,26 @@ def from_numbers(
     picture = from_image(image, origin, orientation)
     own = _upright(values[..., 0] if values.shape[2] == 1 else values, orientation)
     return Picture(origin, picture.pixels, own.ndim == 2, own, notes=notes)
+
+
+def from_signal(
+    numbers: Array, white: int, origin: Origin, info: dict[Any, Any], orientation: int
+) -> Picture:
+    """From (H, W, 3 or 4) numbers that run from 0 to `white`, on any curve, PQ and HLG included."""
+    shown = _to_bytes(numbers, 0, white)
+    if not is_hdr(info):
+        image = Image.fromarray(shown)
+        image.info = info
+        return from_image(image, origin, orientation)
+    convert = tone_mapper(info, white, int(numbers[..., :3].max()))
+
+    def fill(rows: slice) -> bool:
+        shown[rows, :, :3] = convert(numbers[rows, :, :3])
+        return True
+
+    _by_strips(fill, numbers.shape)
+    note = f"{origin.name} is HDR, so its light is fitted to an ordinary screen's."
+    return replace(from_image(Image.fromarray(shown), origin, orientation), notes=(note,))
 
 
 def from_image(image: Image.Image, origin: Origin, orientation: int = 1) -> Picture:
@@ -152,8 +173,10 @@ def _shown_range(values: Array) -> tuple[float, float, tuple[str, ...]]:
         raise InputError("none of its pixels is a finite number. Check how it was made.")
     low, high = float(finite.min()), float(finite.max())
     white = _white(finite)
-    # Instruments keep 10 or 12 bits in 16, which the full range would show as plain black.
-    if white and low >= -0.001 * white and (low == high or high > white * _TWELVE_BITS / 65535):
+    # Instruments keep 10 or 12 bits in 16, for greys often above an offset. The full range
+    # would show those as plain black or grey.
+    used = high - low if values.shape[2] == 1 and values.dtype.kind == "u" else high
+    if white and low >= -0.001 * white and (low == high or used > white * _TWELVE_BITS / 65535):
         return 0, white, ()
     note = f"Its values run from {low:g} to {high:g}, which are shown as black and white."
     return low, high, (note,)

@@ -10,9 +10,9 @@ from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.images import deep
+from kmeans_studio.files.images import deep, profiles
 from kmeans_studio.files.images.picture import Picture
-from kmeans_studio.files.images.pixels import check_size, from_image, from_numbers
+from kmeans_studio.files.images.pixels import check_size, from_image, from_numbers, from_signal
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.scans.recognise import is_tiff
@@ -49,6 +49,7 @@ def read_picture(path: Path) -> Picture:
         with _ReportingFile(path, origin.size) as file:
             try:
                 with Image.open(file, formats=_formats(file)) as image:
+                    profiles.note_cicp(image, file)
                     return _first_frame(image, path, origin)
             except UnidentifiedImageError:
                 return _beyond_pillow(path, origin)
@@ -90,9 +91,12 @@ def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:
         return _beyond_pillow(path, origin)
     # A camera JPEG's further frames are previews and gain maps.
     frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-    if deep.pillow_would_cut(image):
-        # Asking a PNG for its EXIF would decode it.
-        turn = _orientation(image) if "exif" in image.info else 1
+    # Asking a PNG for its EXIF would decode it.
+    turn = _orientation(image) if "exif" in image.info else 1
+    # Pillow cuts an AVIF to 8 bits coarsely, which converting from a wide gamut would magnify.
+    if profiles.is_hdr(image.info) or (image.format == "AVIF" and profiles.is_wide(image.info)):
+        picture = from_signal(*deep.decode_signal(image, path), origin, image.info, turn)
+    elif deep.pillow_would_cut(image):
         picture = from_numbers(deep.decode(path), origin, image.info, turn)
     elif image.format == "WEBP" and frames == 1 and image.width * image.height > _BRIEF_WEBP:
         decoded = Image.fromarray(deep.decode(path))

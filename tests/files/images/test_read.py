@@ -3,6 +3,7 @@ import struct
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
@@ -215,3 +216,55 @@ def test_reading_can_be_cancelled(tmp_path):
 def test_arrays_on_any_usual_scale(array):
     assert is_picture(array)
     assert np.array_equal(picture_from_array(array, Origin("a")).pixels, NOISE)
+
+
+@pytest.mark.parametrize("name", ["p3.avif", "p3_cicp.png", "pq.heic"])
+def test_numbered_colour_spaces_in_real_files(data, name):
+    pixels = read_picture(data / "cases" / name).pixels[32]
+    assert gap(pixels[[32, 224]], [(200, 40, 40), (255, 255, 255)]).max() <= 2
+
+
+def test_a_pngs_cicp_overrules_its_other_chunks(tmp_path):
+    red = np.full((2, 2, 3), (184, 56, 49), np.uint8)
+    path = with_chunks(tmp_path / "a.png", red, sRGB=b"\0", cICP=bytes([12, 13, 0, 1]))
+    assert gap(read_picture(path).pixels, (200, 40, 40)).max() <= 1
+
+
+def hdr_avif(path, signals, transfer, bits):
+    numbers = np.rint(np.array(signals) * (2**bits - 1)).astype(np.uint16)
+    grey = np.tile(numbers[None, :, None], (8, 1, 3))
+    coding = {"bitspersample": bits, "primaries": 9, "transfer": transfer}
+    path.write_bytes(imagecodecs.avif_encode(grey, 100, **coding))
+    return read_picture(path)
+
+
+# ITU-R BT.2408 gives the signals of an 18% grey card, and of paper white.
+@pytest.mark.parametrize(("transfer", "signals"), [(16, (0.38, 0.58)), (18, (0.38, 0.75))])
+@pytest.mark.parametrize("bits", [10, 12])
+def test_hdr_paper_white_is_white(tmp_path, transfer, signals, bits):
+    picture = hdr_avif(tmp_path / "a.avif", signals, transfer, bits)
+    assert gap(picture.pixels[0, :, 1], srgb(np.array([26 / 203, 1]))).max() <= 2
+    assert "HDR" in picture.notes[0]
+
+
+def test_hdr_highlights_stay_apart_and_leave_the_rest_bright(tmp_path):
+    greys = hdr_avif(tmp_path / "a.avif", (0.38, 0.58, 0.65, 0.75), 16, 10).pixels[0, :, 1].tolist()
+    assert abs(greys[0] - srgb(np.array(26 / 203))) <= 2
+    assert 225 < greys[1] < greys[2] < greys[3] == 255
+
+
+def test_twelve_bits_above_an_offset_are_stretched(tmp_path):
+    Image.fromarray(np.array([[32968, 33728, 36768]], np.uint16)).save(tmp_path / "a.tif")
+    picture = read_picture(tmp_path / "a.tif")
+    assert picture.pixels[0, :, 0].tolist() == [0, 51, 255]
+    assert "32968 to 36768" in picture.notes[0]
+
+
+def test_a_wide_gamut_avif_comes_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    ramp = np.repeat(np.arange(0, 192, 4, np.uint8), 64 * 3).reshape(48, 64, 3)
+    Image.fromarray(ramp).save(path := tmp_path / "a.avif", exif=exif, quality=100)
+    path.write_bytes(path.read_bytes().replace(b"nclx\0\1", b"nclx\0\x0c"))
+    assert b"nclx\0\x0c" in path.read_bytes()
+    assert gap(read_picture(path).pixels, np.rot90(ramp, -1)).max() <= 2
