@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -77,10 +78,38 @@ def test_a_batch_survives_bad_files_and_equal_names(cli, tmp_path):
     assert sorted(len(rgb(path)) for path in (tmp_path / "out").iterdir()) == [20, 50, 96]
 
 
-def test_a_folder_can_be_done_again(cli, photo):
+@pytest.mark.parametrize("kind", ["png", "gif", "webp"])
+def test_a_folder_can_be_done_again(cli, photo, kind):
     for _ in range(2):
-        assert cli("compress", photo.parent, "--force").exit_code == 0
-    assert sorted(path.name for path in photo.parent.iterdir()) == ["dusk-k16.png", "dusk.png"]
+        assert cli("compress", photo.parent, "--force", "--format", kind).exit_code == 0
+    assert sorted(path.name for path in photo.parent.iterdir()) == [f"dusk-k16.{kind}", "dusk.png"]
+
+
+@pytest.mark.parametrize("name", ["peak-k2.jpg", "peak-k2.png", "peak-k2.gif", "peak-k2.webp"])
+def test_a_photo_that_is_only_named_like_a_result_is_compressed(cli, tmp_path, name):
+    put(tmp_path / "peak.jpg")
+    put(tmp_path / name)
+    assert cli("compress", tmp_path).exit_code == 0
+    assert len(colours(tmp_path / "peak-k2-k16.png")) == 16
+
+
+def test_a_forced_batch_looks_at_each_file_a_few_times(cli, tmp_path, monkeypatch):
+    for number in range(60):
+        put(tmp_path / f"{number}.png", PIXELS[:4, :4])
+    cli("compress", tmp_path)
+    looks, stat = [], os.stat
+    monkeypatch.setattr(
+        os, "stat", lambda path, **more: (looks.append(path), stat(path, **more))[1]
+    )
+    assert cli("compress", tmp_path, "--force").exit_code == 0
+    assert 0 < sum(str(path) == str(tmp_path / "0.png") for path in looks) < 20
+
+
+def test_a_batch_never_replaces_an_input_under_another_name(cli, photo, tmp_path):
+    other = put(tmp_path / "other.png", PIXELS[:9])
+    (tmp_path / "dusk-k16.png").symlink_to(other)
+    assert "is an input" in cli("compress", photo, other, "--force").stderr
+    assert np.array_equal(rgb(other), PIXELS[:9])
 
 
 def test_an_empty_folder_says_so(cli, tmp_path):

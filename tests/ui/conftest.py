@@ -1,5 +1,7 @@
 """The real window, with its settings isolated and its dialogs answered from a script."""
 
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -50,6 +52,17 @@ class Studio:
         for _ in range(2):
             self.qtbot.waitUntil(lambda: self.document.settled, timeout=PATIENCE_MS)
             QApplication.processEvents()
+
+    @contextmanager
+    def holding(self, worker):
+        """Keep a worker busy. An edit drops jobs that have not begun, so wait until this has."""
+        begun, released = threading.Event(), threading.Event()
+        worker.submit(lambda: (begun.set(), released.wait()))
+        try:
+            self.qtbot.waitUntil(begun.is_set, timeout=PATIENCE_MS)
+            yield
+        finally:
+            released.set()
 
     def drop(self, *paths, wait=True):
         data = QMimeData()

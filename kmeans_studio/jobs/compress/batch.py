@@ -147,7 +147,8 @@ class BatchRunner:
     """What the threads of one batch share."""
 
     def __init__(self, order: BatchOptions, inputs: tuple[Path, ...]) -> None:
-        self._order, self._inputs = order, inputs
+        self._order = order
+        self._inputs = {_identity(path): path for path in inputs}
         self._room_for_large = threading.Lock()
         self.dismissed = threading.Event()
 
@@ -175,7 +176,7 @@ class BatchRunner:
         fitting = order.max_bytes is not None and not order.settings.palette
         k = order.run.k if order.shared else len(order.settings.palette) or order.run.k
         if target.name or not fitting:
-            check_target(target.path(k, order.kind), self._inputs, replace=order.force)
+            self._check(target.path(k, order.kind))
         picture = _read(target.source)
         large = picture.pixels[..., 0].size > _LARGE_PIXELS
         with self._room_for_large if large else nullcontext():
@@ -185,8 +186,22 @@ class BatchRunner:
             else:
                 fit = fit_size(problem, order.run, order.max_bytes, order.kind, order.most_colours)
             output = target.path(fit.run.k if fitting else k, order.kind)
-            check_target(output, self._inputs, replace=order.force)
+            self._check(output)
             # If the folder can't be made, writing to it says why.
             with suppress(OSError):
                 output.parent.mkdir(parents=True, exist_ok=True)
-            return Done(target.source, output, fit.result.save(output, self._inputs), fit)
+            return Done(target.source, output, fit.result.save(output), fit)
+
+    def _check(self, output: Path) -> None:
+        """Looks the output up among the inputs: comparing it with each would be quadratic."""
+        same = self._inputs.get(_identity(output))
+        check_target(output, [same] if same else [], replace=self._order.force)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Equal for all the names and links of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

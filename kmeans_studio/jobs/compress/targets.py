@@ -10,7 +10,7 @@ from pathlib import Path
 from kmeans_studio import progress
 from kmeans_studio.files.images import SUFFIXES
 
-_OUTPUT_STEM = re.compile(r"(.+)-k\d+(-\d+)?")
+_OUTPUT_STEM = re.compile(r"(.+)-k(\d+)(-\d+)?")
 
 
 @dataclass(frozen=True)
@@ -69,5 +69,21 @@ def _walk(top: Path, output: Path | None) -> Iterator[Path]:
     stems = {path.stem for path in pictures}
     for path in pictures:
         made = _OUTPUT_STEM.fullmatch(path.stem)
-        if not (made and made[1] in stems):
+        if not (made and made[1] in stems and _is_result(path, int(made[2]))):
             yield path
+
+
+def _is_result(path: Path, k: int) -> bool:
+    """Whether it holds what its name says. `peak-k2.jpg` may well be a photo of a mountain."""
+    from PIL import Image
+
+    try:
+        with Image.open(path, formats=("PNG", "GIF", "WEBP")) as image:
+            if image.format == "WEBP":
+                return image.getcolors(k + 1) is not None
+            # A GIF's palette is padded to a power of two, and an animation's has a spare entry.
+            return image.mode in ("P", "L") and 0 < len(image.getpalette() or ()) <= 3 * max(
+                4, 2 * k
+            )
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return False

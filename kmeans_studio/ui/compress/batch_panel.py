@@ -133,7 +133,7 @@ class BatchPanel(Panel):
             )
             self._list(self._sources())
             entries = _entries(self._sources(), self._folder, order)
-            self._job = self.document.workers.tasks.stream(
+            self._job = self.document.workers.batch.stream(
                 entries, self._record, ended=self._on_ended, doing="Compressing"
             )
             self._show()

@@ -201,11 +201,16 @@ class Workers(QObject):
         self.analysis = Worker("analysis", self)
         """What follows a result, such as profiles or the full picture. Cancelled likewise."""
         self.tasks = Worker("tasks", self)
-        """Long work that the user asks for, such as a sweep or a batch."""
+        """Long work that the user asks for, such as a sweep."""
+        self.batch = Worker("batch", self)
+        """A batch of pictures, which carries on while other work is opened."""
         self.opening = Worker("opening", self)
         self.exports = Worker("exports", self)
         """Never cancelled by an edit, and finished before the window closes."""
-        self.all = (self.exports, self.opening, self.tasks, self.engine, self.analysis, self.views)
+        self.all = (
+            *(self.exports, self.opening, self.tasks),
+            *(self.engine, self.analysis, self.views, self.batch),
+        )
         self.destroyed.connect(partial(_close, self.all))
 
     @property

@@ -1,8 +1,11 @@
+import threading
+
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 
+from kmeans_studio.jobs.compress import batch as batches
 from kmeans_studio.jobs.compress.sizes import size_text
 from kmeans_studio.jobs.samples.pictures import balloons
 
@@ -68,3 +71,29 @@ def test_stopping_leaves_only_whole_files(studio, tmp_path):
     assert 0 < len(written) < 60
     assert all(np.asarray(Image.open(path)).shape == (400, 600) for path in written)
     assert batch.go.text() == "Compress 60 pictures"
+
+
+def test_a_brush_stroke_does_not_wait_for_a_batch(studio, folder, monkeypatch):
+    released, read = threading.Event(), batches.read_picture
+    monkeypatch.setattr(batches, "read_picture", lambda path: (released.wait(), read(path))[1])
+    studio.drop(folder)
+    batch, document, qtbot = studio.workspace.batch, studio.document, studio.qtbot
+    try:
+        studio.click(batch.go, wait=False)
+        (batch_worker,) = (worker for worker in document.workers.all if worker.jobs)
+        studio.click(studio.window.welcome.samples["Empty canvas"], wait=False)
+        qtbot.waitUntil(lambda: hasattr(studio.workspace, "view"), timeout=60_000)
+        view, others = studio.workspace.view.viewport(), set(document.workers.all)
+        others.remove(batch_worker)
+        qtbot.waitUntil(
+            lambda: view.isVisible() and not any(each.jobs for each in others), timeout=20_000
+        )
+        qtbot.mousePress(view, Qt.MouseButton.LeftButton, pos=QPoint(200, 200))
+        qtbot.mouseMove(view, QPoint(300, 220))
+        qtbot.mouseRelease(view, Qt.MouseButton.LeftButton, pos=QPoint(300, 220))
+        qtbot.waitUntil(lambda: document.state.source.row_count > 0, timeout=60_000)
+        assert batch.bar.value() == 0
+    finally:
+        released.set()
+    studio.settle()
+    assert "2 of 3 done" in batch.total.text()

@@ -1,6 +1,4 @@
-import threading
 import xml.etree.ElementTree as ET
-from functools import partial
 
 import numpy as np
 import pytest
@@ -73,15 +71,14 @@ def test_a_large_picture_goes_from_preview_to_full_size(studio, tmp_path):
 def test_new_dithering_shows_where_one_looks_before_the_rest_is_done(studio, tmp_path):
     Image.fromarray(np.tile(balloons(100), (6, 8, 1))).save(tmp_path / "wide.bmp")
     studio.drop(tmp_path / "wide.bmp")
-    view, busy = studio.workspace.stage.result, threading.Event()
+    view = studio.workspace.stage.result
     studio.click(studio.panel("Options").dither.buttons["ordered"])
     view.zoom_by(12)
     before = view.grab().toImage()
-    studio.document.workers.analysis.submit(partial(busy.wait, 30))
-    studio.click(studio.workspace.options.dither.buttons["none"], wait=False)
-    studio.qtbot.waitUntil(lambda: view.patch is not None, timeout=30_000)
-    patched = view.grab().toImage()
-    busy.set()
+    with studio.holding(studio.document.workers.analysis):
+        studio.click(studio.workspace.options.dither.buttons["none"], wait=False)
+        studio.qtbot.waitUntil(lambda: view.patch is not None, timeout=30_000)
+        patched = view.grab().toImage()
     studio.settle()
     assert view.patch is None
     assert before != patched
