@@ -10,10 +10,9 @@ import numpy as np
 from kmeans_studio.arrays import Ints
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.tables.cells import chunks
-from kmeans_studio.files.tables.formulas import is_formula
 from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.options import DetectedLayout
-from kmeans_studio.files.tables.spelling import number_with
+from kmeans_studio.files.tables.spelling import is_formula, number_with
 from kmeans_studio.files.tables.table import Column, Table
 from kmeans_studio.files.tables.write import (
     SHEET_ROWS,

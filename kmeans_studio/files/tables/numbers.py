@@ -11,9 +11,8 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.decimals import Verdict
-from kmeans_studio.files.tables.formulas import is_formula
 from kmeans_studio.files.tables.options import Decimal
-from kmeans_studio.files.tables.spelling import is_missing_number, number, number_text
+from kmeans_studio.files.tables.spelling import is_formula, is_missing_number, number, number_text
 
 _WIDE = 400
 """Beyond this many columns, runs of ever fewer rows would be all overhead."""

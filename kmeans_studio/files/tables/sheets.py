@@ -21,8 +21,8 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
+from kmeans_studio.files.tables.number_formats import pad, padded_cells
 from kmeans_studio.files.tables.options import DetectedLayout
-from kmeans_studio.files.tables.padding import pad, padded_cells
 from kmeans_studio.limits import MAX_SHEET_CELLS
 
 _TOO_MANY_CELLS = (

@@ -92,3 +92,16 @@ def number(text: str, decimal: Decimal = ".") -> float | None:
 def number_text(value: float) -> str:
     """The shortest text that reads back as `value`."""
     return repr(value).removesuffix(".0")
+
+
+# Spreadsheets show a lone dash, the usual mark for a missing value, as it is.
+_FORMULA = re.compile(r"\s*(?!-+\s*\Z|\+\s*\Z)[-+=@]")
+
+
+def is_formula(text: str) -> bool:
+    return _FORMULA.match(text) is not None and number(text) is None
+
+
+def defuse(text: str) -> str:
+    """With a leading apostrophe, if a spreadsheet would evaluate it."""
+    return "'" + text if is_formula(text) else text

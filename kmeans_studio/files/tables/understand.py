@@ -13,7 +13,7 @@ from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.decimals import Verdict, decimal_marks
 from kmeans_studio.files.tables.layout import Row, column_names, find_header, is_filled
-from kmeans_studio.files.tables.lines import LineCells
+from kmeans_studio.files.tables.lines import LineCells, align_row_names, check_overflow
 from kmeans_studio.files.tables.margins import find_data
 from kmeans_studio.files.tables.numbers import (
     Parsed,
@@ -22,7 +22,6 @@ from kmeans_studio.files.tables.numbers import (
     parse_columns,
 )
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
-from kmeans_studio.files.tables.ragged import align_row_names, check_overflow
 from kmeans_studio.files.tables.spelling import (
     is_blank,
     is_date,

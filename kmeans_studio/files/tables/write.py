@@ -12,7 +12,7 @@ from typing import Any
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
-from kmeans_studio.files.tables.formulas import defuse
+from kmeans_studio.files.tables.spelling import defuse
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
 
