@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from kmeans_studio.files.tables.options import Decimal, DetectedLayout
+from kmeans_studio.files.tables.options import Decimal, DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.spelling import number_with
 
 
@@ -56,14 +56,14 @@ class _Evidence:
 
 
 def decimal_marks(
-    samples: Mapping[int, Sequence[str]], chosen: Decimal | None, found: DetectedLayout
+    samples: Mapping[int, Sequence[str]], reading: ReadOptions, found: DetectedLayout
 ) -> dict[int, Verdict]:
     """By a column's own cells, or else by the other columns', or else by what is likelier."""
-    if chosen:
-        return dict.fromkeys(samples, Verdict(chosen))
+    if found.format == "parquet" or (reading.decimal and not reading.tentative):
+        return dict.fromkeys(samples, Verdict(reading.decimal or "."))
     evidence = {place: _Evidence.of(sample) for place, sample in samples.items()}
     votes = Counter(each.mark for each in evidence.values() if each.mark)
-    usual = votes.most_common(1)[0][0] if votes else None
+    usual = votes.most_common(1)[0][0] if votes else reading.decimal
     # One column's 987 beside 1,234 speaks for the others too.
     witness = max(evidence.values(), key=lambda e: (bool(e.doubtful), e.hundreds), default=None)
     verdicts = {}

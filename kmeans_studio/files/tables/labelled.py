@@ -131,6 +131,7 @@ def _write_text(
         once = CsvFields(separator)
         endings.append("".join(separator + once(str(cell)) for cell in tail) + dialect.newline)
         guarded += once.guarded * count
+    blank = _blank_records(table)
     with (
         writing(target, inputs) as scratch,
         scratch.open("w", encoding=dialect.encoding, newline="") as stream,
@@ -141,8 +142,21 @@ def _write_text(
         for part in chunks(table.grid.height, table.grid.width, "Writing"):
             lines = _lines(table, np.arange(part.start, part.stop), separator, field)
             pairs = zip(lines, picks[part].tolist(), strict=True)
-            stream.write("".join([line + endings[pick] for line, pick in pairs]))
+            lines = [line + endings[pick] for line, pick in pairs]
+            for record in blank[(blank >= part.start) & (blank < part.stop)].tolist():
+                lines[record - part.start] = dialect.newline
+            stream.write("".join(lines))
     return notes + guard_notes(guarded + field.guarded)
+
+
+def _blank_records(table: Table) -> Ints:
+    """Other programs skip a blank line, but take a row of bare commas for a header or for data."""
+    grid, top = table.grid, np.arange(table.understood.skip_rows)
+    records = top[[not "".join(row).strip() for row in grid.rows(top)]]
+    if isinstance(grid, LineCells):
+        short = np.setdiff1d(np.flatnonzero(grid.lengths < min(2, grid.width)), table.records)
+        records = np.union1d(records, short[[not line.strip() for line in grid.lines(short)]])
+    return records
 
 
 def _lines(table: Table, records: Ints, separator: str, field: CsvFields) -> list[str]:

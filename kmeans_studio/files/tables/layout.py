@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_studio.files.tables.cells import Cells
 from kmeans_studio.files.tables.options import ReadOptions
-from kmeans_studio.files.tables.spelling import is_missing_number, number
+from kmeans_studio.files.tables.spelling import is_missing_number, is_text, number, qualified_number
 
 Row = Sequence[str]
 _HEAD = 200
@@ -38,7 +38,8 @@ class _Shape:
         return sum(is_filled(row[place]) for place in self.live)
 
     def numbers(self, row: Row) -> list[float]:
-        return [value for place in self.numeric if (value := number(row[place])) is not None]
+        values = (_value(row[place]) for place in self.numeric)
+        return [value for value in values if value is not None]
 
     def words(self, row: Row) -> int:
         """Cells of text where numbers belong."""
@@ -57,11 +58,25 @@ class _Shape:
     def is_header(self, row: Row) -> bool:
         return self.words(row) > len(self.numbers(row)) and not self.is_title(row)
 
+    def is_complete(self, row: Row) -> bool:
+        """Whether it is a header that gives every column a name of its own."""
+        names = {row[place].strip() for place in self.live if is_filled(row[place])}
+        return self.is_header(row) and len(names) >= self.fill
+
+
+def _value(text: str) -> float | None:
+    value = number(text)
+    return qualified_number(text) if value is None else value
+
+
+def is_import_ids(row: Row) -> bool:
+    return any(text.startswith('{"ImportId"') for text in row)
+
 
 def _is_word(text: str, marks: tuple[str, ...]) -> bool:
     # A lone x marks a withheld value in official statistics, but more often names a column.
     missing = is_missing_number(text) and text.strip().lower() != "x"
-    return number(text) is None and not missing and text.strip() not in marks
+    return is_text(text) and not missing and text.strip() not in marks
 
 
 def find_header(grid: Cells, reading: ReadOptions) -> tuple[int, int]:
@@ -84,7 +99,7 @@ def find_header(grid: Cells, reading: ReadOptions) -> tuple[int, int]:
 
 def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
     rows = [row for row in head if any(map(is_filled, row))]
-    counts = [sum(number(text) is not None for text in row) for row in rows]
+    counts = [sum(not is_text(text) for text in row) for row in rows]
     # Rows that hold numbers are the best guess at the data, whatever surrounds them.
     usual = [row for row, count in zip(rows, counts, strict=True) if 3 * count >= max(counts)]
     if len(usual) < 2 and len(rows) > 4:
@@ -93,7 +108,7 @@ def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
     for place, texts in enumerate(zip(*usual, strict=True)):
         if any(map(is_filled, texts)):
             live.append(place)
-        numbers = sum(number(text) is not None for text in texts)
+        numbers = sum(not is_text(text) for text in texts)
         if numbers and numbers >= sum(_is_word(text, marks) for text in texts):
             numeric.append(place)
     return _Shape(live, numeric, median(sum(map(is_filled, row)) for row in usual), marks)
@@ -107,7 +122,8 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
         return top, top + 1
     last = next((at for at in reversed(range(solid)) if shape.is_header(head[at])), None)
     named = last is not None and shape.filled(head[last]) >= shape.fill
-    if _numbers_as_names(head[solid:], shape, named):
+    complete = last is not None and shape.is_complete(head[last])
+    if not complete and _numbers_as_names(head[solid:], shape, named):
         last = solid
     if last is None:
         while solid and shape.numbers(head[solid - 1]) and not shape.words(head[solid - 1]):
@@ -118,11 +134,32 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
     top = last
     while top and _extends_header(head[top - 1], head[top : last + 1], shape):
         top -= 1
+    for at in range(top, last):
+        if shape.is_complete(head[at]) and _is_like_data(head[at + 1], head[solid:], shape):
+            return top, at + 1
     named_places = sum(any(is_filled(row[p]) for row in head[top : last + 1]) for p in shape.live)
     if 2 * named_places < shape.fill:
         return last + 1, last + 1
     # A row of units may have only dashes to give.
     return top, last + 1 + (last + 1 < solid and set("".join(head[last + 1])) - {" "} == {"-"})
+
+
+def _is_like_data(row: Row, body: Sequence[Row], shape: _Shape) -> bool:
+    """Whether a row with words where numbers belong is data all the same, not a row of units."""
+    for place in shape.numeric:
+        recurs = any(row[place] == below[place] for below in body if below != row)
+        if not is_text(row[place]) or (recurs and is_filled(row[place])):
+            return True
+    labels = [place for place in shape.live if place not in shape.numeric]
+    return bool(labels) and all(
+        is_filled(row[place]) and _form(row[place]) in {_form(below[place]) for below in body}
+        for place in labels
+    )
+
+
+def _form(text: str) -> str:
+    """S1 and S24 have one form, and so have Ann and Pierre."""
+    return re.sub(r"[^\W\dA-Z]+", "a", re.sub(r"[A-Z]+", "A", re.sub(r"\d+", "0", text.strip())))
 
 
 def _first_data(head: Sequence[Row], shape: _Shape) -> int | None:

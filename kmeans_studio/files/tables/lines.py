@@ -24,15 +24,15 @@ csv.field_size_limit(2**31 - 1)
 class LineCells(Cells):
     """Takes the memory of the file, and lets an export repeat each line as it was."""
 
-    def __init__(self, stream: IO[str], separator: str, lines: int) -> None:
-        """`lines` is about how many there are, for the progress bar."""
+    def __init__(self, stream: IO[str], separator: str, lines: int, enough: int | None) -> None:
+        """`lines` is about how many there are, for the progress bar. It stops after `enough`."""
         self.separator = separator
         self._spaced = separator == " "
         self._loose_quotes = self._spaced
         self._blocks: list[tuple[str, Ints]] = []
         self.height = 0
         lengths = [np.zeros(0, np.int32)]
-        while block := stream.readlines(_BLOCK):
+        while not (enough and self.height >= enough) and (block := stream.readlines(_BLOCK)):
             progress.report("Reading", min(1, self.height / max(lines, 1)))
             text = "".join(block)
             if '"' in text:

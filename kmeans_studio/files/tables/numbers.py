@@ -11,13 +11,21 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.decimals import Verdict
-from kmeans_studio.files.tables.options import Decimal
-from kmeans_studio.files.tables.spelling import is_formula, is_missing_number, number, number_text
+from kmeans_studio.files.tables.options import Decimal, ReadOptions
+from kmeans_studio.files.tables.spelling import (
+    Percent,
+    is_formula,
+    is_missing_number,
+    number,
+    number_text,
+    qualified_number,
+)
 
 _WIDE = 400
 """Beyond this many columns, runs of ever fewer rows would be all overhead."""
 _NINES = re.compile(r"-?99+(\.9+)?|-9")
-_ROUND = re.compile(r"-([1-9]00+|888+|777+|32768|32767)")
+_CODE = re.compile(r"-(888+|777+|32768|32767)")
+_ROUND = re.compile(r"-[1-9]00+")
 
 
 def mostly_numbers(numbers: int, strays: Counter[str]) -> bool:
@@ -29,14 +37,16 @@ def mostly_numbers(numbers: int, strays: Counter[str]) -> bool:
 class Parsed:
     """One column, read a run of cells at a time."""
 
-    def __init__(self, height: int, decimal: Verdict, missing: tuple[str, ...]) -> None:
+    def __init__(self, height: int, decimal: Verdict, reading: ReadOptions) -> None:
         self.numbers = np.full(height, np.nan)
         """One for each record of the grid, NaN where there is none."""
         self.decimal = decimal
         self.marks = Counter[str]()
         self.strays = Counter[str]()
         """Cells that are neither numbers nor known marks."""
-        self._missing = missing
+        self.qualified = Counter[str]()
+        """Cells such as `5.0 e` and `<0.1`, which count as their numbers."""
+        self._missing, self._legacy = reading.missing, reading.legacy
         self._blanks: set[object] = set()
 
     @property
@@ -50,14 +60,20 @@ class Parsed:
             values = np.array([_value(cell, mark) for cell in cells], np.float64)
         gaps = np.flatnonzero(~np.isfinite(values))
         values[gaps] = np.nan
-        self.numbers[part] = values
+        rescued = {}
         for cell, count in Counter([cells[at] for at in gaps.tolist()]).items():
             text = str(cell).strip()
             if text in self._missing or is_missing_number(text):
                 self._blanks.add(cell)
                 self.marks[text] += count
-            else:
+            elif self._legacy or (value := qualified_number(text, self.decimal.mark)) is None:
                 self.strays[text] += count
+            else:
+                rescued[cell] = value
+                self.qualified[text] += count
+        if rescued:
+            values[gaps] = [rescued.get(cells[at], np.nan) for at in gaps.tolist()]
+        self.numbers[part] = values
 
     def _bare(self, cells: Sequence[object]) -> Floats | None:
         """The quick way, for cells that are all bare numbers or marks that were met before."""
@@ -81,18 +97,18 @@ class Parsed:
 
 def _value(cell: object, decimal: Decimal) -> object:
     if isinstance(cell, str):
-        return number(cell, decimal)
+        return cell.points if isinstance(cell, Percent) else number(cell, decimal)
     return cell if type(cell) in (float, int) else None
 
 
 def parse_columns(
-    grid: Cells, first: int, decimals: Mapping[int, Verdict], missing: tuple[str, ...]
+    grid: Cells, first: int, decimals: Mapping[int, Verdict], reading: ReadOptions
 ) -> dict[int, Parsed]:
     """By place, the columns that hold more numbers than words from the record `first` on."""
     parsed, untyped = {}, []
     for place, decimal in decimals.items():
         progress.report()
-        column = parsed[place] = Parsed(grid.height, decimal, missing)
+        column = parsed[place] = Parsed(grid.height, decimal, reading)
         if (typed := grid.typed_numbers(place)) is None:
             untyped.append(place)
         else:
@@ -113,13 +129,22 @@ def parse_columns(
     }
 
 
-def find_stand_ins(columns: Sequence[Floats]) -> list[tuple[float, ...]]:
+def find_stand_ins(columns: Sequence[Floats], legacy: bool) -> list[tuple[float, ...]]:
     """For each column, the values such as -999 that lie far outside it and recur in the table."""
     suspects = [_suspects(numbers) for numbers in columns]
-    uses = Counter[float]()
+    uses, homes = Counter[float](), Counter[float]()
     for found in suspects:
-        uses.update({value: count for value, (count, far) in found.items() if far})
-    return [tuple(value for value in found if uses[value] >= 2) for found in suspects]
+        sure = {value: count for value, (count, far) in found.items() if far}
+        uses.update(sure)
+        homes.update(sure.keys())
+
+    def is_plain(value: float) -> bool:
+        # A round -100 is as likely a refund, unless it is all over the table.
+        if _ROUND.fullmatch(number_text(value)) and not legacy:
+            return homes[value] >= 2 and uses[value] >= 10
+        return uses[value] >= 2
+
+    return [tuple(filter(is_plain, found)) for found in suspects]
 
 
 def _suspects(numbers: Floats) -> dict[float, tuple[int, bool]]:
@@ -128,8 +153,9 @@ def _suspects(numbers: Floats) -> dict[float, tuple[int, bool]]:
     found: dict[float, tuple[int, bool]] = {}
     for extreme in (np.fmin, np.fmax):
         value = float(extreme.reduce(numbers, initial=np.nan))
-        nines = _NINES.fullmatch(number_text(value)) is not None
-        if not nines and not _ROUND.fullmatch(number_text(value)):
+        text = number_text(value)
+        nines = _NINES.fullmatch(text) is not None
+        if not (nines or _CODE.fullmatch(text) or _ROUND.fullmatch(text)):
             continue
         rest = numbers[(numbers != value) & ~np.isnan(numbers) & ~np.isin(numbers, list(found))]
         count = int((numbers == value).sum())

@@ -26,6 +26,13 @@ class ReadOptions:
     """Marks for a missing value, besides the usual ones."""
     stand_ins: bool = True
     """Whether a number such as -999, repeated far outside the others, counts as missing."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February."""
+    tentative: bool = False
+    """Chosen for another file: the separator, decimal mark, encoding and order of day and month
+    then only settle what this one leaves open."""
+    legacy: bool = False
+    """Read cells as version 1 work did: 15% in a sheet is 0.15, and `NA` and `<5` are missing."""
 
 
 @dataclass(frozen=True)

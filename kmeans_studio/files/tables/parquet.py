@@ -33,7 +33,8 @@ def read_parquet(path: Path) -> tuple[Cells, list[str]]:
         # Columns are asked for by position, so that no name enters a query.
         for place, kind in enumerate(source.types):
             progress.report("Reading", place / len(source.types))
-            if kind.id in _NUMERIC:
+            # A DECIMAL with no fraction may be an identifier, too long for a double.
+            if kind.id in _NUMERIC or (kind.id == "decimal" and dict(kind.children)["scale"]):
                 columns.append(np.asanyarray(source.select(f"#{place + 1} AS v").fetchnumpy()["v"]))
                 continue
             texts = source.select(f"coalesce(#{place + 1}::VARCHAR, '')").sql_query()

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,14 +17,15 @@ from kmeans_studio.files.reading import reading as guarded
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.table import Table, table_from_array
-from kmeans_studio.files.tables.text import Opener, read_text
+from kmeans_studio.files.tables.text import HEAD_LINES, Opener, read_text
 from kmeans_studio.files.tables.understand import understand
 
 AUTOMATIC = ReadOptions()
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: Path, reading: ReadOptions = AUTOMATIC) -> Table:
+def read_table(path: Path, reading: ReadOptions = AUTOMATIC, *, whole: bool = True) -> Table:
+    """Unless `whole`, only the first lines of a long text file are read."""
     with guarded(path, "a table"):
         if path.suffix.lower() in ARRAY_SUFFIXES:
             return table_from_stored(read_array(path, reading.sheet), reading)
@@ -40,11 +43,38 @@ def read_table(path: Path, reading: ReadOptions = AUTOMATIC) -> Table:
         if magic in _WORKBOOKS:
             from kmeans_studio.files.tables.sheets import read_sheet
 
-            grid, found = read_sheet(path, reading.sheet)
-        else:
-            opener = gzip.open if magic.startswith(b"\x1f\x8b") else open
-            grid, found = read_text(cast("Opener", partial(opener, path, "rb")), reading)
-        return understand(grid, origin, reading, found)
+            grid, found = read_sheet(path, reading)
+            return understand(grid, origin, reading, found)
+        opener = partial(gzip.open if is_gzip(path) else open, path, "rb")
+        grid, found = read_text(cast("Opener", opener), reading, whole=whole)
+        table = understand(grid, origin, reading, found)
+        return replace(table, whole=whole or grid.height < HEAD_LINES)
+
+
+def is_gzip(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(2) == b"\x1f\x8b"
+
+
+def read_like(
+    path: Path,
+    saved: ReadOptions,
+    fits: Callable[[Table], bool] = lambda _: True,
+    *,
+    whole: bool = True,
+) -> Table:
+    """Understand a new file afresh, with what was `saved` for another only settling doubts.
+
+    The saved title and header rows are tried if that gives no table that `fits`.
+    """
+    hinted = replace(saved, tentative=True)
+    afresh = replace(hinted, skip_rows=None, header_rows=None)
+    attempts = dict.fromkeys([afresh, hinted, replace(afresh, sheet=None), saved])
+    for attempt in attempts if saved != AUTOMATIC else ():
+        with suppress(InputError):
+            if fits(table := read_table(path, attempt, whole=whole)):
+                return table
+    return read_table(path, replace(afresh, sheet=None), whole=whole)
 
 
 def table_from_stored(stored: StoredArray, reading: ReadOptions = AUTOMATIC) -> Table:
@@ -74,10 +104,11 @@ def write_pasted(table: Table, target: Path) -> None:
     write_bytes(target, text.encode(errors="replace"))
 
 
-def reread(table: Table, reading: ReadOptions) -> Table:
-    """`table` under another reading; itself if that is the one that it has."""
-    if reading == table.reading:
+def reread(table: Table, reading: ReadOptions, *, whole: bool = True) -> Table:
+    """The file's own table under a reading; the one at hand if that will do."""
+    table = table.as_read
+    if reading == table.reading and (table.whole or not whole):
         return table
     if table.pasted is not None:
         return table_from_text(table.pasted, reading)
-    return read_table(table.origin.paths[0], reading) if table.origin.paths else table
+    return read_table(table.origin.paths[0], reading, whole=whole) if table.origin.paths else table

@@ -21,8 +21,8 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
-from kmeans_studio.files.tables.number_formats import pad, padded_cells
-from kmeans_studio.files.tables.options import DetectedLayout
+from kmeans_studio.files.tables.number_formats import as_shown, formatted_cells
+from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.limits import MAX_SHEET_CELLS
 
 _TOO_MANY_CELLS = (
@@ -33,8 +33,9 @@ _MOST_LAID_OUT_CELLS = 500_000
 _ENOUGH_NUMBERS = 10
 
 
-def read_sheet(path: Path, name: str | None) -> tuple[Cells, DetectedLayout]:
+def read_sheet(path: Path, reading: ReadOptions) -> tuple[Cells, DetectedLayout]:
     """By default the first sheet that has numbers, since a workbook may open with a cover."""
+    name = reading.sheet
     progress.report("Reading")
     try:
         # From a stream, calamine goes by the content and not by the name.
@@ -60,9 +61,9 @@ def read_sheet(path: Path, name: str | None) -> tuple[Cells, DetectedLayout]:
             what = "its sheets are" if name is None else f"the sheet “{name}” is"
             raise InputError(f"{what} empty. Choose another.")
         grid = _cells(best)
-        for down, across, pattern in padded_cells(path, best.name):
-            if down < len(grid) and across < grid.shape[1]:
-                grid[down, across] = pad(grid[down, across], pattern)
+        for down, across, code in formatted_cells(path, best.name):
+            if down < len(grid) and across < grid.shape[1] and not (reading.legacy and code == "%"):
+                grid[down, across] = as_shown(grid[down, across], code)
         _fill_merged(grid, book, best.name)
         return ColumnCells(list(grid.T), len(grid)), DetectedLayout("sheet", names, best.name)
 

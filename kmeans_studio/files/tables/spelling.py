@@ -1,7 +1,8 @@
-"""What a single cell means: a number however it is written, a date, or nothing."""
+"""What a single cell means: a number however it is written, a date, a formula or nothing."""
 
 import math
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from kmeans_studio.files.tables.options import Decimal
@@ -11,10 +12,13 @@ _BLANK = re.compile(
 )
 # Among text these may be real values: "None" is a fine answer to "Allergies".
 _NO_NUMBER = re.compile(
-    r"none|nil|missing|unknown|not available|no data|tb[dac]|n[./]?d\.?|k\.? ?a\.?|x|:|#nv|#+"
-    r"|[-+]?inf(inity)?|[$€£]\s*-|-\s*[$€£]",
+    r"none|nil|missing|unknown|not available|no data|tb[dac]|n[./]?d\.?|k\.? ?a\.?|x|#nv|#+"
+    r"|:( [a-z]{1,3})?|[-+]?inf(inity)?|[$€£]\s*-|-\s*[$€£]",
     re.IGNORECASE,
 )
+# Eurostat's flags, as in "5.0 e" for an estimate; and a limit of detection, as in "<0.1".
+_QUALIFIED = re.compile(r"(?P<flagged>[-\d.,]+) [bcdefmnprsuz]{1,3}|[<>≤≥]=? ?(?P<bound>[-\d.,]+)")
+_REGION = re.compile(r"(?!YES|TRUE|FALSE|MALE|NO$)[A-Z]{2,5}|(?i:europe|asia.*|latam|africa)")
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _TIME = r"\d{1,2}([:.]\d\d[:.]|:)\d\d([.,]\d+)?\s*([ap]m)?\s*(z|utc|[-+]\d\d(:?\d\d)?)?"
 _DAY = (
@@ -52,6 +56,14 @@ _NOT_DIGIT = re.compile(r"\D")
 _MINUS = re.compile(r"[-−–(]")
 
 
+class Percent(str):
+    """A sheet's number that is shown as a percentage, spelled as it is in a CSV file: 12.5%."""
+
+    @property
+    def points(self) -> float:
+        return float(self[:-1])
+
+
 def is_blank(text: str) -> bool:
     """Empty, or a mark that means missing in any column."""
     return _BLANK.fullmatch(text.strip()) is not None
@@ -59,6 +71,22 @@ def is_blank(text: str) -> bool:
 
 def is_missing_number(text: str) -> bool:
     return is_blank(text) or _NO_NUMBER.fullmatch(text.strip()) is not None
+
+
+def na_is_a_value(texts: Sequence[str]) -> bool:
+    """Whether NA is North America or Namibia, as it is among the likes of EU and APAC."""
+    others = [text for text in texts[:500] if not is_blank(text)]
+    return 2 * sum(_REGION.fullmatch(text) is not None for text in others) > len(others)
+
+
+def qualified_number(text: str, decimal: Decimal = ".") -> float | None:
+    """The number in a cell such as `5.0 e` or `<0.1`."""
+    match = _QUALIFIED.fullmatch(text.strip())
+    return number(match["flagged"] or match["bound"], decimal) if match else None
+
+
+def is_text(text: str) -> bool:
+    return number(text) is None and qualified_number(text) is None
 
 
 def is_date(text: str) -> bool:

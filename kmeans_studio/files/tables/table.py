@@ -14,10 +14,12 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
 from kmeans_studio.files.tables.options import Decimal, DetectedLayout, ReadOptions
-from kmeans_studio.files.tables.spelling import is_blank, number_text
+from kmeans_studio.files.tables.spelling import is_blank, na_is_a_value, number_text
 from kmeans_studio.limits import MAX_COLUMNS, MAX_ROWS
 
 Kind = Literal["number", "date", "text"]
+Categories = tuple[Ints, tuple[str, ...]]
+"""(rows,) codes, -1 where missing, and the values that they stand for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,12 @@ class Column:
     decimal: Decimal = "."
     plain: bool = False
     """Whether every cell is a number or blank, so that an export need not look for formulas."""
+    notes: tuple[str, ...] = ()
+    """Those of the table's notes that are about its cells."""
+    meaning: Literal["measure", "identifier"] | None = None
+    """What it is known to be, where a preparation step made it."""
+    coded: Categories | None = None
+    """Its values, where a step replaced the file's text with other text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +62,18 @@ class Table:
     notes: tuple[str, ...] = ()
     pasted: str | None = None
     """The text of pasted cells, from which they can be read again."""
-    _categories: dict[int, tuple[Ints, tuple[str, ...]]] = field(default_factory=dict, repr=False)
+    whole: bool = True
+    """False if only the first lines of a long file were read."""
+    base: "Table | None" = None
+    """The table that a preparation step made this one from."""
+    step: object = None
+    """That step's own record of what it did."""
+    _texts: dict[int, Categories] = field(default_factory=dict, repr=False)
+
+    @property
+    def as_read(self) -> "Table":
+        """The file's own table, before any step."""
+        return self.base.as_read if self.base else self
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -70,37 +89,55 @@ class Table:
         records = self.records[np.asarray(rows, np.intp)]
         return list(zip(*self.grid.text(records, [c.place for c in chosen]), strict=True))
 
-    def categories(self, index: int) -> tuple[Ints, tuple[str, ...]]:
-        """A column's (rows,) codes, -1 where missing, and the sorted values that they stand for."""
-        if index not in self._categories:
-            column = self.columns[index]
-            numbers = column.numbers
-            found = self._text_categories(column) if numbers is None else _categories(numbers)
-            self._categories[index] = found
-        return self._categories[index]
+    def texts(self, column: Column) -> Categories:
+        """Each different cell of a column as the file spells it, trimmed. None is missing."""
+        if column.place not in self._texts:
+            seen: dict[str, int] = {}
+            codes = np.empty(self.row_count, np.int32)
+            for part in chunks(self.row_count):
+                [texts] = self.grid.text(self.records[part], [column.place])
+                codes[part] = [
+                    seen.setdefault(normalize("NFC", text.strip()), len(seen)) for text in texts
+                ]
+            self._texts[column.place] = codes, tuple(seen)
+        return self._texts[column.place]
 
-    def _text_categories(self, column: Column) -> tuple[Ints, tuple[str, ...]]:
-        seen: dict[str, int] = {}
-        codes = np.empty(self.row_count, np.int32)
-        for part in chunks(self.row_count):
-            [texts] = self.grid.text(self.records[part], [column.place])
-            codes[part] = [
-                seen.setdefault(normalize("NFC", text.strip()), len(seen)) for text in texts
-            ]
-        marks = self.reading.missing
-        levels = [text for text in seen if not is_blank(text) and text not in marks]
-        # Sorting holds the GIL, and nobody reads through a list this long.
-        if len(levels) <= 50_000:
-            levels.sort()
-        ranks = {level: rank for rank, level in enumerate(levels)}
-        return np.array([ranks.get(text, -1) for text in seen], np.int32)[codes], tuple(levels)
+    def blanks(self, texts: Sequence[str]) -> set[str]:
+        """Those of a column's different `texts` that mean missing."""
+        blank = set(filter(is_blank, texts))
+        if "NA" in blank and not self.reading.legacy and na_is_a_value(texts):
+            blank.remove("NA")
+        return blank.union(self.reading.missing)
+
+    def categories(self, index: int) -> Categories:
+        """A column's values, sorted."""
+        column = self.columns[index]
+        if column not in self._categories:
+            if column.numbers is None:
+                codes, texts = self.texts(column)
+                blank = self.blanks(texts)
+                found = column.coded or categorise(codes, ["" if t in blank else t for t in texts])
+            else:
+                known = ~np.isnan(column.numbers)
+                values = np.unique(column.numbers[known])
+                codes = np.where(known, np.searchsorted(values, column.numbers), -1)
+                found = codes, tuple(map(number_text, values.tolist()))
+            self._categories[column] = found
+        return self._categories[column]
+
+    @cached_property
+    def _categories(self) -> dict[Column, Categories]:
+        return {}
 
 
-def _categories(numbers: Floats) -> tuple[Ints, tuple[str, ...]]:
-    known = ~np.isnan(numbers)
-    values = np.unique(numbers[known])
-    codes = np.where(known, np.searchsorted(values, numbers), -1)
-    return codes, tuple(number_text(value) for value in values.tolist())
+def categorise(codes: Ints, texts: Sequence[str]) -> Categories:
+    """`codes` point into `texts`, in which a value may recur and an empty one is missing."""
+    levels = list(dict.fromkeys(filter(None, texts)))
+    # Sorting holds the GIL, and nobody reads through a list this long.
+    if len(levels) <= 50_000:
+        levels.sort()
+    ranks = {level: rank for rank, level in enumerate(levels)}
+    return np.array([ranks.get(text, -1) for text in texts], np.int32)[codes], tuple(levels)
 
 
 def check_row_count(rows: int) -> None:

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import locale
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,10 +19,11 @@ from kmeans_studio.files.tables.table import check_column_count, check_row_count
 
 Opener = Callable[[], IO[bytes]]
 
-_BLOCK = 1 << 20
-_LEGACY = ("cp1252", "cp1251", "cp949", "gb18030", "cp932", "big5")
-_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
-_WESTERN_SIGNS = bytes(range(128)) + "£€¥°µ²³±©®’–\u00a0".encode("cp1252")
+HEAD_LINES = 20_000
+
+_BLOCK = 1 << 16
+_UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+_LEGACY = ("cp1252", "cp1251", "gb18030", "cp949", "cp932", "big5")
 _DELIMITERS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"(?![^\s,;|])|["\']')
@@ -34,69 +34,58 @@ _MARGIN = 1000
 """Lines of titles and notes that may come on top of the most rows."""
 
 
-def read_text(opener: Opener, reading: ReadOptions) -> tuple[LineCells, DetectedLayout]:
-    sample, lines = _scan(opener)
-    encoding = reading.encoding or _encoding(sample)
+def read_text(
+    opener: Opener, reading: ReadOptions, *, whole: bool = True
+) -> tuple[LineCells, DetectedLayout]:
+    """Unless `whole`, reading stops soon after `HEAD_LINES`."""
+    sample, lines = _scan(opener, whole)
+    forced = None if reading.tentative else reading.encoding
+    encoding = forced or _encoding(sample, reading.encoding)
     with _decoded(opener, encoding) as stream:
-        head = stream.readlines(1 << 16)
+        head = stream.readlines(_BLOCK)
         head += islice(stream, max(0, 12 - len(head)))
     check_column_count(max(map("".join(head[:1]).count, _DELIMITERS)))
-    found = _dialect(head, encoding, reading.separator)
+    found = _dialect(head, encoding, reading)
     with _decoded(opener, encoding) as stream:
         stream.read(len(found.preamble))
-        return LineCells(stream, found.separator, lines), found
+        return LineCells(stream, found.separator, lines, None if whole else HEAD_LINES), found
 
 
-def _scan(opener: Opener) -> tuple[bytes, int]:
-    """Bytes that are not UTF-8, which may come late in a file; and the number of lines."""
+def _scan(opener: Opener, whole: bool) -> tuple[bytes, int]:
+    """The first block that is not plain ASCII, or else the first; and about how many lines."""
     sample, lines = b"", 0
     with opener() as stream:
-        while block := stream.read(_BLOCK):
+        while (whole or lines < 2 * HEAD_LINES) and (block := stream.read(_BLOCK)):
             progress.report("Reading")
-            if _is_wide(sample or block):
-                sample = sample or block[: 1 << 16]
-                lines += block.count(b"\n\0")
-            else:
-                block += stream.readline(_BLOCK)
-                lines += block.count(b"\n") or block.count(b"\r")
-                if len(sample) < 1 << 12 and not _is_utf8(block):
-                    foreign = (line for line in block.splitlines(True) if not line.isascii())
-                    sample += b"".join(islice(foreign, 500))
+            if not sample or (sample.isascii() and not block.isascii()):
+                # End on a whole character.
+                while not (more := stream.read(4)).isascii():
+                    block += more
+                sample = block = block + more
+            lines += block.count(b"\n") or block.count(b"\r")
             check_row_count(lines - _MARGIN)
     return sample, lines
 
 
-def _is_wide(data: bytes) -> bool:
-    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return marked or 5 * data[:256].count(0) > len(data[:256])
+def _encoding(sample: bytes, hint: str | None) -> str:
+    from charset_normalizer import CharsetMatch, from_bytes
 
+    # No detector tells one legacy encoding from another as well as the user did.
+    hinted = hint and not codecs.lookup(hint).name.startswith("utf")
+    order = [*_UNICODE, *([codecs.lookup(hint).name] if hint and hinted else _LEGACY)]
 
-def _is_utf8(data: bytes) -> bool:
-    try:
-        codecs.utf_8_decode(data)
-    except UnicodeDecodeError:
-        return False
-    return True
+    def doubt(match: CharsetMatch) -> tuple[float, ...]:
+        """Ties go to the commoner encoding: the library's own ranking takes £1 for Japanese."""
+        sound = match.encoding == "utf_8" and "\0" not in str(match)[:4]
+        rank = order.index(match.encoding) if match.encoding in order else 0
+        return not sound, round(match.chaos, 2), -round(match.coherence, 1), rank
 
-
-def _encoding(sample: bytes) -> str:
-    if not sample:
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    # The detector goes by letters: it needs a few lines' worth, and takes a lone £ for Japanese.
-    if _is_wide(sample):
-        candidates = [*_WIDE]
-    else:
-        lettered = bool(sample.translate(None, _WESTERN_SIGNS))
-        candidates = [*_LEGACY, locale.getencoding()] if lettered else ["cp1252"]
-        sample *= 400 // len(sample) + 1
-    match = from_bytes(sample, cp_isolation=candidates, threshold=9).best()
+    match = min(from_bytes(sample, cp_isolation=order, threshold=9), key=doubt, default=None)
     if match is None:
         raise InputError("it is not text in a known encoding. Save it as CSV in UTF-8.")
     # Naming the byte order keeps the mark in the text, so that an export can repeat it.
-    order = "-be" if sample.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
-    return codecs.lookup(match.encoding + order * (match.encoding in ("utf_16", "utf_32"))).name
+    end = "-be" if sample.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
+    return codecs.lookup(match.encoding + end * (match.encoding in ("utf_16", "utf_32"))).name
 
 
 @contextmanager
@@ -114,7 +103,8 @@ def _decoded(opener: Opener, encoding: str) -> Iterator[IO[str]]:
             ) from None
 
 
-def _dialect(head: list[str], encoding: str, separator: str | None) -> DetectedLayout:
+def _dialect(head: list[str], encoding: str, reading: ReadOptions) -> DetectedLayout:
+    separator = None if reading.tentative else reading.separator
     preamble = "\ufeff" if head and head[0].startswith("\ufeff") else ""
     head = [line.removeprefix("\ufeff") for line in head]
     if head and (declared := _DECLARED.fullmatch(head[0])):
@@ -126,35 +116,35 @@ def _dialect(head: list[str], encoding: str, separator: str | None) -> DetectedL
     if _DOCUMENT.match(start):
         raise InputError("it is a web page, JSON or the like. Save the table as CSV or xlsx.")
     newline = (head and head[0][len(head[0].rstrip("\r\n")) :]) or "\n"
-    separator = separator or _separator(start)
+    separator = separator or _separator(start, reading.separator or "")
     return DetectedLayout("text", (), None, encoding, separator, newline, preamble)
 
 
-def _separator(start: str) -> str:
-    lines, offered = _typical_lines(start)
+def _separator(start: str, hint: str) -> str:
+    marks = hint + _DELIMITERS + " "
+    lines = [re.sub(" +", " ", line).strip(" ") for line in _QUOTED.sub("q", start).splitlines()]
+    lines = [line for line in lines if line.strip(marks)][:200]
+    # The comma of a lone 1,5 separates nothing, unless the header has one too.
+    worded = "".join(line for line in lines if number(line) is None) or marks
+    offered = "".join(mark for mark in marks if mark in worded) or "\t"
     sniffer = csv.Sniffer()
-    sniffer.preferred = [*_DELIMITERS, " "]
+    sniffer.preferred = list(marks)
     try:
-        return sniffer.sniff("\n".join(lines), offered).delimiter
+        return sniffer.sniff("\n".join(_typical(lines, offered.strip(" "))), offered).delimiter
     except csv.Error:
         return ";" if any("," in line for line in lines) else ","
 
 
-def _typical_lines(start: str) -> tuple[list[str], str]:
-    """What to show the sniffer, which titles, notes and quoted text mislead; and its choices."""
-    lines = [re.sub(" +", " ", line).strip(" ") for line in _QUOTED.sub("q", start).splitlines()]
-    lines = [line for line in lines if line.strip(_DELIMITERS)][:200]
-    first = next((at for at, line in enumerate(lines) if _NUMERIC_CELL.search(line)), 0)
-    body = [line for line in lines[first:] if _NUMERIC_CELL.search(line)] or lines
-    offered = _DELIMITERS + " "
-    if first:
-        # A mark inside every row's cells, as in 1,5 or red|blue, is absent from the header.
-        header, row = lines[first - 1], body[len(body) // 2]
-        aligned = [mark for mark in _DELIMITERS if 0 < header.count(mark) == row.count(mark)]
-        if aligned and ", " not in header:
-            offered = "".join(aligned)
-        elif all(number(line) is not None for line in body) and "," not in header:
-            offered = " " if " " in header else "\t"
-    shapes = [tuple(map(line.count, offered.strip(" "))) for line in body]
-    usual = [shape for shape, _ in Counter(shapes).most_common(1)]
-    return [line for line, shape in zip(body, shapes, strict=True) if shape in usual][:10], offered
+def _typical(lines: list[str], marks: str) -> list[str]:
+    """Rows of the usual shape, and their header. Titles and notes would mislead the sniffer."""
+    counts = [tuple(map(line.count, marks)) for line in lines]
+    shapes = [(*c, 0 if any(c) else line.count(" ")) for c, line in zip(counts, lines, strict=True)]
+    numbered = [at for at, line in enumerate(lines) if _NUMERIC_CELL.search(line)]
+    uses = Counter(shapes[at] for at in reversed(numbered or range(len(lines))))
+    usual = max(uses, key=lambda shape: (uses[shape], any(shape[:-1])), default=())
+    rows = [at for at, shape in enumerate(shapes) if shape == usual][:9]
+    # A mark inside every row's cells, as in 1,5 or red|blue, is absent from the header.
+    above = shapes[rows[0] - 1] if rows and rows[0] else ()
+    if any(0 < count == other for count, other in zip(above, usual, strict=False)):
+        rows.append(rows[0] - 1)
+    return [lines[at] for at in rows]

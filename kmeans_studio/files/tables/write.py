@@ -12,11 +12,12 @@ from typing import Any
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
-from kmeans_studio.files.tables.spelling import defuse
+from kmeans_studio.files.tables.spelling import Percent, defuse
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
 
-_TIME_FORMATS = {
+_NUMBER_FORMATS = {
+    Percent: "0.0#%",
     datetime.date: "yyyy-mm-dd",
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.time: "hh:mm:ss",
@@ -80,13 +81,13 @@ def write_workbook(
 ) -> None:
     with writing(target, inputs) as scratch, workbook(scratch) as book:
         page = book.add_worksheet(re.sub(r"[][:*?/\\']", " ", sheet)[:31] if sheet else None)
-        times = time_styles(book)
+        styles = time_styles(book)
         page.set_column(0, 40, 14)
         for down, row in enumerate(rows):
             if down % 64 == 0:
                 progress.report()
             for across, cell in enumerate(row):
-                if write_cell(page, down, across, cell, times):
+                if write_cell(page, down, across, cell, styles):
                     raise too_large(target)
 
 
@@ -98,15 +99,17 @@ def too_large(target: Path) -> InputError:
 
 
 def time_styles(book: Any) -> dict[type, object]:
-    return {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+    return {kind: book.add_format({"num_format": code}) for kind, code in _NUMBER_FORMATS.items()}
 
 
 def write_cell(
-    page: Any, down: int, across: int, cell: Any, times: dict[type, object], style: object = None
+    page: Any, down: int, across: int, cell: Any, styles: dict[type, object], style: object = None
 ) -> object:
     """True if the cell does not fit in a sheet."""
     if cell is None or cell != cell or cell == "":
         return page.write_blank(down, across, None, style)
+    if isinstance(cell, Percent):
+        return page.write_number(down, across, cell.points / 100, styles[Percent])
     if isinstance(cell, str):
         if cell.startswith("<r>") and cell.endswith("</r>"):
             # XlsxWriter takes such text for its own rich-text markup, and writes it unescaped.
@@ -114,8 +117,8 @@ def write_cell(
         return page.write_string(down, across, cell, style)
     if isinstance(cell, bool):
         return page.write_boolean(down, across, cell, style)
-    if type(cell) in times:
-        return page.write_datetime(down, across, cell, times[type(cell)])
+    if type(cell) in styles:
+        return page.write_datetime(down, across, cell, styles[type(cell)])
     if math.isinf(cell):
         return page.write_string(down, across, str(cell), style)
     return page.write_number(down, across, cell, style)

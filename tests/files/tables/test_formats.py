@@ -70,6 +70,19 @@ def test_open_document(tmp_path):
     assert {c.name: c.numbers.tolist() for c in table.columns} == {"a": [1.5, 3], "b": [2, 4.25]}
 
 
+def test_percentages_of_an_open_document(tmp_path):
+    cell = '<t:table-cell o:value-type="{}" o:value="{}" t:number-columns-repeated="{}"/>'.format
+    rows = [cell("float", v, 1) + cell("percentage", v, 2) for v in (0.5, 0.25)]
+    body = "".join(f"<t:table-row>{row}</t:table-row>" for row in rows)
+    text = f'<t:table xmlns:table="t" xmlns:office="o" t:name="One">{body}</t:table>'
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", text.replace("t:", "table:").replace("o:", "office:"))
+    columns = read_table(tmp_path / "book.ods").columns
+    assert [c.numbers.tolist() for c in columns] == [[0.5, 0.25], [50, 25], [50, 25]]
+
+
 def test_the_content_decides_the_format(workbook, tmp_path):
     assert read_table(workbook.rename(tmp_path / "book.csv")).row_count == 3
     (tmp_path / "report.xls").write_text("a\tb\n1\t2\n3\t5\n")
@@ -93,7 +106,7 @@ def test_parquet_keeps_types_nulls_and_odd_names(tmp_path):
     assert table.names == ("n", 'a"); DROP', "*", "d", "s", "l")
     assert table.cells([0, 1]) == [
         ("9007199254740993", "0.1", "1.234", "2024-01-31", "x", "[1]"),
-        ("", "", "250.000", "", "", ""),
+        ("", "", "250", "", "", ""),
     ]
     assert [c.kind for c in table.columns] == ["number"] * 3 + ["date", "text", "text"]
     assert table.columns[2].numbers.tolist() == [1.234, 250, 3.5]

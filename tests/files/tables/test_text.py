@@ -81,6 +81,7 @@ TWINS = {
     "utf-16": lines("\t").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "blanks under a title": "Customers,\nby age\n" + CLEAN.replace(",", "  "),
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Customers, by age\n\n" + CLEAN,
     "padded title": "Customers 2024;;\n;;\n" + lines(";"),
@@ -177,6 +178,7 @@ def test_headers_and_rows_are_told_apart(read, text, names, rows):
         ("cp1251", ["город", "Москва", "Казань", "Новосибирск"]),
         ("cp932", ["都道府県", "東京都", "おおさか", "カナガワ"]),
         ("gb18030", ["地区", "北京", "天津", "河北"]),
+        ("utf-8", ["n", "€1", "£2", "€3"]),
         ("cp949", ["지하철역", "서울역", "시청", "종각"]),
         ("cp1252", ["°C", "£12", "15 €", "m²"]),
         ("utf-8", ["n", "é", "b", "c"]),
@@ -187,6 +189,7 @@ def test_encodings(read, encoding, words):
     text = "".join(f"{word},{cell}\n" for word, cell in zip(words, "v137", strict=True))
     table = read(text.encode(encoding))
     assert [table.names[0], *(row[0] for row in table.cells(range(3)))] == words
+    assert any(f"guessed to be {encoding}" in note for note in table.notes) == (encoding != "utf-8")
 
 
 def test_a_long_file_whose_oddities_come_late(read):
