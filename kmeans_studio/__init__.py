@@ -1,6 +1,5 @@
-"""k-means Studio. `fit`, `iterate` and `quantize` load on first use, so importing is instant."""
+"""k-means Studio. Each name loads on first use, so importing is instant."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,10 +8,15 @@ if TYPE_CHECKING:
 
 __all__ = ["fit", "iterate", "quantize"]
 
-_HOMES = {"fit": "clustering", "iterate": "clustering", "quantize": "pictures"}
-
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.api.{_HOMES[name]}"), name)
+    match name:
+        case "fit" | "iterate":
+            from kmeans_studio.api import clustering
+
+            return getattr(clustering, name)
+        case "quantize":
+            from kmeans_studio.api.pictures import quantize
+
+            return quantize
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

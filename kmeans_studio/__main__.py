@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    from kmeans_studio.cli.main import COMMANDS, studio
+    from kmeans_studio.cli.main import studio
 
     arguments = sys.argv[1:]
     files = [Path(word) for word in arguments]
@@ -15,7 +15,7 @@ def main() -> None:
     if (
         not opens
         or any(word.startswith("-") for word in arguments)
-        or (files and arguments[0] in COMMANDS)
+        or (files and arguments[0] in studio.commands)
     ):
         # Being terminated then clears up a half-written file, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_studio.cli import console, options
-from kmeans_studio.cli.targets import check_outputs
 from kmeans_studio.files.tables.options import SEPARATORS, ReadOptions
+from kmeans_studio.jobs.exports import Export
+from kmeans_studio.jobs.points.exports import EXPORTS, PointsOutcome
 from kmeans_studio.limits import MAX_K, MAX_ROWS, MAX_SWEEP_K
 
 if TYPE_CHECKING:
@@ -46,11 +47,7 @@ def _separator(context: click.Context, option: click.Parameter, text: str | None
 @click.option("--scale/--no-scale", default=None, help="Standardise (yes, but not .mat and .npy).")
 @click.option("--log", multiple=True, metavar="A,B", help="Columns to take the logarithm of.")
 @click.option("--fill-median", is_flag=True, help="Fill missing values instead of skipping rows.")
-@click.option(
-    "-o", "--output", type=options.PATH, metavar="FILE", help="Labelled .csv, .tsv or .xlsx."
-)
-@click.option("--profiles", type=options.PATH, metavar="FILE", help="Profiles as .csv or .xlsx.")
-@click.option("--report", type=options.PATH, metavar="FILE.html", help="A self-contained report.")
+@options.exports(EXPORTS)
 @options.shared
 @click.option("--sheet", "--variable", metavar="NAME", help="A workbook's sheet or .mat variable.")
 @click.option(
@@ -77,9 +74,7 @@ def cluster(
     scale: bool | None,
     log: tuple[str, ...],
     fill_median: bool,
-    output: Path | None,
-    profiles: Path | None,
-    report: Path | None,
+    exports: dict[Export[PointsOutcome], Path],
     shared: options.Shared,
     **reading: Any,
 ) -> None:
@@ -92,7 +87,6 @@ def cluster(
     from kmeans_studio.files.tables.write import is_workbook
     from kmeans_studio.jobs.labels import Presentation
     from kmeans_studio.jobs.points.analysis.summary import Summary
-    from kmeans_studio.jobs.points.exports import export_labelled
     from kmeans_studio.jobs.points.problem import prepare
     from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
 
@@ -102,9 +96,10 @@ def cluster(
         raise click.UsageError("--max-k goes with -k auto.")
     run = shared.run(DEFAULT_RUN, k if isinstance(k, int) else None)
     with console.attempt():
-        check_outputs([output, profiles, report, shared.save], [path], force=shared.force)
-        for target in filter(None, (output, profiles)):
-            is_workbook(target)
+        options.check_outputs([*exports.values(), shared.save], [path], force=shared.force)
+        for export, target in exports.items():
+            if ".csv" in export.suffixes:
+                is_workbook(target)
         table = read_table(path, ReadOptions(**reading))
         chosen, logged = _names(columns, table) or None, _names(log, table)
         problem = prepare(table, Settings(table.reading, chosen, scale, logged, fill_median))
@@ -124,16 +119,9 @@ def cluster(
             snapshot = solve(problem.dataset, problem.plan(run))
         console.note(*snapshot.notes)
         presentation = Presentation.plain(len(snapshot.centers))
-        if output:
-            console.note(*export_labelled(output, problem, snapshot, presentation))
-        if profiles:
-            from kmeans_studio.jobs.points.analysis.profile_export import export_profiles
-
-            export_profiles(profiles, problem, snapshot, presentation)
-        if report:
-            from kmeans_studio.jobs.points.analysis.report import write_report
-
-            write_report(report, problem, run, snapshot, presentation, sweep)
+        outcome = PointsOutcome(problem, run, snapshot, presentation, sweep)
+        for export, target in exports.items():
+            console.note(*export.write(outcome, target))
         shared.save_work(problem, run, snapshot)
         summary = Summary.of(problem, snapshot)
         console.result(

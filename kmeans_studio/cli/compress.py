@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_studio.cli import console, options
-from kmeans_studio.cli.targets import check_apart, check_outputs, names_folder
 from kmeans_studio.errors import InputError
-from kmeans_studio.limits import MAX_PALETTE
+from kmeans_studio.jobs.compress.exports import EXPORTS, CompressOutcome
+from kmeans_studio.jobs.exports import Export
+from kmeans_studio.limits import MAX_PALETTE, MAX_THRIFT
 
 if TYPE_CHECKING:
     from kmeans_studio.files.images.write import Format
@@ -34,7 +35,7 @@ class _Flags:
     max_size: int | None
     max_side: int | None
     palette: Path | None
-    export_palette: Path | None
+    exports: dict[Export[CompressOutcome], Path]
     shared_palette: bool
     textbook: bool
     shared: options.Shared
@@ -73,7 +74,7 @@ def _colour(text: str) -> str:
 )
 @click.option(
     "--thrift",
-    type=click.FloatRange(0, 1000),
+    type=click.FloatRange(0, MAX_THRIFT),
     default=1.0,
     metavar="X",
     help="How much looks are traded for bytes (default 1; 0 is none).",
@@ -91,9 +92,7 @@ def _colour(text: str) -> str:
     "--max-side", type=click.IntRange(1), metavar="PIXELS", help="Shrink larger pictures first."
 )
 @click.option("--palette", type=options.PATH, metavar="FILE", help="Use a .gpl file or hex list.")
-@click.option(
-    "--export-palette", type=options.PATH, metavar="FILE", help="Write a .gpl file or hex list."
-)
+@options.exports(EXPORTS)
 @click.option("--shared-palette", is_flag=True, help="One palette for all the pictures.")
 @click.option("--textbook", is_flag=True, help="RGB, a random start, 10 iterations, no dithering.")
 @options.shared
@@ -119,14 +118,13 @@ def _targets(flags: _Flags) -> list[Target]:
 
     output = Path(flags.output) if flags.output else None
     pictures = find_pictures(flags.images, output)
-    if flags.export_palette and len(pictures) > 1 and not (flags.shared_palette or flags.palette):
-        raise click.UsageError("--export-palette takes one picture, or --shared-palette.")
-    if output is None or names_folder(str(flags.output)):
-        return name_targets(pictures, output)
-    if len(pictures) == 1 and output.suffix:
-        return [Target(pictures[0], output.parent, name=output.name)]
-    if output.exists() or output.suffix.lower() in SUFFIXES:
-        raise click.BadParameter(f"{output} is a file's name. Name a folder.", param_hint="-o")
+    several = len(pictures) > 1
+    if flags.exports and several and not (flags.shared_palette or flags.palette):
+        flag = next(iter(flags.exports)).flags[0]
+        raise click.UsageError(f"{flag} takes one picture, or --shared-palette.")
+    where = options.destination(flags.output, SUFFIXES, several=several) if flags.output else None
+    if where and where.name:
+        return [Target(pictures[0], where.folder, name=where.name)]
     return name_targets(pictures, output)
 
 
@@ -177,8 +175,8 @@ def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
     order = replace(order, kind=_kind(targets[0], flags))
     inputs = [*(target.source for target in targets), *order.spared]
     named = [target.folder / target.name for target in targets if target.name]
-    check_outputs(
-        [*named, flags.shared.save, flags.export_palette], inputs, force=flags.shared.force
+    options.check_outputs(
+        [*named, flags.shared.save, *flags.exports.values()], inputs, force=flags.shared.force
     )
     sizes: list[tuple[int, int]] = []
     with closing(compress_all(targets, order)) as outcomes:
@@ -199,11 +197,10 @@ def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
 
 
 def _write_extras(done: Done, flags: _Flags, *, several: bool) -> None:
-    from kmeans_studio.files.palette import write_palette
-
-    check_apart([flags.export_palette, flags.shared.save], [done.output])
-    if flags.export_palette:
-        write_palette(flags.export_palette, done.fit.result.hex_palette, [done.source])
+    options.check_apart([*flags.exports.values(), flags.shared.save], [done.output])
+    outcome = CompressOutcome(done.fit.problem, done.fit.run.k, lambda: done.fit.result)
+    for export, target in flags.exports.items():
+        console.note(*export.write(outcome, target))
     flags.shared.save_work(done.fit.problem, done.fit.run, done.fit.snapshot)
     if flags.shared.save and several:
         console.note(

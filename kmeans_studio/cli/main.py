@@ -1,27 +1,33 @@
-"""The command group."""
+"""The command group, and `apply`, which is the same for every mode."""
 
-from importlib import import_module
+from pathlib import Path
 
 import click
 
-COMMANDS = ("cluster", "compress", "segment", "apply")
+from kmeans_studio.cli import console, options
+from kmeans_studio.cli.cluster import cluster
+from kmeans_studio.cli.compress import compress
+from kmeans_studio.cli.segment import segment
 
 
-class _LazyGroup(click.Group):
-    """Imports only the command that runs: each is the function of its name in its own module."""
+@click.command()
+@click.argument("work", type=options.PATH, metavar="WORK.kmeans")
+@click.argument("file", type=options.PATH)
+@click.option("-o", "--output", metavar="FILE|FOLDER", help="Where to write the result.")
+@options.force
+@options.as_json
+def apply(work: Path, file: Path, output: str | None, force: bool, as_json: bool) -> None:
+    """Apply saved work to another table, picture or scan."""
+    from kmeans_studio.jobs.work.saved import apply_work, read_work
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"{__package__}.{cmd_name}"), cmd_name)
-        return command
+    with console.attempt():
+        applied = apply_work(read_work(work), work, file, output, force=force)
+        console.note(*applied.notes)
+        console.result(applied.fields, applied.lines, as_json=as_json)
 
 
 @click.group(
-    cls=_LazyGroup,
+    commands=[cluster, compress, segment, apply],
     subcommand_metavar="[FILE | COMMAND [ARGS]...]",
     context_settings={"help_option_names": ["-h", "--help"]},
 )

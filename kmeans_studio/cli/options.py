@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
 from kmeans_studio.engine.plan import Start
+from kmeans_studio.errors import InputError
+from kmeans_studio.files.targets import Destination, check_targets, path_key
+from kmeans_studio.jobs.exports import Export
 from kmeans_studio.limits import MAX_SEED
 
 if TYPE_CHECKING:
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from kmeans_studio.jobs.problem import Problem
     from kmeans_studio.jobs.recipe import Centers, Run
 
+T = TypeVar("T")
 PATH = click.Path(path_type=Path, readable=False)
 _STARTS = get_args(Start)
 
@@ -80,7 +84,7 @@ class Shared:
             )
         return replace(run, k=len(placed), placed=placed)
 
-    def save_work(self, problem: Problem[Any, Any], run: Run, snapshot: Snapshot) -> None:
+    def save_work(self, problem: Problem, run: Run, snapshot: Snapshot) -> None:
         """If --save was given."""
         if self.save:
             from kmeans_studio.jobs.labels import Presentation
@@ -99,6 +103,48 @@ def shared(command: Callable[..., None]) -> Callable[..., None]:
     for add in reversed(_SHARED):
         add(bundled)
     return bundled
+
+
+def exports(table: Sequence[Export[T]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds an option for each export. The command's `exports` maps those given to their paths."""
+    flagged = [export for export in table if export.flags]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def bundled(**given: Any) -> None:
+            paths = {export: given.pop(f"export_{export.name}") for export in flagged}
+            command(exports={export: path for export, path in paths.items() if path}, **given)
+
+        for export in reversed(flagged):
+            hint = f"{export.title}: {', '.join(export.suffixes)}."
+            name = f"export_{export.name}"
+            click.option(*export.flags, name, type=PATH, metavar="FILE", help=hint)(bundled)
+        return bundled
+
+    return decorate
+
+
+def destination(text: str, suffixes: Sequence[str], *, several: bool) -> Destination:
+    try:
+        return Destination.of(text, suffixes, several=several)
+    except InputError as error:
+        raise click.BadParameter(str(error), param_hint="-o") from None
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], *, force: bool) -> None:
+    """Before the work, which may be long."""
+    named = [path for path in outputs if path]
+    if len(set(map(path_key, named))) < len(named):
+        raise click.UsageError("Two outputs have the same name. Give each its own.")
+    check_targets(named, inputs, force=force)
+
+
+def check_apart(outputs: Iterable[Path | None], written: Iterable[Path]) -> None:
+    """Refuse an output that would land on one that the command named by itself."""
+    taken = set(map(path_key, written))
+    for path in outputs:
+        if path and path_key(path) in taken:
+            raise InputError(f"{path} is another of the outputs. Choose another name.")
 
 
 def _centers(text: str) -> Centers:

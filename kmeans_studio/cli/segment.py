@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeans_studio.cli import console, options
-from kmeans_studio.cli.targets import check_apart, check_outputs, names_folder
-from kmeans_studio.files.scans.recognise import LABEL_SUFFIXES
+from kmeans_studio.jobs.exports import Export
+from kmeans_studio.jobs.segment.exports import EXPORTS, LABELS, SegmentOutcome
 from kmeans_studio.limits import MAX_SEGMENTS, MAX_SIGMA
 
 if TYPE_CHECKING:
     from kmeans_studio.jobs.recipe import Run
-    from kmeans_studio.jobs.segment.outputs import Outputs
     from kmeans_studio.jobs.segment.report import Record
     from kmeans_studio.jobs.segment.settings import ColourSpace, Settings
+    from kmeans_studio.jobs.segment.writers import LabelFiles
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class _Flags:
     channels: bool
     series: int | None
     volume: int
+    exports: dict[Export[SegmentOutcome], Path]
     shared: options.Shared
 
     @property
@@ -86,6 +87,7 @@ class _Flags:
 @click.option(
     "--volume", type=click.IntRange(1), default=1, metavar="N", help="Of a 4D scan, from 1."
 )
+@options.exports(EXPORTS)
 @options.shared
 def segment(**given: Any) -> None:
     """Split pictures, NIfTI files or DICOM files and folders into K clusters.
@@ -102,9 +104,11 @@ def segment(**given: Any) -> None:
     with console.attempt():
         if flags.stats:
             is_workbook(flags.stats)
-        named = outputs.folder / outputs.name if outputs and outputs.name else None
-        check_outputs(
-            [flags.stats, flags.shared.save, named], _inputs(flags), force=flags.shared.force
+        named = outputs.destination.path("") if outputs and outputs.destination.name else None
+        options.check_outputs(
+            [flags.stats, flags.shared.save, named, *flags.exports.values()],
+            _inputs(flags),
+            force=flags.shared.force,
         )
         _Batch(flags, run, outputs).finish()
 
@@ -114,36 +118,24 @@ def _refuse_conflicts(flags: _Flags) -> None:
         raise click.UsageError("--smooth and --threshold take ordinary numbers.")
     if not flags.output and (flags.masks or flags.segments or flags.overlay or flags.kind):
         raise click.UsageError("--masks, --segments, --overlay and --format need -o.")
-    if flags.shared.save and len(flags.batch) > 1:
-        raise click.UsageError("--save keeps the work on one scan. Give one, or add --channels.")
+    single = ["--save"] * bool(flags.shared.save) + [each.flags[0] for each in flags.exports]
+    if single and len(flags.batch) > 1:
+        raise click.UsageError(f"{single[0]} is for one scan. Give one, or add --channels.")
 
 
 def _inputs(flags: _Flags) -> list[Path]:
     return [*flags.images, *filter(None, [flags.mask])]
 
 
-def _outputs(flags: _Flags) -> Outputs | None:
+def _outputs(flags: _Flags) -> LabelFiles | None:
     if not flags.output:
         return None
-    folder, name = Path(flags.output), ""
-    if not names_folder(flags.output):
-        is_labels = folder.name.lower().endswith(LABEL_SUFFIXES)
-        if len(flags.batch) > 1 and (is_labels or folder.exists()):
-            raise click.BadParameter(
-                "name a folder for several inputs, or add --channels to cluster them together.",
-                param_hint="-o",
-            )
-        if is_labels:
-            folder, name = folder.parent, folder.name
-        elif len(flags.batch) == 1 and folder.suffix:
-            raise click.BadParameter(
-                "end it with .png, .tif or .nii.gz, or with / for a folder.", param_hint="-o"
-            )
-    from kmeans_studio.jobs.segment.outputs import Outputs
+    from kmeans_studio.jobs.segment.writers import LabelFiles
 
+    where = options.destination(flags.output, LABELS.suffixes, several=len(flags.batch) > 1)
     suffix = f".{flags.kind}" if flags.kind else ""
     extras = (flags.masks, flags.segments, flags.overlay)
-    return Outputs(folder, name, suffix, *extras, force=flags.shared.force, spared=_inputs(flags))
+    return LabelFiles(where, suffix, *extras, force=flags.shared.force, spared=_inputs(flags))
 
 
 def _settings(flags: _Flags) -> Settings:
@@ -165,7 +157,7 @@ def _settings(flags: _Flags) -> Settings:
 class _Batch:
     flags: _Flags
     run: Run
-    outputs: Outputs | None
+    outputs: LabelFiles | None
 
     def finish(self) -> None:
         from kmeans_studio.jobs.segment.report import write_table
@@ -183,7 +175,7 @@ class _Batch:
         from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
         from kmeans_studio.jobs.labels import Presentation
         from kmeans_studio.jobs.segment import report
-        from kmeans_studio.jobs.segment.outputs import check_series_chosen
+        from kmeans_studio.jobs.segment.apply import check_series_chosen
         from kmeans_studio.jobs.segment.problem import prepare
         from kmeans_studio.jobs.segment.result import Segmentation
 
@@ -202,9 +194,13 @@ class _Batch:
         console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes)))
         fields = {"input": name, **report.fields(result, snapshot.inertia)}
         if self.outputs:
-            written = self.outputs.write(result, plain, anonymous)
-            check_apart([flags.shared.save], written)
+            others = [flags.shared.save, flags.stats, *flags.exports.values()]
+            options.check_apart(others, self.outputs.paths(result, anonymous))
+            written, notes = self.outputs.write(result, plain, anonymous)
+            console.note(*notes)
             fields["output"] = str(written[0])
+        for export, target in flags.exports.items():
+            console.note(*export.write(SegmentOutcome(result, plain), target))
         if flags.stats:
             rows += report.records(result, plain, name)
         flags.shared.save_work(problem, self.run, snapshot)

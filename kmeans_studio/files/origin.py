@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
+from kmeans_studio.files.targets import stem_of
+
 Kind = Literal["file", "pasted", "generated"]
 
 
@@ -31,9 +33,19 @@ class Origin:
     @property
     def stem(self) -> str:
         """The name without its extensions, for naming outputs."""
-        if not self.paths:
-            return self.name
-        return Path(self.paths[0].name.removesuffix(".gz")).stem
+        return stem_of(self.paths[0].name) if self.paths else self.name
+
+    @property
+    def names_patient(self) -> bool:
+        """Whether the file's or folder's own name repeats the patient's name or number."""
+        return self.gives_away(f"{self.name} {self.stem}")
+
+    def public_name(self, instead: str = "scan") -> str:
+        """The name, for an output to show, unless it gives the patient away."""
+        return instead if self.names_patient else self.name
+
+    def public_stem(self, instead: str = "scan") -> str:
+        return instead if self.names_patient else self.stem
 
     def gives_away(self, text: str) -> bool:
         """Whether a name or path repeats a private word. A short one must stand alone in it."""

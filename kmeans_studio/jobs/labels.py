@@ -3,7 +3,7 @@
 import colorsys
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -82,12 +82,12 @@ class ClusterLabel:
 
 @dataclass(frozen=True, eq=False)
 class ClusterLabels:
-    problem: Problem[Any, Any]
+    problem: Problem
     snapshot: Snapshot
     each: tuple[ClusterLabel, ...]
 
     @classmethod
-    def blank(cls, problem: Problem[Any, Any], snapshot: Snapshot) -> Self:
+    def blank(cls, problem: Problem, snapshot: Snapshot) -> Self:
         return cls(problem, snapshot, (ClusterLabel(),) * len(snapshot.centers))
 
     def edited(self, index: int, **changes: str) -> Self:
@@ -95,7 +95,7 @@ class ClusterLabels:
         each[index] = replace(each[index], **changes)
         return replace(self, each=tuple(each))
 
-    def carried_to(self, problem: Problem[Any, Any], snapshot: Snapshot) -> "ClusterLabels":
+    def carried_to(self, problem: Problem, snapshot: Snapshot) -> "ClusterLabels":
         """Each mark on the cluster that has the same members, or on none."""
         old, new = self.problem.members(self.snapshot), problem.members(snapshot)
         if len(old) != len(new):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -55,7 +54,7 @@ def _furthest(centers: Dataset, others: Floats) -> float:
     return float(centers.errors(others, centers.nearest(others)).max())
 
 
-def gallery(problem: Problem[Any, Any], last: Snapshot, size: tuple[int, int]) -> list[Minimum]:
+def gallery(problem: Problem, last: Snapshot, size: tuple[int, int]) -> list[Minimum]:
     projection = project(problem) if isinstance(problem, PointsProblem) else None
     minima = []
     for group in group_alike(last.attempts, float(last.sizes.sum()))[:_MOST_SHOWN]:

@@ -1,13 +1,14 @@
-"""The three modes, each found by name so that its heavy code loads only when it is used."""
+"""The three modes, under the names that they have in every layer and in the saved file."""
 
 from enum import StrEnum
-from importlib import import_module
-from types import ModuleType
-from typing import Any
 
-from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Recipe
-from kmeans_studio.limits import MAX_K, MAX_PALETTE, MAX_SEGMENTS
+from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.jobs.compress.mode import CompressMode
+from kmeans_studio.jobs.description import ModeDescription
+from kmeans_studio.jobs.points.mode import PointsMode
+from kmeans_studio.jobs.problem import Source
+from kmeans_studio.jobs.recipe import ModeSettings
+from kmeans_studio.jobs.segment.mode import SegmentMode
 
 
 class Mode(StrEnum):
@@ -15,33 +16,24 @@ class Mode(StrEnum):
     COMPRESS = "compress"
     SEGMENT = "segment"
 
-    def module(self, name: str) -> ModuleType:
-        """The mode's `settings`, `problem` or `apply`."""
-        return import_module(f"kmeans_studio.jobs.{self}.{name}")
+    @property
+    def description(self) -> ModeDescription:
+        return _DESCRIPTIONS[self]
 
     @classmethod
-    def of(cls, settings: object) -> "Mode":
-        return next(mode for mode in cls if isinstance(settings, mode.module("settings").Settings))
+    def of(cls, settings: ModeSettings) -> "Mode":
+        kind = type(settings)
+        return next(mode for mode in cls if type(mode.description.default.settings) is kind)
 
-    @property
-    def max_k(self) -> int:
-        return {"points": MAX_K, "compress": MAX_PALETTE, "segment": MAX_SEGMENTS}[self]
 
-    @property
-    def member(self) -> str:
-        """What one of the clustered things is called."""
-        return "point" if self is Mode.POINTS else "pixel"
+_DESCRIPTIONS: dict[Mode, ModeDescription] = {
+    Mode.POINTS: PointsMode(),
+    Mode.COMPRESS: CompressMode(),
+    Mode.SEGMENT: SegmentMode(),
+}
 
-    def edits(self, settings: Any) -> object:
-        """The settings that are work worth keeping, rather than a slider or two."""
-        if self is Mode.COMPRESS:
-            return settings.keep, settings.palette
-        return settings if self is Mode.POINTS else None
 
-    def default_recipe(self) -> Recipe[Any]:
-        settings = self.module("settings")
-        return Recipe(settings.DEFAULT_RUN, settings.Settings())
-
-    def prepare(self, source: Source, settings: object) -> Problem[Any, Any]:
-        problem: Problem[Any, Any] = self.module("problem").prepare(source, settings)
-        return problem
+def modes_for(source: Source) -> tuple[Mode, ...]:
+    """The modes that can take `source`, the one that it opens in first."""
+    modes = tuple(mode for mode in Mode if mode.description.takes(source))
+    return modes[::-1] if isinstance(source, Picture) and source.grey else modes

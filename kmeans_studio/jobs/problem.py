@@ -5,15 +5,16 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.jobs.recipe import Run, SettingsT
+from kmeans_studio.jobs.recipe import ModeModel, ModeSettings, Run
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.dataset import Dataset
@@ -25,7 +26,8 @@ class Source(Protocol):
     def origin(self) -> Origin: ...
 
 
-SourceT = TypeVar("SourceT", bound=Source)
+SourceT = TypeVar("SourceT", bound=Source, default=Source, covariant=True)
+SettingsT = TypeVar("SettingsT", bound=ModeSettings, default=ModeSettings, covariant=True)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,8 +52,7 @@ class Problem(ABC, Generic[SourceT, SettingsT]):
         """The inverse of `to_original`."""
 
     @abstractmethod
-    def model(self, snapshot: Snapshot) -> object:
-        """The mode's frozen `Model`: what applying this result to another file needs."""
+    def model(self, snapshot: Snapshot) -> ModeModel: ...
 
     @property
     def inputs(self) -> tuple[Path, ...]:

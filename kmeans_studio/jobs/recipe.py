@@ -1,13 +1,26 @@
 """Every setting that shapes a result: shared by flags, panels, undo and the saved file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import Field, dataclass
+from typing import ClassVar, Protocol, runtime_checkable
 
 from kmeans_studio.engine.plan import Start
 
 Centers = tuple[tuple[float, ...], ...]
-SettingsT = TypeVar("SettingsT")
+
+
+@runtime_checkable
+class ModeSettings(Protocol):
+    """A mode's frozen `Settings`, from which its problem is prepared."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[object]]]
+
+
+@runtime_checkable
+class ModeModel(Protocol):
+    """A mode's frozen `Model`: what applying a result to another file needs."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[object]]]
 
 
 def as_centers(rows: Iterable[Iterable[float]]) -> Centers:
@@ -29,7 +42,6 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Recipe(Generic[SettingsT]):
+class Recipe:
     run: Run
-    settings: SettingsT
-    """The mode's own frozen settings, from which its problem is prepared."""
+    settings: ModeSettings

@@ -56,7 +56,7 @@ def inputs(tmp_path, monkeypatch):
         ("segment p.png -o a.png --save a.png", 2, None),
         ("segment p.png --stats a.csv --save a.csv", 2, None),
         ("compress p.png -o a.png --save a.png", 2, None),
-        ("segment p.png -o a.png --masks --save a-mask-1.png", 1, "a-mask-1.png"),
+        ("segment p.png -o a.png --masks --save a-mask-1.png", 1, None),
         ("compress p.png --save p-k16.png", 1, "p-k16.png"),
     ],
 )

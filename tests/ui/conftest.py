@@ -26,6 +26,7 @@ class Studio:
     def __init__(self, qtbot, window):
         self.qtbot, self.window, self.document = qtbot, window, window.document
         self.answers, self.asked = [], []
+        self.question = ""
 
     @property
     def workspace(self):
@@ -153,8 +154,9 @@ def studio(qtbot, tmp_path_factory, monkeypatch):
     driver = Studio(qtbot, window)
 
     def answering(name):
-        def answer(*_):
+        def answer(_parent, text, *_):
             driver.asked.append(name)
+            driver.question = text
             assert driver.answers, f"an unexpected dialog: {name}"
             return driver.answers.pop(0)
 

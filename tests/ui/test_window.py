@@ -21,14 +21,14 @@ from PySide6.QtWidgets import (
 from kmeans_studio import progress
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.jobs.compress.settings import Settings
+from kmeans_studio.jobs.exports import Offer
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.samples.catalogue import SAMPLES
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
-from kmeans_studio.ui.shell import preferences
+from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.shell.app import CrashReporter
 from kmeans_studio.ui.shell.window import MainWindow
 from kmeans_studio.ui.widgets import theme
-from kmeans_studio.ui.widgets.workspace import Export
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 
@@ -223,7 +223,7 @@ def slow_export(studio, target, gate):
             scratch.write_text("whole")
 
     studio.answers.append(target)
-    studio.window.saver.export(Export("Slow", target.name, ("Text (*.txt)",), write))
+    studio.window.saver.export(Offer("Slow", target.stem, (".txt",), write))
 
 
 def test_closing_in_mid_export_finishes_it_first(studio, tmp_path):

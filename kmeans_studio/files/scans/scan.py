@@ -89,11 +89,6 @@ class Scan:
         return 1 in self.shape
 
     @property
-    def names_patient(self) -> bool:
-        """Whether the file's or folder's own name repeats the patient's name or number."""
-        return self.origin.gives_away(f"{self.origin.name} {self.origin.stem}")
-
-    @property
     def files(self) -> tuple[Path, ...]:
         return self.origin.paths + self.members
 

@@ -1,42 +1,35 @@
 """A saved palette on another picture."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.targets import Destination
 from kmeans_studio.jobs.compress.batch import BatchOptions, Failed, compress_all
 from kmeans_studio.jobs.compress.problem import prepare
 from kmeans_studio.jobs.compress.result import Quantized, compress
 from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, Model, Settings
 from kmeans_studio.jobs.compress.targets import Target
-from kmeans_studio.jobs.labels import Presentation
-
-
-def with_model(model: Model, settings: Settings) -> Settings:
-    """The settings under which any picture takes the model's palette."""
-    return replace(settings, palette=model.palette)
+from kmeans_studio.jobs.description import Applied, ApplyRequest
 
 
 def apply_to(model: Model, settings: Settings, picture: Picture) -> Quantized:
-    return compress(prepare(picture, with_model(model, settings)), DEFAULT_RUN)[1]
+    return compress(prepare(picture, replace(settings, palette=model.palette)), DEFAULT_RUN)[1]
 
 
-def apply(
-    model: Model,
-    settings: Settings,
-    presentation: Presentation,
-    path: Path,
-    output: Path | None,
-    force: bool,
-) -> tuple[dict[str, object], list[str], list[str]]:
+def apply(request: ApplyRequest) -> Applied:
     """Like `compress`, it writes beside the input when no output is named."""
-    if output is None or output.is_dir():
-        target = Target(path, output or path.parent)
+    model, settings, path = request.model, request.settings, request.path
+    assert isinstance(model, Model)
+    assert isinstance(settings, Settings)
+    if settings.textbook and not settings.palette and request.relation == "same":
+        # Textbook gives each pixel its nearest centre, and rounding the centres can change that.
+        run = replace(DEFAULT_RUN, k=len(request.centers), placed=request.centers, max_iter=0)
     else:
-        target = Target(path, output.parent, name=output.name)
-    order = BatchOptions(DEFAULT_RUN, with_model(model, settings), force=force)
-    (outcome,) = compress_all([target], order)
+        run, settings = DEFAULT_RUN, replace(settings, palette=model.palette)
+    output = request.output or Destination(path.parent)
+    target = Target(path, output.folder, name=output.name)
+    (outcome,) = compress_all([target], BatchOptions(run, settings, force=request.force))
     if isinstance(outcome, Failed):
         raise InputError(outcome.message)
-    return outcome.fields(), [outcome.line()], outcome.notes()
+    return Applied(outcome.fields(), [outcome.line()], outcome.notes())

@@ -29,7 +29,6 @@ from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import Run
 
 _INVISIBLE_MOVE = 0.25
-_MOST_THRIFT = 200
 _COLUMNS = ("Red", "Green", "Blue", "Alpha")
 
 
@@ -214,9 +213,9 @@ def weighted_points(counted: Tally, channels: int, *, textbook: bool) -> Dataset
 def _check(settings: Settings) -> None:
     if not 0 <= settings.strength <= 1:
         raise InputError(f"Dithering runs from 0 to 1, so {settings.strength} can't be used.")
-    if not 0 <= settings.thrift <= _MOST_THRIFT:
+    if not 0 <= settings.thrift <= limits.MAX_THRIFT:
         raise InputError(
-            f"Thrift runs from 0 to {_MOST_THRIFT}, so {settings.thrift} can't be used."
+            f"Thrift runs from 0 to {limits.MAX_THRIFT}, so {settings.thrift} can't be used."
         )
     if settings.max_side is not None and settings.max_side < 1:
         raise InputError("The longest side must be at least 1 pixel.")

@@ -1,5 +1,6 @@
 """Gives the rows of another table the clusters of saved work."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +10,11 @@ import numpy as np
 from kmeans_studio.arrays import Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.files.targets import check_targets, stem_of
+from kmeans_studio.jobs.description import Applied, ApplyRequest
 from kmeans_studio.jobs.points.analysis.summary import Summary
 from kmeans_studio.jobs.points.exports import export_rows
 from kmeans_studio.jobs.points.prepare.features import encode, original_values, raw_values
@@ -23,7 +24,7 @@ from kmeans_studio.jobs.points.settings import Feature, Model, Settings
 
 
 @dataclass(frozen=True, eq=False)
-class Applied:
+class Assignment:
     table: Table
     labels: Ints
     """(table rows,) from 0, or -1 where a value is missing."""
@@ -31,22 +32,21 @@ class Applied:
     notes: tuple[str, ...]
 
 
-def apply(
-    model: Model,
-    settings: Settings,
-    presentation: Presentation,
-    path: Path,
-    output: Path | None,
-    force: bool,
-) -> tuple[dict[str, object], list[str], list[str]]:
-    """The JSON fields, the plain lines and the notes of the `apply` command."""
-    if output:
-        check_target(output, [path], replace=force)
-    applied = assign(model, read_like(model, settings.reading, path))
-    notes = list(applied.notes)
-    if output:
-        notes += export_rows(output, applied.table, applied.labels, presentation)
-    return applied.summary.fields(), applied.summary.lines(presentation), notes
+def apply(request: ApplyRequest) -> Applied:
+    model, settings, path = request.model, request.settings, request.path
+    assert isinstance(model, Model)
+    assert isinstance(settings, Settings)
+    output = request.output.path(f"{stem_of(path.name)}-labelled.csv") if request.output else None
+    check_targets([output], [path], force=request.force)
+    if request.relation == "same":
+        found = assign(model, read_table(path, settings.reading), settings.left_out)
+    else:
+        found = assign(model, read_like(model, settings.reading, path))
+    notes = list(found.notes)
+    if request.output and output:
+        request.output.make_folder()
+        notes += export_rows(output, found.table, found.labels, request.presentation)
+    return Applied(found.summary.fields(), found.summary.lines(request.presentation), notes)
 
 
 def read_like(model: Model, reading: ReadOptions, path: Path) -> Table:
@@ -61,11 +61,12 @@ def read_like(model: Model, reading: ReadOptions, path: Path) -> Table:
     return read_table(path, anew)
 
 
-def assign(model: Model, table: Table) -> Applied:
+def assign(model: Model, table: Table, left_out: Sequence[int] = ()) -> Assignment:
     """Columns are matched by name, and scaled as they were when the model was fitted."""
     features, indices = model.features, _matched(model, table)
     used, filled = np.ones(table.row_count, bool), np.zeros(table.row_count, np.int32)
-    notes = list(table.notes)
+    used[[row for row in left_out if 0 <= row < len(used)]] = False
+    notes, by_hand = list(table.notes), int((~used).sum())
     for index, feature in zip(indices, features, strict=True):
         raw = raw_values(table, index, one_hot=bool(feature.levels))
         gaps = np.isnan(raw) | np.isin(raw, feature.stand_ins)
@@ -89,8 +90,9 @@ def assign(model: Model, table: Table) -> Applied:
         iterations=0,
         rows_skipped=skipped,
     )
-    return Applied(
-        table, labels, summary, (*notes, *missing_notes(skipped, int(filled[used].sum())))
+    incomplete = skipped - by_hand
+    return Assignment(
+        table, labels, summary, (*notes, *missing_notes(incomplete, int(filled[used].sum())))
     )
 
 

@@ -1,7 +1,6 @@
 """The samples and lessons that the empty window offers."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,15 +38,15 @@ def sample_source(name: str) -> Source:
     return drawn_points([] if name == CANVAS else PRESETS_BY_TITLE[name].points(), name)
 
 
-def sample_recipe(name: str) -> Recipe[Any] | None:
+def sample_recipe(name: str) -> Recipe | None:
     """Points start at random, since the search would hide what each set teaches."""
     if name in PICTURES:
         return None
     return _with_run(Mode.POINTS, Run(3 if name == CANVAS else PRESETS_BY_TITLE[name].k, "random"))
 
 
-def _with_run(mode: Mode, run: Run) -> Recipe[Any]:
-    return Recipe(run, mode.default_recipe().settings)
+def _with_run(mode: Mode, run: Run) -> Recipe:
+    return Recipe(run, mode.description.default.settings)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Lesson:
     summary: str
     sample: str
     mode: Mode
-    recipe: Recipe[Any]
+    recipe: Recipe
 
 
 LESSONS = (

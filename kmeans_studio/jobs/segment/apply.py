@@ -1,7 +1,6 @@
 """Saved centres on another scan, with no refit."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -9,12 +8,12 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
 from kmeans_studio.files.scans.scan import Scan
-from kmeans_studio.jobs.labels import Presentation
-from kmeans_studio.jobs.segment import export, report
-from kmeans_studio.jobs.segment.outputs import Outputs, check_series_chosen
+from kmeans_studio.jobs.description import Applied, ApplyRequest
+from kmeans_studio.jobs.segment import report
 from kmeans_studio.jobs.segment.problem import fingerprint, prepare
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.settings import Model, Settings
+from kmeans_studio.jobs.segment.writers import LabelFiles
 
 
 def apply_to(model: Model, settings: Settings, source: Scan | Picture) -> Segmentation:
@@ -32,26 +31,25 @@ def apply_to(model: Model, settings: Settings, source: Scan | Picture) -> Segmen
     return Segmentation(problem, problem.from_original(np.array(model.centers)))
 
 
-def apply(
-    model: Model,
-    settings: Settings,
-    presentation: Presentation,
-    path: Path,
-    output: Path | None,
-    force: bool,
-) -> tuple[dict[str, object], list[str], list[str]]:
-    result = apply_to(model, settings, read_scan_or_picture(path))
+def apply(request: ApplyRequest) -> Applied:
+    model, settings, presentation = request.model, request.settings, request.presentation
+    assert isinstance(model, Model)
+    assert isinstance(settings, Settings)
+    result = apply_to(model, settings, read_scan_or_picture(request.path))
     problem, inertia = result.problem, result.inertia()
-    fields = report.fields(result, inertia)
-    if output is not None:
-        into = output.is_dir() or not output.suffix
-        folder, name = (output, "") if into else (output.parent, output.name)
-        fields["output"] = str(Outputs(folder, name, force=force).write(result, presentation)[0])
-    notes = list(problem.notes)
+    fields, notes = report.fields(result, inertia), list(problem.notes)
+    if request.output:
+        written, said = LabelFiles(request.output, force=request.force).write(result, presentation)
+        fields["output"] = str(written[0])
+        notes += said
     if settings.mask_path:
         notes.append("The saved work's mask was used.")
-    return (
-        fields,
-        report.lines(result, inertia, presentation, export.public_name(problem.scan)),
-        notes,
-    )
+    name = problem.scan.origin.public_name()
+    return Applied(fields, report.lines(result, inertia, presentation, name), notes)
+
+
+def check_series_chosen(scan: Scan, series: int | None, how: str) -> None:
+    """Nobody is there to see which series a command picked, so it picks none."""
+    if series is None and len(scan.all_series) > 1:
+        listed = "".join(f"\n  {at}: {one.summary}" for at, one in enumerate(scan.all_series, 1))
+        raise InputError(f"{scan.origin.name} holds {len(scan.all_series)} series. {how}:{listed}")

@@ -44,4 +44,4 @@ class Model:
 
     def can_scale(self, width: int) -> bool:
         """Whether it is fit for centres of `width` coordinates."""
-        return len(self.scales) == width and all(scale > 0 for scale in self.scales)
+        return len(self.scales) == width and all(self.scales)

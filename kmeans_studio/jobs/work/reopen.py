@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
@@ -11,7 +10,6 @@ from kmeans_studio.jobs.labels import ClusterLabel, ClusterLabels
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.samples.catalogue import PICTURES, drawn_points, sample_source
-from kmeans_studio.jobs.sources import modes_for, open_source
 from kmeans_studio.jobs.work.links import content_hash
 from kmeans_studio.jobs.work.saved import SavedResult, Work, read_work
 
@@ -23,7 +21,7 @@ class MissingSourceError(InputError):
 @dataclass(frozen=True, eq=False)
 class Reopened:
     work: Work
-    problem: Problem[Any, Any]
+    problem: Problem
     marks: ClusterLabels | None
     """The saved result with its names. Its snapshot has no `stop` if the source has changed."""
     notes: tuple[str, ...]
@@ -39,14 +37,14 @@ def reopen(path: Path, moved_to: Path | None = None) -> Reopened:
             notes.append(f"{work.source.name} has moved. It was found in {found[0].parent}.")
         with reading(found[0], "the source"):
             changed = content_hash(found) != work.source.sha256
-        source = open_source(found, work.settings)
+        source = work.mode.description.open(found, work.settings)
     else:
         source = _generated(work, path)
-    if work.mode not in modes_for(source):
+    if not work.mode.description.takes(source):
         raise InputError(
             f"{source.origin.name} is not the kind of file that {path.name} was made on."
         )
-    problem = work.mode.prepare(source, work.settings)
+    problem = work.mode.description.prepare(source, work.settings)
     result = work.result
     if changed:
         notes.append(f"{source.origin.name} has changed since this was saved. Press Run to refit.")
@@ -87,7 +85,7 @@ def _generated(work: Work, path: Path) -> Source:
     return sample_source(work.source.name)
 
 
-def _restored(problem: Problem[Any, Any], run: Run, result: SavedResult) -> Snapshot:
+def _restored(problem: Problem, run: Run, result: SavedResult) -> Snapshot:
     from kmeans_studio.engine.run import solve
 
     still = replace(run, placed=result.centers, max_iter=0, restarts=1, improve=False)

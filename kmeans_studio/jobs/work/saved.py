@@ -1,8 +1,7 @@
 """Saved work: what goes into a .kmeans file, and reading it back."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,8 @@ from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.tables.table import Table
+from kmeans_studio.files.targets import Destination
+from kmeans_studio.jobs.description import Applied, ApplyRequest
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
@@ -75,7 +76,7 @@ class Work:
 
 def save_work(
     target: Path,
-    problem: Problem[Any, Any],
+    problem: Problem,
     run: Run,
     snapshot: Snapshot | None,
     presentation: Presentation,
@@ -91,7 +92,9 @@ def save_work(
         Mode.of(problem.settings),
         SavedSource(name, links, file.content_hash(paths) if _as_opened(origin) else ""),
         run,
-        _with_paths(problem.settings, lambda path: file.link_to(Path(path), folder, origin)),
+        Mode.of(problem.settings).description.relinked(
+            problem.settings, lambda path: file.link_to(Path(path), folder, origin)
+        ),
     )
     if snapshot:
         centers = as_centers(problem.to_original(snapshot.centers))
@@ -111,36 +114,39 @@ def save_work(
 def read_work(path: Path) -> Work:
     with reading(path, "saved work"):
         work = msgspec.convert(file.read_fields(path), Work)
-        types = work.mode.module("settings")
-        settings = msgspec.convert(work.settings, types.Settings)
-        if not 1 <= work.run.k <= work.mode.max_k or not 0 <= work.run.seed <= MAX_SEED:
+        types = work.mode.description
+        settings = msgspec.convert(work.settings, type(types.default.settings))
+        if not 1 <= work.run.k <= types.max_k or not 0 <= work.run.seed <= MAX_SEED:
             raise InputError("its K or its seed is out of range. Save the work again.")
-        model = msgspec.convert(work.model, types.Model) if work.result else None
-        # A palette is whole in itself. The other models repeat the centres that have the names.
-        if work.result and work.mode is not Mode.COMPRESS:
-            _check_model(model, work.result)
+        model = msgspec.convert(work.model, types.model_type) if work.result else None
+        if work.result and model and not types.fits(model, work.result.centers):
+            raise ValueError("its model does not match its result")
         return replace(
             work,
-            settings=_with_paths(settings, lambda link: str(file.follow(link, path.parent))),
+            settings=types.relinked(settings, lambda link: str(file.follow(link, path.parent))),
             model=model,
         )
 
 
 def apply_work(
-    work: Work, path: Path, output: Path | None, *, force: bool
-) -> tuple[dict[str, object], list[str], list[str]]:
-    """The saved result on another file: its JSON fields, its lines of text, and notes."""
+    work: Work, saved_at: Path, path: Path, output: str | None, *, force: bool
+) -> Applied:
     if work.result is None:
         raise InputError("That work has no result to apply. Open it, press Run, and save it again.")
-    applied: tuple[dict[str, object], list[str], list[str]] = work.mode.module("apply").apply(
-        work.model, work.settings, work.presentation, path, output, force
+    mode = work.mode.description
+    where = Destination.of(output, mode.applied_suffixes) if output else None
+    if where and where.name:
+        check_target(where.path(""), [saved_at, *work.source_paths(saved_at)])
+    with reading(path, "a table, a picture or a scan"):
+        same = file.content_hash([path]) == work.source.sha256
+    return mode.apply(
+        ApplyRequest(
+            *(work.settings, work.model, work.result.centers, work.presentation, path),
+            relation="same" if same else "other",
+            output=where,
+            force=force,
+        )
     )
-    return applied
-
-
-def _check_model(model: Any, result: SavedResult) -> None:
-    if model.centers != result.centers or not model.can_scale(len(result.columns)):
-        raise ValueError("its model does not match its result")
 
 
 def _as_opened(origin: Origin) -> bool:
@@ -151,17 +157,6 @@ def _as_opened(origin: Origin) -> bool:
         )
     except OSError:
         return False
-
-
-def _with_paths(settings: Any, convert: Callable[[str], str]) -> Any:
-    changes: dict[str, object] = {}
-    for field in fields(settings):
-        value = getattr(settings, field.name)
-        if value and field.name.endswith("_path"):
-            changes[field.name] = convert(value)
-        elif field.name.endswith("_paths"):
-            changes[field.name] = tuple(map(convert, value))
-    return replace(settings, **changes)
 
 
 def _write_pasted(source: Source, work: Path) -> Path:

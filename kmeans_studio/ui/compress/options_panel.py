@@ -12,6 +12,7 @@ from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.compress.settings import Dither, Settings
 from kmeans_studio.jobs.compress.sizes import size_text
 from kmeans_studio.jobs.narration import count
+from kmeans_studio.limits import MAX_THRIFT
 from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.model.document import Change
@@ -20,7 +21,25 @@ from kmeans_studio.ui.widgets.controls import Segmented, button, column, label, 
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _DITHERS: dict[Dither, str] = {"diffusion": "Diffusion", "ordered": "Ordered", "none": "None"}
-_THRIFTS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0, 128.0)
+_THRIFTS = (
+    0.0,
+    0.25,
+    0.5,
+    0.75,
+    1.0,
+    1.5,
+    2.0,
+    3.0,
+    4.0,
+    6.0,
+    8.0,
+    12.0,
+    16.0,
+    32.0,
+    64.0,
+    128.0,
+    MAX_THRIFT,
+)
 _USUAL_SIDE = 1600
 
 

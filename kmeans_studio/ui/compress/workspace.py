@@ -10,17 +10,16 @@ from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
 
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.files import palette
-from kmeans_studio.files.images.write import format_of
 from kmeans_studio.files.svg import Figure
-from kmeans_studio.jobs.compress.batch import format_note
+from kmeans_studio.jobs.compress.exports import EXPORTS, CompressOutcome
 from kmeans_studio.jobs.compress.figure import side_by_side
 from kmeans_studio.jobs.compress.problem import CompressProblem
-from kmeans_studio.jobs.compress.sizes import growth_note, size_text
 from kmeans_studio.jobs.compress.swatches import hex_colours
+from kmeans_studio.jobs.exports import Offer, offers
 from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.batch_panel import BatchPanel
 from kmeans_studio.ui.compress.cloud import CloudView
-from kmeans_studio.ui.compress.figures import FORMAT_NAMES, Figures
+from kmeans_studio.ui.compress.figures import Figures
 from kmeans_studio.ui.compress.options_panel import OptionsPanel
 from kmeans_studio.ui.compress.palette_panel import PalettePanel
 from kmeans_studio.ui.compress.preview import Preview
@@ -30,7 +29,7 @@ from kmeans_studio.ui.model.state import State
 from kmeans_studio.ui.widgets.controls import Segmented, action, column, row, tool
 from kmeans_studio.ui.widgets.image import ImageView, zoom_commands
 from kmeans_studio.ui.widgets.image_raster import to_qimage
-from kmeans_studio.ui.widgets.workspace import Export, Workspace
+from kmeans_studio.ui.widgets.workspace import Workspace
 
 _COMPARISONS: dict[Comparison, str] = {
     "pair": "Side by side",
@@ -102,32 +101,13 @@ class CompressWorkspace(Workspace):
     def main_view(self) -> ImageView:
         return self.stage.leading
 
-    def exports(self) -> list[Export]:
+    def exports(self) -> list[Offer]:
         problem, result = self.document.problem_as(CompressProblem), self.rendition.result_getter()
         snapshot = self.document.result
         if problem is None or result is None or snapshot is None:
             return []
-
-        def write_picture(path: Path) -> str:
-            made = result()
-            size = made.save(path, problem.inputs)
-            notes = (
-                growth_note(size, problem.source.origin.size),
-                format_note(made, format_of(path)),
-            )
-            return " ".join([f"It takes {size_text(size)}.", *filter(None, notes)])
-
-        def write_palette(path: Path) -> None:
-            palette.write_palette(path, result().hex_palette, problem.inputs)
-
-        kind, stem = self.rendition.kind, f"{problem.source.origin.stem}-k{len(snapshot.centers)}"
-        kinds = sorted(FORMAT_NAMES, key=lambda each: each != kind)
-        pictures = tuple(f"{FORMAT_NAMES[each]} (*.{each})" for each in kinds)
-        palettes = ("GIMP palette (*.gpl)", "Hex list (*.hex *.txt)")
-        return [
-            Export("Compressed picture", f"{stem}.{kind}", pictures, write_picture),
-            Export("Palette", f"{stem}.gpl", palettes, write_palette),
-        ]
+        outcome = CompressOutcome(problem, len(snapshot.centers), result, self.rendition.kind)
+        return offers(EXPORTS, outcome)
 
     def figure(self) -> Callable[[], Figure] | None:
         state, snapshot = self.document.state, self.document.result

@@ -1,26 +1,26 @@
 """The work on screen. Widgets read it, ask it for edits, and are told what changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import Flag, auto
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtGui import QUndoStack
+from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.jobs.labels import ClusterLabels, Presentation
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Recipe, Run, as_centers
-from kmeans_studio.ui.model.commands import Edit, Place
+from kmeans_studio.jobs.recipe import ModeSettings, Recipe, Run, as_centers
 from kmeans_studio.ui.model.player import Goal, Player
 from kmeans_studio.ui.model.state import Continuation, State
 from kmeans_studio.ui.model.workers import Workers
 
 T = TypeVar("T")
+Place = tuple[State, Goal | int]
 _FRAME_MS = 16
 
 
@@ -53,7 +53,7 @@ class Document(QObject):
         self.player = Player(self.workers.engine, self)
         self.history = QUndoStack(self, undoLimit=100)
         self.state: State | None = None
-        self.problem: Problem[Any, Any] | None = None
+        self.problem: Problem | None = None
         """None while it is being prepared, and where `trouble` says why it can't be."""
         self.trouble = ""
         self._carried: tuple[ClusterLabels, ClusterLabels] | None = None
@@ -127,7 +127,7 @@ class Document(QObject):
         self,
         state: State | None,
         goal: Goal | int = Goal.WAIT,
-        problem: Problem[Any, Any] | None = None,
+        problem: Problem | None = None,
     ) -> None:
         """Show other work, or none. Give its `problem` if that is prepared already."""
         self.history.clear()
@@ -145,7 +145,7 @@ class Document(QObject):
         verb: str,
         *,
         run: Run | None = None,
-        settings: object = None,
+        settings: ModeSettings | None = None,
         source: Source | None = None,
         goal: Goal | None = None,
         merge: bool = False,
@@ -178,11 +178,13 @@ class Document(QObject):
         if (state := self.state) is None:
             return
         placed = as_centers(centers)
-        if len(placed) > state.mode.max_k:
-            self.refused.emit(f"K can be at most {state.mode.max_k:,}. Remove a centroid first.")
+        if len(placed) > state.mode.description.max_k:
+            self.refused.emit(
+                f"K can be at most {state.mode.description.max_k:,}. Remove a centroid first."
+            )
             return
         if not placed:
-            run = replace(state.recipe.run, k=state.mode.default_recipe().run.k, placed=())
+            run = replace(state.recipe.run, k=state.mode.description.default.run.k, placed=())
             self.edit(verb, run=run, goal=Goal.WAIT)
             return
         kept = list(self.centers()[1] if ids is None else ids)[: len(placed)]
@@ -224,7 +226,7 @@ class Document(QObject):
 
     def commit(self, verb: str, state: State, goal: Goal | int, *, merge: bool = False) -> None:
         # The last mode's controls stay live until the next frame, and offer its settings.
-        fitting = type(state.recipe.settings) is type(state.mode.default_recipe().settings)
+        fitting = type(state.recipe.settings) is type(state.mode.description.default.settings)
         if self.state and fitting:
             before = (self.state, self.whereabouts())
             self.history.push(Edit(verb, before, (state, goal), self._enter, merge=merge))
@@ -292,12 +294,12 @@ class Document(QObject):
             return
         self.player.load(None, goal)
         if state:
-            work = partial(state.mode.prepare, state.source, state.recipe.settings)
+            work = partial(state.mode.description.prepare, state.source, state.recipe.settings)
             self.workers.engine.submit(
                 work, self._on_prepared, key="problem", failed=self._on_trouble, doing="Preparing"
             )
 
-    def _on_prepared(self, problem: Problem[Any, Any]) -> None:
+    def _on_prepared(self, problem: Problem) -> None:
         if self.state:
             if problem.source is not self.state.source:
                 self.announce(Change.SOURCE)
@@ -343,3 +345,28 @@ class Document(QObject):
 
         work = partial(given.carried_to, self.problem, snapshot)
         self.workers.views.submit(work, adopt, key="marks")
+
+
+class Edit(QUndoCommand):
+    """The one undo command: from one state, at one place on its timeline, to another."""
+
+    def __init__(
+        self, verb: str, before: Place, after: Place, enter: Callable[[Place], None], *, merge: bool
+    ) -> None:
+        super().__init__(verb)
+        self._before, self._after, self._enter, self._merge = before, after, enter, merge
+
+    def redo(self) -> None:
+        self._enter(self._after)
+
+    def undo(self) -> None:
+        self._enter(self._before)
+
+    def id(self) -> int:
+        return 0 if self._merge else -1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, Edit) or other.text() != self.text():
+            return False
+        self._after = other._after
+        return True

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,7 @@ class Continuation:
 class State:
     mode: Mode
     source: Source
-    recipe: Recipe[Any]
+    recipe: Recipe
     leg: Continuation | None = None
     marks: ClusterLabels | None = None
     columns: tuple[str, ...] = ()
@@ -65,14 +64,14 @@ class State:
     def same_run(self, other: "State") -> bool:
         return self.same_problem(other) and self.run == other.run and self.leg is other.leg
 
-    def fitted_to(self, problem: Problem[Any, Any]) -> "State":
+    def fitted_to(self, problem: Problem) -> "State":
         state = replace(self, source=problem.source, columns=problem.columns)
         if self.columns in ((), problem.columns):
             return state
         run = replace(self.recipe.run, placed=())
         return replace(state, recipe=replace(self.recipe, run=run), leg=None)
 
-    def snapshots(self, problem: Problem[Any, Any]) -> Iterator[Snapshot]:
+    def snapshots(self, problem: Problem) -> Iterator[Snapshot]:
         """Lazy, so that all of it, the import too, happens on the engine's thread."""
         from kmeans_studio.engine.run import snapshots
 

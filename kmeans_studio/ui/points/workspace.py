@@ -7,13 +7,13 @@ from PySide6.QtGui import QAction, QActionGroup
 
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.exports import Offer, offers
+from kmeans_studio.jobs.points.exports import EXPORTS, PointsOutcome
 from kmeans_studio.jobs.points.problem import PointsProblem
 from kmeans_studio.jobs.points.scatter.projection import Projection, project
 from kmeans_studio.jobs.points.scatter.regions import has_regions
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.points.analysis.analysis_exports import analysis_exports
 from kmeans_studio.ui.points.analysis.choose_k import ChooseKPanel
-from kmeans_studio.ui.points.analysis.exports import labelled_exports
 from kmeans_studio.ui.points.analysis.profiles import ProfilesPanel
 from kmeans_studio.ui.points.analysis.rows import RowsPanel
 from kmeans_studio.ui.points.prepare.columns import ColumnsPanel
@@ -33,7 +33,7 @@ from kmeans_studio.ui.widgets.controls import (
     slider,
     tool,
 )
-from kmeans_studio.ui.widgets.workspace import Export, Panel, Workspace
+from kmeans_studio.ui.widgets.workspace import Panel, Workspace
 
 _TOOLS = {
     Tool.CENTROIDS: ("Centroids", "target", "C"),
@@ -162,13 +162,18 @@ class PointsWorkspace(Workspace):
         plain_plane = table is None or (len(table.columns) <= 2 and not self.document.trouble)
         return None if plain_plane else self.columns
 
-    def exports(self) -> list[Export]:
-        recording, state = self._recording(), self.document.state
-        offered = labelled_exports(self.document)
-        offered += analysis_exports(self.document, self.choose_k.sweep)
-        if recording and state:
-            name, kinds = f"{state.source.origin.stem}-run.gif", ("Animated GIF (*.gif)",)
-            offered.append(Export("Animation of the run", name, kinds, recording.write_gif))
+    def exports(self) -> list[Offer]:
+        document = self.document
+        state, problem = document.state, document.problem_as(PointsProblem)
+        if not (state and problem and document.result):
+            return []
+        outcome = PointsOutcome(
+            problem, state.run, document.result, document.presentation, self.choose_k.sweep
+        )
+        offered = offers(EXPORTS, outcome)
+        if recording := self._recording():
+            stem = outcome.stem("run")
+            offered.append(Offer("Animation of the run", stem, (".gif",), recording.write_gif))
         return offered
 
     def figure(self) -> Callable[[], Figure] | None:

@@ -11,13 +11,14 @@ from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.files.svg import Figure
+from kmeans_studio.jobs.exports import Offer, offers
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.segment.drawing import Look, Window
-from kmeans_studio.jobs.segment.export import grid_figure
+from kmeans_studio.jobs.segment.exports import EXPORTS, SegmentOutcome
 from kmeans_studio.jobs.segment.problem import SegmentProblem
 from kmeans_studio.jobs.segment.result import Segmentation
+from kmeans_studio.jobs.segment.writers import grid_figure
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.segment import exports
 from kmeans_studio.ui.segment.bars import LookBar, SliceBar
 from kmeans_studio.ui.segment.frame import Frame, Subject, View, render
 from kmeans_studio.ui.segment.gallery import Gallery
@@ -27,7 +28,7 @@ from kmeans_studio.ui.segment.options import OptionsPanel
 from kmeans_studio.ui.segment.slice_view import SliceView
 from kmeans_studio.ui.widgets.controls import action, column, label, row
 from kmeans_studio.ui.widgets.image import Camera, zoom_commands
-from kmeans_studio.ui.widgets.workspace import Export, Panel, Workspace
+from kmeans_studio.ui.widgets.workspace import Panel, Workspace
 
 _STRIP_HEIGHT = 158
 _DRAG_TO_DOUBLE = 200
@@ -101,9 +102,9 @@ class SegmentWorkspace(Workspace):
         choice = scan and (len(scan.all_series) > 1 or scan.volumes > 1)
         return self.options if choice else self.measurements
 
-    def exports(self) -> list[Export]:
+    def exports(self) -> list[Offer]:
         captured = self._capture()
-        return exports.offer(*captured) if captured else []
+        return offers(EXPORTS, SegmentOutcome(*captured)) if captured else []
 
     def figure(self) -> Callable[[], Figure] | None:
         captured = self._capture()

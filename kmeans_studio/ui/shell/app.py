@@ -76,15 +76,15 @@ class Collector(QObject):
 def _warm_up() -> None:
     for mode in Mode:
         workspace_class(mode)
-    from kmeans_studio.jobs.warm_up import rehearse
+    from kmeans_studio.jobs.warm_up import warm_up
 
-    rehearse()
+    warm_up()
 
 
 def _start_warm_up(window: MainWindow) -> None:
     if window.document.state is None:
         job = window.document.workers.tasks.submit(_warm_up, doing="Preparing the engine")
-        # Real work needs the compiler more than the rehearsal of other modes does.
+        # Real work needs the compiler more than warming up the other modes does.
         window.opener.arrived.connect(lambda _: job.cancel())
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QMimeData
@@ -14,7 +13,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans, tables
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.jobs.labels import ClusterLabels, default_colour
-from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.mode import Mode, modes_for
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import Recipe
 from kmeans_studio.jobs.samples.catalogue import (
@@ -23,7 +22,7 @@ from kmeans_studio.jobs.samples.catalogue import (
     sample_recipe,
     sample_source,
 )
-from kmeans_studio.jobs.sources import modes_for, open_source
+from kmeans_studio.jobs.sources import open_source
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import Continuation, State
 
@@ -51,15 +50,15 @@ class Arrival:
 
     state: State
     goal: Goal | int
-    problem: Problem[Any, Any] | None = None
+    problem: Problem | None = None
     notes: tuple[str, ...] = ()
     saved_at: Path | None = None
     many: tuple[Path, ...] = ()
 
 
-def fresh(source: Source, mode: Mode | None = None, recipe: Recipe[Any] | None = None) -> Arrival:
+def fresh(source: Source, mode: Mode | None = None, recipe: Recipe | None = None) -> Arrival:
     mode = mode or modes_for(source)[0]
-    state = State(mode, source, recipe or mode.default_recipe())
+    state = State(mode, source, recipe or mode.description.default)
     return Arrival(state, Goal.WAIT if mode is Mode.POINTS else Goal.END)
 
 

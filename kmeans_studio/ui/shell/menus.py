@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
-from kmeans_studio.ui.shell import preferences
+from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.shell.help import show_about, show_shortcuts
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import (
@@ -144,13 +144,8 @@ class Commands(QObject):
         self._name = ElidedLabel("heading")
         self.modes = Segmented({mode: mode.title() for mode in Mode})
         self.modes.chosen.connect(self._choose_mode)
-        hints = (
-            "Cluster the rows of a table",
-            "Cut a picture to K colours",
-            "Split a picture or scan",
-        )
-        for choice, hint in zip(self.modes.buttons.values(), hints, strict=True):
-            choice.setToolTip(hint)
+        for mode, choice in self.modes.buttons.items():
+            choice.setToolTip(mode.description.purpose)
         self._export_button = QToolButton()
         self._export_button.setText("Export")
         self._export_button.setIcon(theme.icon("export-variant", "on_accent"))

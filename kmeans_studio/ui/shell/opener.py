@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from kmeans_studio.jobs.samples.catalogue import Lesson
 from kmeans_studio.jobs.work.reopen import MissingSourceError
+from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.model.document import Document
-from kmeans_studio.ui.shell import loading, preferences
+from kmeans_studio.ui.shell import loading
 from kmeans_studio.ui.shell.loading import Arrival
 from kmeans_studio.ui.shell.saving import Saver
 from kmeans_studio.ui.widgets import dialogs

@@ -1,33 +1,21 @@
 """How work leaves: exports, the .kmeans file, and applying a result to another file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from kmeans_studio.files.atomic import check_target
-from kmeans_studio.files.tables.write import write_rows
-from kmeans_studio.jobs.exports import history_rows
+from kmeans_studio.files.targets import stem_of
+from kmeans_studio.jobs.exports import Offer, history_offer
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.work.saved import apply_work, read_work, save_work
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.state import State
 from kmeans_studio.ui.shell.loading import FILTERS, WORK_FILTER
 from kmeans_studio.ui.widgets import dialogs
-from kmeans_studio.ui.widgets.workspace import Export, Workspace
-
-_APPLIED = {
-    Mode.POINTS: ("-labelled.csv", ("CSV (*.csv)", "Excel workbook (*.xlsx)")),
-    Mode.COMPRESS: ("-palette.png", ("PNG (*.png)", "GIF (*.gif)", "WebP (*.webp)")),
-    Mode.SEGMENT: ("-labels.nii.gz", ("NIfTI (*.nii.gz *.nii)", "TIFF (*.tif)", "PNG (*.png)")),
-}
-
-
-def _stem(state: State) -> str:
-    """A DICOM file can be named after its patient, and outputs must not be."""
-    return "scan" if getattr(state.source, "names_patient", False) else state.source.origin.stem
+from kmeans_studio.ui.widgets.workspace import Workspace
 
 
 class Saver(QObject):
@@ -63,12 +51,12 @@ class Saver(QObject):
             return False
 
         def edited(now: State) -> bool:
-            base = clean.recipe if now.mode is clean.mode else now.mode.default_recipe()
-            return now.mode.edits(now.recipe.settings) != now.mode.edits(base.settings)
+            base = clean.recipe if now.mode is clean.mode else now.mode.description.default
+            return now.recipe.settings != base.settings
 
         return self.handiwork_unsaved or any(map(edited, filter(None, (state, self.other_mode))))
 
-    def exports(self, workspace: Workspace | None) -> list[Export]:
+    def exports(self, workspace: Workspace | None) -> list[Offer]:
         document = self._document
         state, problem, player = document.state, document.problem, document.player
         if not (workspace and state and problem and document.snapshot):
@@ -81,22 +69,25 @@ class Saver(QObject):
 
                 write_figure(target, draw(), problem.inputs)
 
-            kinds = ("PNG picture (*.png)", "SVG drawing (*.svg)")
-            offered.append(
-                Export("Figure of this view", f"{_stem(state)}-figure.png", kinds, write)
-            )
-        timeline = player.timeline[: player.reached + 1]
+            stem = f"{state.source.origin.public_stem()}-figure"
+            offered.append(Offer("Figure of this view", stem, (".png", ".svg"), write))
+        return [*offered, history_offer(problem, player.timeline[: player.reached + 1])]
 
-        def write_history(target: Path) -> None:
-            write_rows(target, history_rows(problem, timeline), problem.inputs)
+    def export(self, offer: Offer) -> None:
+        title = f"Export: {offer.title}"
+        if (target := dialogs.save_file(self._window, title, offer.stem, offer.suffixes)) is None:
+            return
 
-        name = f"{_stem(state)}-history.csv"
-        return [*offered, Export("History of the run", name, ("CSV (*.csv)",), write_history)]
+        def write(replaced: list[Path]) -> None:
+            question = f"This also replaces {', '.join(path.name for path in replaced)}. Go on?"
+            if not replaced or dialogs.confirm(self._window, question, "Replace"):
+                self._write(target, partial(offer.write, target))
 
-    def export(self, export: Export) -> None:
-        title = f"Export: {export.title}"
-        if target := dialogs.save_file(self._window, title, export.name, export.filters):
-            self._write(target, partial(export.write, target))
+        self._document.workers.exports.submit(
+            lambda: list(filter(Path.exists, offer.beside(target))),
+            write,
+            doing=f"Writing {target.name}",
+        )
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
         document = self._document
@@ -108,7 +99,7 @@ class Saver(QObject):
         looks, target = document.presentation, self.path
         if ask or target is None:
             target = dialogs.save_file(
-                self._window, "Save", f"{_stem(state)}.kmeans", (WORK_FILTER,)
+                self._window, "Save", state.source.origin.public_stem(), (".kmeans",)
             )
         if target is None:
             return
@@ -136,25 +127,24 @@ class Saver(QObject):
         source = dialogs.open_file(self._window, f"Apply {saved_at.name} to", FILTERS)
         if source is None:
             return
-        ending, kinds = _APPLIED[mode]
-        stem = "scan" if mode is Mode.SEGMENT else source.stem
-        if target := dialogs.save_file(self._window, "Save the result", stem + ending, kinds):
+        stem = mode.description.applied_name.format(stem_of(source.name))
+        suffixes = mode.description.applied_suffixes
+        if target := dialogs.save_file(self._window, "Save the result", stem, suffixes):
 
-            def write() -> str:
+            def write() -> Sequence[str]:
                 work = read_work(saved_at)
-                check_target(target, work.source_paths(saved_at))
-                return " ".join(apply_work(work, source, target, force=True)[2])
+                return apply_work(work, saved_at, source, str(target), force=True).notes
 
             self._write(target, write)
 
     def _write(
         self,
         target: Path,
-        write: Callable[[], str | None],
+        write: Callable[[], Iterable[str] | None],
         then: Callable[[], object] | None = None,
     ) -> None:
-        def done(remark: str | None) -> None:
-            self._document.told.emit(f"Saved {target.name}. {remark or ''}".strip())
+        def done(notes: Iterable[str] | None) -> None:
+            self._document.told.emit(" ".join((f"Saved {target.name}.", *(notes or ()))))
             if then:
                 then()
 

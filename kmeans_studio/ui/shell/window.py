@@ -23,12 +23,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kmeans_studio.jobs.mode import Mode
-from kmeans_studio.jobs.sources import modes_for
+from kmeans_studio.jobs.mode import Mode, modes_for
+from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import State
-from kmeans_studio.ui.shell import loading, preferences
+from kmeans_studio.ui.shell import loading
 from kmeans_studio.ui.shell.menus import Commands
 from kmeans_studio.ui.shell.opener import Opener
 from kmeans_studio.ui.shell.panels.banner import Banner
@@ -88,7 +88,7 @@ class MainWindow(QMainWindow):
         if state and others and self._views.ready(others[0], self.switch_mode):
             kept, self.saver.other_mode = self.saver.other_mode, state
             if kept is None or kept.mode is not others[0]:
-                kept = State(others[0], state.source, others[0].default_recipe())
+                kept = State(others[0], state.source, others[0].description.default)
             self.document.commit(f"Switch to {kept.mode.title()}", kept, Goal.END)
 
     def set_theme(self, choice: str | None) -> None:

@@ -1,8 +1,6 @@
 """Holds the modes' workspaces, each built on first use, a part at a time so as not to stall."""
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
-from typing import Any
 
 from PySide6.QtCore import QThread
 from PySide6.QtWidgets import QStackedWidget
@@ -15,11 +13,21 @@ from kmeans_studio.ui.widgets.workspace import Workspace
 _BREATH_MS = 10
 
 
-def workspace_class(mode: Mode) -> Any:
+def workspace_class(mode: Mode) -> type[Workspace]:
     """Slow the first time, so call it on a worker before the GUI thread needs it."""
-    import_module("kmeans_studio.ui.shell.panels.cost_curve")
-    module = import_module(f"kmeans_studio.ui.{mode}.workspace")
-    return getattr(module, f"{mode.title()}Workspace")
+    import kmeans_studio.ui.shell.panels.cost_curve  # noqa: F401
+
+    if mode is Mode.POINTS:
+        from kmeans_studio.ui.points.workspace import PointsWorkspace
+
+        return PointsWorkspace
+    if mode is Mode.COMPRESS:
+        from kmeans_studio.ui.compress.workspace import CompressWorkspace
+
+        return CompressWorkspace
+    from kmeans_studio.ui.segment.workspace import SegmentWorkspace
+
+    return SegmentWorkspace
 
 
 class WorkspaceStack(QStackedWidget):

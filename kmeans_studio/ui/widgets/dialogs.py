@@ -9,9 +9,21 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog, QFileDialog, QMessageBox, QWidget
 
-from kmeans_studio.ui.shell import preferences
+from kmeans_studio.files.targets import stem_of
+from kmeans_studio.ui.model import preferences
 
 _Button = QMessageBox.StandardButton
+_FORMAT_NAMES = {
+    ".kmeans": "Saved work",
+    ".xlsx": "Excel workbook",
+    ".tsv": "Tab-separated",
+    ".html": "Web page",
+    ".webp": "WebP",
+    ".gpl": "GIMP palette",
+    **dict.fromkeys((".hex", ".txt"), "Hex list"),
+    **dict.fromkeys((".tif", ".tiff"), "TIFF"),
+    **dict.fromkeys((".nii", ".nii.gz"), "NIfTI"),
+}
 
 
 def _folder() -> str:
@@ -33,19 +45,23 @@ def choose_folder(parent: QWidget, title: str) -> Path | None:
     return Path(name) if name else None
 
 
-def save_file(parent: QWidget, title: str, name: str, filters: Sequence[str]) -> Path | None:
-    """A path that ends in one of the filters' extensions, and that the user agrees to replace."""
-    suggested = Path(_folder(), name)
+def save_file(parent: QWidget, title: str, stem: str, suffixes: Sequence[str]) -> Path | None:
+    """A path that ends in one of the `suffixes`, and that the user agrees to replace."""
+    suggested = Path(_folder(), stem + suffixes[0])
+    kinds: dict[str, list[str]] = {}
+    for suffix in suffixes:
+        kinds.setdefault(_FORMAT_NAMES.get(suffix, suffix[1:].upper()), []).append(f"*{suffix}")
+    filters = [f"{name} ({' '.join(patterns)})" for name, patterns in kinds.items()]
     chosen, kind = QFileDialog.getSaveFileName(parent, title, str(suggested), ";;".join(filters))
     if not chosen:
         return None
     path = typed = Path(chosen)
     offered = _extensions(kind) or _extensions(filters[0])
-    if not path.name.lower().endswith(_extensions(" ".join(filters))):
+    if not path.name.lower().endswith(tuple(suffixes)):
         path = path.with_name(path.name + offered[0])
     elif path == suggested and kind and not path.name.lower().endswith(offered):
         # Some platforms leave the suggested extension when another type is picked.
-        path = path.with_name(Path(path.name.removesuffix(".gz")).stem + offered[0])
+        path = path.with_name(stem_of(path.name) + offered[0])
     if path != typed and path.exists() and not confirm(parent, f"Replace {path.name}?", "Replace"):
         return None
     preferences.remember(folder=str(path.parent))

@@ -1,7 +1,6 @@
 """What a mode gives the window: a central view, side panels, exports and a figure."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -9,19 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.svg import Figure
+from kmeans_studio.jobs.exports import Offer
 from kmeans_studio.ui.model.document import Change, Document
-
-
-@dataclass(frozen=True)
-class Export:
-    title: str
-    """For the menu: "Labelled table"."""
-    name: str
-    """The file name to suggest."""
-    filters: tuple[str, ...]
-    """Such as "CSV (*.csv)". The writer tells the format by the chosen path's extension."""
-    write: Callable[[Path], str | None]
-    """Runs on the export worker, so it must have captured its data. It may return a remark."""
 
 
 class Panel(QWidget):
@@ -82,7 +70,7 @@ class Workspace(QWidget):
         """The panel to show for newly opened work. None is Centres."""
         return self.panels[0] if self.panels else None
 
-    def exports(self) -> list[Export]:
+    def exports(self) -> list[Offer]:
         """Asked afresh each time, when `document.result` is set. Export (Ctrl+E) is the first."""
         return []
 

@@ -206,7 +206,7 @@ def test_names_and_colours_reach_the_table_and_follow_a_refit(studio, voxels, tm
 def test_exports_from_dicom_name_no_patient(studio, tmp_path):
     save_series(tmp_path / SECRETS[0], tissues())
     studio.drop(tmp_path / SECRETS[0])
-    assert all(each.name.startswith("scan-") for each in studio.workspace.exports())
+    assert all(each.stem.startswith("scan-") for each in studio.workspace.exports())
     labels = load_nifti(studio.export(tmp_path / "b.nii.gz", "Label map and masks"))
     assert np.array_equal(labels, nearest(tissues(), studio))
     assert np.array_equal(load_nifti(tmp_path / "b-mask-2.nii.gz"), labels == 2)
@@ -217,11 +217,23 @@ def test_exports_from_dicom_name_no_patient(studio, tmp_path):
 
 
 def test_an_export_spares_files_that_the_user_did_not_agree_to_replace(studio, pixels, tmp_path):
-    (tmp_path / "b-segment-2.png").write_text("mine")
-    assert not studio.export(tmp_path / "b.png").exists()
-    assert (tmp_path / "b-segment-2.png").read_text() == "mine"
-    assert "b-segment-2.png" in studio.message
-    assert "--force" not in studio.message
+    mine = [tmp_path / f"b-segment-{number}.png" for number in (2, 3)]
+    for path in mine:
+        path.write_text("mine")
+    studio.answers += [tmp_path / "b.png", False]
+    studio.press(Qt.Key.Key_E, Qt.KeyboardModifier.ControlModifier)
+    assert "b-segment-2.png, b-segment-3.png" in studio.question
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+    assert not (tmp_path / "b.png").exists()
+
+
+def test_an_export_names_what_is_left_of_a_larger_k(studio, pixels, tmp_path):
+    studio.export(tmp_path / "x.png")
+    studio.type_into(studio.window.run_bar.k, 3)
+    studio.answers += [tmp_path / "x.png", True]
+    studio.press(Qt.Key.Key_E, Qt.KeyboardModifier.ControlModifier)
+    assert all(f"x-segment-{number}.png" in studio.question for number in (1, 2, 3))
+    assert "x-segment-4.png" in studio.message
 
 
 def test_saved_work_reopens_with_its_options(studio, voxels, tmp_path):

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QWidget
+from PySide6.QtGui import QRegularExpressionValidator
+from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QWidget
 
+from kmeans_studio.limits import MAX_SEED
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import DEFAULT_STEP_MS, Goal
 from kmeans_studio.ui.widgets import theme
@@ -31,7 +33,34 @@ _STARTS = {
 }
 _NOTCHES = 10
 _USUAL_NOTCH = 4
-_MAX_SEED = 2**31 - 1
+_MOST_ITERATIONS = 100_000
+
+
+class _SeedField(QLineEdit):
+    """A spin box holds only 32 bits, and saved work or a command may have a longer seed."""
+
+    valueChanged = Signal(object)  # noqa: N815
+
+    def __init__(self) -> None:
+        super().__init__("0")
+        self._value = 0
+        self.setValidator(QRegularExpressionValidator("[0-9]{0,19}", self))
+        self.setToolTip("The same seed always gives the same start")
+        self.setAccessibleName("Seed")
+        self.editingFinished.connect(self._on_typed)
+
+    def value(self) -> int:
+        return self._value
+
+    def setValue(self, seed: int) -> None:
+        self._value = seed
+        self.setText(str(seed))
+
+    def _on_typed(self) -> None:
+        before = self._value
+        self.setValue(min(int(self.text() or before), MAX_SEED))
+        if self._value != before:
+            self.valueChanged.emit(self._value)
 
 
 class RunBar(QFrame):
@@ -44,9 +73,8 @@ class RunBar(QFrame):
         self._document = document
         self._make_actions(parent)
         self.k = spin("Number of clusters", 1, 1, "K, the number of clusters")
-        self.seed = spin("Seed", 0, _MAX_SEED, "The same seed always gives the same start")
-        self.seed.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        self.limit = spin("Iteration limit", 0, 100_000, "Stop after this many iterations")
+        self.seed = _SeedField()
+        self.limit = spin("Iteration limit", 0, _MOST_ITERATIONS, "Stop after this many iterations")
         self.start = named(QComboBox(placeholderText="Placed"), "Start")
         # A click leaves the focus in the view, so that Space still runs.
         self.start.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -147,11 +175,11 @@ class RunBar(QFrame):
             return
         run = state.run
         with QSignalBlocker(self.k):
-            self.k.setMaximum(state.mode.max_k)
+            self.k.setMaximum(state.mode.description.max_k)
         for field, value in ((self.k, run.k), (self.seed, run.seed), (self.limit, run.max_iter)):
             if field.value() != value:
                 with QSignalBlocker(field):
-                    field.setValue(min(value, field.maximum()))
+                    field.setValue(value if field is self.seed else min(value, _MOST_ITERATIONS))
         placed = run.placed and (state.recipe.run.placed or (state.leg and not state.searches))
         self.start.setCurrentIndex(-1 if placed else self.start.findData(run.start))
 

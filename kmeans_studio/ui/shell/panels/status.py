@@ -62,12 +62,12 @@ class StatusLine(QStatusBar):
             return "Ready", "Press Run, or Step to go one iteration at a time."
         earlier = next(filter(player.visible, range(player.position - 1, -1, -1)), None)
         before = None if earlier is None else player.timeline[earlier]
-        member = None if state.mode is Mode.COMPRESS else state.mode.member
+        member = None if state.mode is Mode.COMPRESS else state.mode.description.member
         story = " ".join((*snapshot.notes, narration.last_step(snapshot, before, member)))
         emptied = any(each.relocated for each in player.timeline[: player.position])
         if emptied and snapshot.stop and not state.searches and not snapshot.relocated:
             story += " On the way, an empty cluster was moved to the worst-served point."
-        return narration.standing(snapshot, state.mode.member), story
+        return narration.standing(snapshot, state.mode.description.member), story
 
     def _longest(self) -> tuple[Worker, Job] | None:
         long_ago = time.monotonic() - _PATIENCE_S

@@ -1,7 +1,8 @@
-"""Label maps, masks, segments, the overlay, the figure and the table, as files."""
+"""Label maps, masks, segments, the overlay and the figure, as files."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,26 +11,80 @@ from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.scans.scan import Scan
-from kmeans_studio.files.scans.write import natural_suffix, write_voxels
+from kmeans_studio.files.scans.write import check_format, natural_suffix, write_voxels
 from kmeans_studio.files.svg import Figure, picture_grid
+from kmeans_studio.files.targets import Destination, check_targets, free_name, listed, stem_of
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.segment import drawing
 from kmeans_studio.jobs.segment.drawing import Look
+from kmeans_studio.jobs.segment.planes import Plane
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.voxels import blocks
+from kmeans_studio.limits import MAX_SEGMENTS
 
 _MASK_PALETTE = np.array([[0, 0, 0], [255, 255, 255]], np.uint8)
 _FIGURE_SIDE = 1024
 _MOST_STRETCH = 16
 
 
-def public_name(scan: Scan, instead: str = "scan") -> str:
-    """The file's name, for an export to show, unless it gives the patient away."""
-    return instead if scan.names_patient else scan.origin.name
+@dataclass(frozen=True)
+class LabelFiles:
+    """A label map and the files that go with it: named, and checked before any is written."""
+
+    destination: Destination
+    suffix: str = ""
+    """The label map's format in a folder; by default, the one that suits each scan."""
+    masks: bool = False
+    segments: bool = False
+    overlay: bool = False
+    force: bool = False
+    spared: Sequence[Path] = ()
+    """The batch's other inputs."""
+    _stems: set[str] = field(default_factory=set)
+
+    def paths(self, result: Segmentation, anonymous: str = "scan") -> list[Path]:
+        """The label map first. `anonymous` stands in for a name that gives the patient away."""
+        scan = result.problem.scan
+        folder, stem = self.destination.folder, self._stem(scan, anonymous)
+        return [
+            self.destination.path(f"{stem}-labels{self.suffix or natural_suffix(scan)}"),
+            *(_mask_paths(folder / stem, scan)[: result.k] if self.masks else ()),
+            *(_segment_paths(folder / stem, scan)[: result.k] if self.segments else ()),
+            *([folder / f"{stem}-overlay.png"] if self.overlay else ()),
+        ]
+
+    def write(
+        self, result: Segmentation, presentation: Presentation, anonymous: str = "scan"
+    ) -> tuple[list[Path], list[str]]:
+        """The `paths`, and notes."""
+        scan, targets = result.problem.scan, self.paths(result, anonymous)
+        check_format(targets[0], scan)
+        check_targets(targets, [*result.problem.inputs, *self.spared], force=self.force)
+        stem = self._stem(scan, anonymous)
+        self._stems.add(stem.casefold())
+        masks = _mask_paths(self.destination.folder / stem, scan)
+        segments = _segment_paths(self.destination.folder / stem, scan)
+        self.destination.make_folder()
+        write_labels(targets[0], result, presentation)
+        if self.masks:
+            _write_masks(masks[: result.k], result)
+        if self.segments:
+            _write_segments(segments[: result.k], result)
+        if self.overlay:
+            write_overlay(targets[-1], result, presentation)
+        stale = list(filter(Path.exists, masks[result.k :] + segments[result.k :]))
+        note = f"Left from an export with a larger K, and no part of this one: {listed(stale)}."
+        return targets, [note] * bool(stale)
+
+    def _stem(self, scan: Scan, anonymous: str) -> str:
+        """Every subject's folder has its own T1.nii, and their outputs must not collide."""
+        wanted = stem_of(self.destination.name) or scan.origin.public_stem(anonymous)
+        return free_name(wanted, lambda stem: stem.casefold() in self._stems)
 
 
-def public_stem(scan: Scan, instead: str = "scan") -> str:
-    return instead if scan.names_patient else scan.origin.stem
+def _numbered(stem: Path, kind: str, suffix: str) -> list[Path]:
+    """For every cluster that any K can have."""
+    return [Path(f"{stem}-{kind}-{index + 1}{suffix}") for index in range(MAX_SEGMENTS)]
 
 
 def write_labels(target: Path, result: Segmentation, presentation: Presentation) -> None:
@@ -37,12 +92,11 @@ def write_labels(target: Path, result: Segmentation, presentation: Presentation)
     write_voxels(target, result.volume(), result.problem.scan, result.problem.inputs, palette)
 
 
-def mask_paths(folder: Path, stem: str, result: Segmentation) -> list[Path]:
-    suffix = natural_suffix(result.problem.scan)
-    return [folder / f"{stem}-mask-{index + 1}{suffix}" for index in range(result.k)]
+def _mask_paths(stem: Path, scan: Scan) -> list[Path]:
+    return _numbered(stem, "mask", natural_suffix(scan))
 
 
-def write_masks(targets: Sequence[Path], result: Segmentation) -> None:
+def _write_masks(targets: Sequence[Path], result: Segmentation) -> None:
     """One for each cluster: 1 inside it and 0 elsewhere."""
     labels, problem = result.volume(), result.problem
     for number, target in enumerate(targets, 1):
@@ -50,15 +104,13 @@ def write_masks(targets: Sequence[Path], result: Segmentation) -> None:
         write_voxels(target, mask, problem.scan, problem.inputs, _MASK_PALETTE)
 
 
-def segment_paths(folder: Path, stem: str, result: Segmentation) -> list[Path]:
-    scan = result.problem.scan
+def _segment_paths(stem: Path, scan: Scan) -> list[Path]:
     suffix, kind = natural_suffix(scan), _segment_type(scan)
     holds_it = kind == np.uint8 or not (scan.colour or (suffix == ".png" and kind != np.uint16))
-    suffix = suffix if holds_it else ".tif"
-    return [folder / f"{stem}-segment-{index + 1}{suffix}" for index in range(result.k)]
+    return _numbered(stem, "segment", suffix if holds_it else ".tif")
 
 
-def write_segments(targets: Sequence[Path], result: Segmentation) -> None:
+def _write_segments(targets: Sequence[Path], result: Segmentation) -> None:
     """One for each cluster: the true values inside it and 0 elsewhere. They add up to the scan."""
     labels, scan = result.volume(), result.problem.scan
     channels = 3 if scan.colour else 1
@@ -77,13 +129,14 @@ def _segment_type(scan: Scan) -> np.dtype[np.generic]:
 
 
 def write_overlay(
-    target: Path, result: Segmentation, presentation: Presentation, look: Look
+    target: Path, result: Segmentation, presentation: Presentation, look: Look | None = None
 ) -> None:
     """One slice under its labels, as a PNG in true proportions."""
     from PIL import Image
 
     if target.suffix.lower() != ".png":
         raise InputError(f"Can't write {target.name}: end its name with .png.")
+    look = look or Look(Plane.through(result.problem.scan))
     plane = look.plane
     labels = plane.upright(result.labels(plane.where()))
     marked, opacity = (drawing.outlines(labels), 1) if look.outlined else (labels, look.opacity)
@@ -108,4 +161,6 @@ def grid_figure(result: Segmentation, presentation: Presentation, look: Look) ->
     if not scan.flat:
         subtitle += f", {plane.name} slice {plane.index + 1} of {scan.shape[plane.axis]}"
     columns = math.ceil(math.sqrt(len(cells)))
-    return picture_grid(f"Segments of {public_name(scan)}", subtitle, cells, columns, plane.aspect)
+    return picture_grid(
+        f"Segments of {scan.origin.public_name()}", subtitle, cells, columns, plane.aspect
+    )

@@ -1,0 +1,81 @@
+"""All that the window, the command line and saved work need to know of a mode."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kmeans_studio.files.targets import Destination
+from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.problem import Problem, Source
+from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe
+
+
+@dataclass(frozen=True)
+class ApplyRequest:
+    """A saved result, and the file to give it to."""
+
+    settings: ModeSettings
+    model: ModeModel
+    centers: Centers
+    """In the source's own units."""
+    presentation: Presentation
+    path: Path
+    relation: Literal["same", "changed", "other"] = "other"
+    """Whether `path` is the work's own source, as it was saved or changed since."""
+    output: Destination | None = None
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Applied:
+    fields: Mapping[str, object]
+    """For `--json`."""
+    lines: Sequence[str]
+    notes: Sequence[str]
+
+
+class ModeDescription(ABC):
+    """Each `jobs/<mode>/mode.py` has one. Its methods import the heavy code that they call."""
+
+    purpose: str
+    member: str
+    """What one of the clustered things is called."""
+    max_k: int
+    default: Recipe
+    model_type: type[ModeModel]
+    applied_name: str
+    """What to suggest for Apply's output, where {} is the input's stem."""
+    applied_suffixes: tuple[str, ...]
+
+    @abstractmethod
+    def takes(self, source: Source) -> bool: ...
+
+    @abstractmethod
+    def open(self, paths: Sequence[Path], settings: ModeSettings) -> Source:
+        """The source of saved work, read as its settings say."""
+
+    @abstractmethod
+    def prepare(self, source: Source, settings: ModeSettings) -> Problem: ...
+
+    @abstractmethod
+    def apply(self, request: ApplyRequest) -> Applied: ...
+
+    def fits(self, model: ModeModel, centers: Centers) -> bool:
+        """Whether a model that was read from a file is sound, and is that of these centres."""
+        return True
+
+    def relinked(self, settings: ModeSettings, convert: Callable[[str], str]) -> ModeSettings:
+        """With each path that the settings hold converted, to a link or from one."""
+        return settings
+
+    def for_saving(self, settings: ModeSettings, source: Source) -> ModeSettings:
+        """With whatever `for_reopening` needs to follow a source that changes."""
+        return settings
+
+    def for_reopening(
+        self, settings: ModeSettings, source: Source, model: ModeModel | None, *, changed: bool
+    ) -> tuple[ModeSettings, list[str]]:
+        """Settings that mean on `source` what they meant when saved, and notes on what was lost."""
+        return settings, []

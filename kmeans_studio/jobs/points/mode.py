@@ -1,0 +1,46 @@
+"""Points, as the rest of the program sees it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.description import Applied, ApplyRequest, ModeDescription
+from kmeans_studio.jobs.points.exports import LABELLED
+from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Model, Settings
+from kmeans_studio.jobs.problem import Problem, Source
+from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe
+from kmeans_studio.jobs.sources import open_source
+from kmeans_studio.limits import MAX_K
+
+
+class PointsMode(ModeDescription):
+    purpose = "Cluster the rows of a table"
+    member = "point"
+    max_k = MAX_K
+    default = Recipe(DEFAULT_RUN, Settings())
+    model_type = Model
+    applied_name = "{}-labelled"
+    applied_suffixes = LABELLED.suffixes
+
+    def takes(self, source: Source) -> bool:
+        return isinstance(source, Table)
+
+    def open(self, paths: Sequence[Path], settings: ModeSettings) -> Source:
+        assert isinstance(settings, Settings)
+        return open_source(paths, settings.reading)
+
+    def prepare(self, source: Source, settings: ModeSettings) -> Problem:
+        from kmeans_studio.jobs.points.problem import prepare
+
+        assert isinstance(source, Table)
+        assert isinstance(settings, Settings)
+        return prepare(source, settings)
+
+    def apply(self, request: ApplyRequest) -> Applied:
+        from kmeans_studio.jobs.points.apply import apply
+
+        return apply(request)
+
+    def fits(self, model: ModeModel, centers: Centers) -> bool:
+        assert isinstance(model, Model)
+        return model.centers == centers and model.can_scale(len(centers[0]))
