@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,12 +18,15 @@ from kmeans_studio.jobs.points.prepare.features import (
     decode,
     encode,
     fit_category,
-    fit_number,
     original_values,
+    outlying,
+    plain_log_unit,
     raw_values,
+    standardised,
 )
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
-from kmeans_studio.jobs.points.prepare.roles import ColumnRole, column_roles, is_standardised
+from kmeans_studio.jobs.points.prepare.roles import ColumnRole, column_roles, is_automatic, is_standardised
+from kmeans_studio.jobs.points.prepare.steps import Steps
 from kmeans_studio.jobs.points.settings import Feature, Model, Settings
 from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import as_centers
@@ -38,7 +42,7 @@ class PointsProblem(Problem[Table, Settings]):
     rows: Ints
     """(n,) the table's row behind each point, ascending."""
     values: Floats
-    """(n, len(columns)) the points in original units, with any gaps filled."""
+    """(n, len(columns)) the points in original units, with any gaps filled and outliers as they were."""
     features: tuple[Feature, ...]
     """One for each clustered column of the table."""
     roles: tuple[ColumnRole, ...]
@@ -46,6 +50,13 @@ class PointsProblem(Problem[Table, Settings]):
     standardised: bool
     incomplete: int
     """Rows left out for a missing value."""
+    capped: dict[str, Bools]
+    """For each column with outliers, (n,) which points were capped in it."""
+
+    @cached_property
+    def outliers(self) -> Bools:
+        """(n,) which points were capped for the fit, in any column."""
+        return reduce(np.logical_or, self.capped.values(), np.zeros(len(self.rows), bool))
 
     @property
     def skipped(self) -> int:
@@ -56,7 +67,7 @@ class PointsProblem(Problem[Table, Settings]):
         return decode(self.features, centers)
 
     def from_original(self, centers: Floats) -> Floats:
-        return encode(self.features, centers)
+        return encode(self.features, centers, cap=False)
 
     def model(self, snapshot: Snapshot) -> Model:
         centers = self.to_original(snapshot.centers).tolist()
@@ -76,33 +87,37 @@ def prepare(source: Table, settings: Settings) -> PointsProblem:
     table = reread(source, settings.reading)
     roles = column_roles(table, settings)
     indices = _ticked(table, settings, roles)
-    logged = require_columns(table, settings.log)
+    logged = [table.names[index] for index in require_columns(table, settings.log)]
     raws = [raw_values(table, index, one_hot=roles[index].one_hot) for index in indices]
     used, incomplete = _used_rows(table, settings, indices, raws)
-    scale = is_standardised(table, settings)
+    scale, automatic = is_standardised(table, settings), is_automatic(table, settings)
+    steps = Steps(settings, raws, used) if automatic and used.any() else None
     features, filled = [], 0
     for done, (index, raw) in enumerate(zip(indices, raws, strict=True)):
         progress.report("Preparing columns", done / len(indices))
         column, known = table.columns[index], raw[used & ~np.isnan(raw)]
         gaps = int(used.sum()) - len(known)
+        filled += gaps
         if gaps and not len(known):
             raise InputError(f"{column.name} has no values. Leave it out.")
         if roles[index].one_hot:
-            feature = fit_category(
-                column.name, known, table.categories(index)[1], fill=settings.fill_median, gaps=gaps
+            levels = table.categories(index)[1]
+            features.append(
+                fit_category(column.name, known, levels, fill=settings.fill_median, gaps=gaps)
             )
-        else:
-            feature = fit_number(
-                column.name,
-                known,
-                scale=scale,
-                log=index in logged,
-                fill=settings.fill_median,
-                gaps=gaps,
-            )
-            feature = replace(feature, stand_ins=column.stand_ins)
+            continue
+        median = float(np.median(known)) if settings.fill_median and len(known) else None
+        feature = Feature(
+            column.name, fill=median, stand_ins=column.stand_ins, yes_no=roles[index].yes_no
+        )
+        whole = np.append(known, np.full(gaps, median)) if gaps else known
+        if column.name in logged:
+            feature = replace(feature, log_unit=plain_log_unit(whole))
+        if steps:
+            feature = steps.fit(feature, done, whole)
+        elif scale and len(whole):
+            feature = standardised(feature, whole)
         features.append(feature)
-        filled += gaps
     values = original_values(table, indices, features, used)
     return PointsProblem(
         source=table,
@@ -116,6 +131,7 @@ def prepare(source: Table, settings: Settings) -> PointsProblem:
         roles=roles,
         standardised=scale,
         incomplete=incomplete,
+        capped=outlying(features, values),
     )
 
 

@@ -1,6 +1,7 @@
-"""Columns to coordinates and back: filling, one-hot encoding, logs and standardising."""
+"""Columns to coordinates and back: filling, one-hot encoding, caps, logs and standardising."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,32 +10,30 @@ from kmeans_studio.arrays import Bools, Floats
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.points.prepare.roles import MAX_LEVELS
+from kmeans_studio.jobs.points.prepare.distribution import beyond, signed_log
+from kmeans_studio.jobs.points.prepare.vocabulary import YES_NO
 from kmeans_studio.jobs.points.settings import Feature
 
+MAX_LEVELS = 100
 
-def fit_number(
-    name: str, known: Floats, *, scale: bool, log: bool, fill: bool, gaps: int
-) -> Feature:
-    """From the used rows' values. `gaps` more rows will be filled with the median."""
-    median = float(np.median(known)) if fill and len(known) else None
-    values = np.append(known, np.full(gaps, median)) if gaps else known
-    unit = None
-    if log:
-        # Adding 1 would flatten a column of small fractions.
-        sizes = np.abs(values[values != 0])
-        typical = float(np.median(sizes)) if len(sizes) else 1.0
-        unit = 1.0 if typical >= 1 else typical / 10
-        values = _log(values, unit)
-    if not scale or not len(values):
-        return Feature(name, log_unit=unit, fill=median)
+
+def plain_log_unit(values: Floats) -> float:
+    """1, for log(1 + x), unless adding 1 would flatten a column of small fractions."""
+    sizes = np.abs(values[values != 0])
+    typical = float(np.median(sizes)) if len(sizes) else 1.0
+    return 1.0 if typical >= 1 else typical / 10
+
+
+def standardised(feature: Feature, values: Floats) -> Feature:
+    """With the mean and standard deviation of the (n,) values, once capped and logged."""
+    values = logged(feature, _capped(feature, values))
     low, high = float(values.min()), float(values.max())
     if low == high:
-        return Feature(name, low, 1.0, unit, fill=median)
+        return replace(feature, offset=low)
     # A power of two divides exactly, and keeps the squares from overflowing.
     size = float(2.0 ** (np.frexp(max(-low, high))[1] - 1))
     shrunk = values / size
-    return Feature(name, float(shrunk.mean()) * size, float(shrunk.std()) * size, unit, fill=median)
+    return replace(feature, offset=float(shrunk.mean()) * size, spread=float(shrunk.std()) * size)
 
 
 def fit_category(
@@ -58,12 +57,14 @@ def fit_category(
 
 
 def raw_values(table: Table, index: int, *, one_hot: bool) -> Floats:
-    """(rows,) a column's numbers or its category codes, NaN where missing."""
+    """(rows,) a column's category codes, or its numbers (yes is 1, no is 0); NaN where missing."""
     numbers = table.columns[index].numbers
     if numbers is not None and not one_hot:
         return numbers
-    codes, _ = table.categories(index)
-    return np.where(codes < 0, np.nan, codes)
+    codes, levels = table.categories(index)
+    if one_hot:
+        return np.where(codes < 0, np.nan, codes)
+    return np.array([*(YES_NO.get(level.casefold(), np.nan) for level in levels), np.nan])[codes]
 
 
 def original_values(
@@ -90,34 +91,47 @@ def original_values(
     return values.T
 
 
-def encode(features: Sequence[Feature], values: Floats) -> Floats:
+def encode(features: Sequence[Feature], values: Floats, *, cap: bool = True) -> Floats:
     """(n, coordinates) from original units to the engine's."""
-    offsets, spreads, logs = _layout(features)
+    each, offsets, spreads = _layout(features)
+    bent = [(at, f) for at, f in enumerate(each) if f.log_unit or f.capped]
     points = np.empty(values.shape)
     for part in chunks(*values.shape):
         points[part] = values[part]
-        for at, unit in logs:
-            points[part, at] = _log(values[part, at], unit)
+        for at, feature in bent:
+            column = values[part, at]
+            points[part, at] = logged(feature, _capped(feature, column) if cap else column)
         points[part] -= offsets
         points[part] /= spreads
     return points
 
 
 def decode(features: Sequence[Feature], points: Floats) -> Floats:
-    offsets, spreads, logs = _layout(features)
+    each, offsets, spreads = _layout(features)
     values = points * spreads + offsets
-    for at, unit in logs:
-        logged = values[..., at]
-        values[..., at] = np.sign(logged) * np.expm1(np.minimum(np.abs(logged), 700)) * unit
+    for at, feature in enumerate(each):
+        if feature.log_unit:
+            logs = values[..., at]
+            grown = np.sign(logs) * np.expm1(np.minimum(np.abs(logs), 700))
+            values[..., at] = grown * feature.log_unit + feature.log_origin
     return values
 
 
-def _layout(features: Sequence[Feature]) -> tuple[Floats, Floats, list[tuple[int, float]]]:
+def outlying(features: Sequence[Feature], values: Floats) -> dict[str, Bools]:
+    """For each capped column, which of the (n, coordinates) original values lie past its caps."""
+    each = enumerate(_layout(features)[0])
+    return {f.name: beyond(values[:, at], *f.caps) for at, f in each if f.capped}
+
+
+def logged(feature: Feature, values: Floats) -> Floats:
+    return signed_log(values, feature.log_unit, feature.log_origin) if feature.log_unit else values
+
+
+def _capped(feature: Feature, values: Floats) -> Floats:
+    return values.clip(*feature.caps) if feature.capped else values
+
+
+def _layout(features: Sequence[Feature]) -> tuple[list[Feature], Floats, Floats]:
+    """Each coordinate's feature, offset and spread."""
     each = [feature for feature in features for _ in feature.coordinates]
-    logs = [(at, feature.log_unit) for at, feature in enumerate(each) if feature.log_unit]
-    return np.array([f.offset for f in each]), np.array([f.spread for f in each]), logs
-
-
-def _log(values: Floats, unit: float) -> Floats:
-    logged: Floats = np.sign(values) * np.log1p(np.abs(values) / unit)
-    return logged
+    return each, np.array([f.offset for f in each]), np.array([f.spread for f in each])

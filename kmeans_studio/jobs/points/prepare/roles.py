@@ -10,7 +10,10 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.table import Column, Table
+from kmeans_studio.jobs.points.prepare.distribution import sample_of, valleys
+from kmeans_studio.jobs.points.prepare.features import MAX_LEVELS, raw_values
 from kmeans_studio.jobs.points.prepare.lookup import find_columns
+from kmeans_studio.jobs.points.prepare.relations import independent
 from kmeans_studio.jobs.points.prepare.vocabulary import (
     AMOUNT,
     CATEGORY,
@@ -18,13 +21,13 @@ from kmeans_studio.jobs.points.prepare.vocabulary import (
     IDENTIFIER,
     OFTEN_IDENTIFIER,
     PLURAL,
+    SURVEY_RECORD,
+    YES_NO,
     names_date,
     subject,
     words_of,
 )
 from kmeans_studio.jobs.points.settings import Settings
-
-MAX_LEVELS = 100
 
 
 class Role(StrEnum):
@@ -40,6 +43,7 @@ class Role(StrEnum):
     EMPTY = "mostly empty"
     GAPPY = "many gaps"
     CLUSTER = "earlier cluster"
+    RECORD = "survey record"
 
 
 @dataclass(frozen=True)
@@ -53,25 +57,37 @@ class ColumnRole:
     """Whether ticking it makes a coordinate of each of its values."""
     missing: int = 0
     """Missing cells, for a column of numbers."""
-    skewed: bool = False
-    """Whether a log transform is worth offering."""
+    yes_no: bool = False
+    """Whether it holds only yes and no, in words or as 1 and 0, and is ticked as one number."""
+    unrelated: bool = False
+    """Whether it has no groups of its own, and is independent of the other columns."""
 
     @property
     def reason(self) -> str:
-        """Why it does not start ticked; empty if it does."""
-        return "" if self.role is Role.MEASURE else self.role.value
+        """Why it may not start ticked; empty for a measurement that does."""
+        if self.unrelated:
+            return "unrelated"
+        return "" if self.role is Role.MEASURE else "yes/no" if self.yes_no else self.role.value
 
 
 _SAMPLE = 20_000
+_Roles = tuple[ColumnRole, ...]
 
-_known: WeakKeyDictionary[Table, tuple[ColumnRole, ...]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Table, dict[bool, _Roles]] = WeakKeyDictionary()
+"""A table's roles, without and with the automatic steps."""
 
 
-def column_roles(table: Table, settings: Settings) -> tuple[ColumnRole, ...]:
+def column_roles(table: Table, settings: Settings) -> _Roles:
     """One for each column. It never fails, and is instant after the first call for a table."""
     if table not in _known:
-        _known[table] = _automatic(table)
-    roles = _known[table]
+        described = _described(table)
+        plain = tuple(_spare_rows(table, _with_fallback(table, described)))
+        automatic = plain
+        if table.understood.format != "array":
+            answered = _spare_rows(table, _with_fallback(table, _with_answers(table, described)))
+            automatic = tuple(_without_unrelated(table, answered))
+        _known[table] = {False: plain, True: automatic}
+    roles = _known[table][is_automatic(table, settings)]
     if settings.columns is None:
         return roles
     ticked = set(find_columns(table, settings.columns))
@@ -90,33 +106,74 @@ def is_standardised(table: Table, settings: Settings) -> bool:
     return table.understood.format != "array" if settings.scale is None else settings.scale
 
 
-def _automatic(table: Table) -> tuple[ColumnRole, ...]:
+def is_automatic(table: Table, settings: Settings) -> bool:
+    """Whether skew, outliers, unrelated columns and yes/no columns are seen to unasked."""
+    as_given = settings.raw or settings.log or table.understood.format == "array"
+    return not as_given and is_standardised(table, settings)
+
+
+def _described(table: Table) -> list[ColumnRole]:
     roles = [_describe(table, column) for column in table.columns]
-    if not any(role.ticked for role in roles):
-        # A table of nothing but small codes, such as answers of yes or no, has them as its data.
-        for spare in (Role.CODE, Role.EMPTY, Role.CONSTANT):
-            chosen = [
-                r.role is spare and r.usable and c.kind == "number"
-                for r, c in zip(roles, table.columns, strict=True)
-            ]
-            if any(chosen):
-                roles = [
-                    replace(role, role=Role.MEASURE, ticked=True, one_hot=False) if pick else role
-                    for role, pick in zip(roles, chosen, strict=True)
-                ]
-                break
-    return tuple(_spare_rows(table, roles))
+    records = [bool(SURVEY_RECORD.fullmatch(_words(column))) for column in table.columns]
+    if sum(records) < 3:
+        return roles
+    return [
+        replace(role, role=Role.RECORD, ticked=False) if record and role.ticked else role
+        for role, record in zip(roles, records, strict=True)
+    ]
+
+
+def _with_fallback(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
+    """A table of nothing but small codes, or even constants, has them as its data."""
+    for spare in (Role.CODE, Role.EMPTY, Role.CONSTANT):
+        if any(role.ticked for role in roles):
+            break
+        roles = [
+            replace(role, role=Role.MEASURE, ticked=True, one_hot=False)
+            if role.role is spare and role.usable and column.kind == "number"
+            else role
+            for role, column in zip(roles, table.columns, strict=True)
+        ]
+    return roles
+
+
+def _with_answers(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
+    """Yes/no columns and three-point scales count where they outnumber the measurements."""
+    roles, answers = list(roles), []
+    for at, (role, column) in enumerate(zip(roles, table.columns, strict=True)):
+        if role.role in (Role.MEASURE, Role.CODE, Role.CATEGORY) and _is_yes_no(table, at):
+            missing = int(np.isnan(raw_values(table, at, one_hot=False)).sum())
+            roles[at] = replace(role, yes_no=True, one_hot=False, missing=missing)
+        small = roles[at].yes_no or role.role is Role.CODE
+        if small and not CATEGORY.fullmatch(subject(_words(column))):
+            answers.append(at)
+    measurements = sum(role.ticked and not role.yes_no for role in roles)
+    if len(answers) > measurements and (len(answers) > 2 or not measurements):
+        for at in answers:
+            kind = roles[at].role if roles[at].yes_no else Role.MEASURE
+            roles[at] = replace(roles[at], role=kind, ticked=True, one_hot=False)
+    return roles
+
+
+def _is_yes_no(table: Table, index: int) -> bool:
+    column = table.columns[index]
+    if column.numbers is not None:
+        parts = column.numbers[:100], column.numbers
+        return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in parts)
+    # The sample spares reading the whole of every other category.
+    return all(text.strip().casefold() in YES_NO for text in column.sample) and all(
+        level.casefold() in YES_NO for level in table.categories(index)[1]
+    )
 
 
 def _spare_rows(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
     """Untick the columns with most gaps for as long as together they would cost most rows."""
-    complete, kept = np.ones(table.row_count, bool), 0
+    roles, complete, kept = list(roles), np.ones(table.row_count, bool), 0
     for at in sorted(range(len(roles)), key=lambda at: roles[at].missing):
-        numbers = table.columns[at].numbers
-        if not roles[at].ticked or numbers is None:
+        if not roles[at].ticked:
             continue
         if roles[at].missing:
-            both = complete & ~np.isnan(numbers)
+            both = complete & ~np.isnan(raw_values(table, at, one_hot=False))
             if kept >= 2 and 2 * both.sum() < table.row_count:
                 roles[at] = replace(roles[at], role=Role.GAPPY, ticked=False)
                 continue
@@ -125,11 +182,34 @@ def _spare_rows(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
     return roles
 
 
+def _without_unrelated(table: Table, roles: list[ColumnRole]) -> list[ColumnRole]:
+    """Untick what would only blur the answer, provided that something else has one to give."""
+    ticked = [at for at, role in enumerate(roles) if role.ticked]
+    if not ticked:
+        return roles
+    rows = sample_of(table.row_count, len(ticked))
+    sample = np.column_stack([raw_values(table, at, one_hot=False)[rows] for at in ticked])
+    sample = sample[~np.isnan(sample).any(1)]
+    alone, related = independent(sample)
+    unrelated = [ticked[at] for at in np.flatnonzero(alone) if not valleys(sample[:, at]).size]
+    if not related and len(unrelated) == alone.sum():
+        return roles
+    return [
+        replace(role, ticked=False, unrelated=True) if at in unrelated else role
+        for at, role in enumerate(roles)
+    ]
+
+
+def _words(column: Column) -> str:
+    """Under a header of several rows, "id" may follow a group's name or precede a unit."""
+    parts = [words_of(part) for part in (column.name, *column.headings)]
+    telling = (p for p in parts if IDENTIFIER.fullmatch(p) or SURVEY_RECORD.fullmatch(p))
+    return next(telling, parts[0])
+
+
 def _describe(table: Table, column: Column) -> ColumnRole:
     progress.report()
-    # Under a header of several rows, "id" may follow a group's name or precede a unit.
-    parts = [words_of(part) for part in (column.name, *column.headings)]
-    words = next((part for part in parts if IDENTIFIER.fullmatch(part)), parts[0])
+    words = _words(column)
     if column.numbers is None:
         role, few = _text_role(column, words)
         return ColumnRole(column.name, role, False, few, True)
@@ -142,8 +222,7 @@ def _describe(table: Table, column: Column) -> ColumnRole:
         role = _number_role(table, column, known, words)
     one_hot = role in (Role.CODE, Role.CLUSTER)
     usable = len(known) > 0 or role is Role.MEASURE
-    skewed = not one_hot and _is_skewed(known[:: len(known) // _SAMPLE + 1])
-    return ColumnRole(column.name, role, role is Role.MEASURE, usable, one_hot, missing, skewed)
+    return ColumnRole(column.name, role, role is Role.MEASURE, usable, one_hot, missing)
 
 
 def _text_role(column: Column, words: str) -> tuple[Role, bool]:
@@ -209,6 +288,8 @@ def _is_identifier(table: Table, column: Column, known: Floats, words: str) -> b
         return True
     if first and words == "column 1" and table.understood.header_rows:
         return _look_issued(known)
+    if first and not table.understood.header_rows and _dwarfs(table, known):
+        return True
     # Card and phone numbers all have one length, which quantities that large hardly ever do.
     return bool(high - low == len(known) - 1 or digits >= 10) and _all_differ(known)
 
@@ -221,9 +302,11 @@ def _all_differ(known: Floats) -> bool:
     return len(np.unique(known)) == len(known)
 
 
-def _is_skewed(sample: Floats) -> bool:
-    if len(sample) < 8 or sample.min() < 0 or sample.max() == sample.min():
+def _dwarfs(table: Table, known: Floats) -> bool:
+    """Whether these are long, unrounded numbers that seldom repeat, beside far smaller ones."""
+    known = known[:_SAMPLE]
+    others = [each.numbers[:_SAMPLE] for each in table.columns[1:] if each.numbers is not None]
+    typical = np.median(known)
+    if typical < 1e5 or any((1000 * np.abs(each) > typical).mean() > 0.5 for each in others):
         return False
-    gaps = sample / sample.max()
-    gaps -= gaps.mean()
-    return bool((gaps**3).mean() > 1.5 * gaps.std() ** 3)
+    return bool(len(np.unique(known)) > 0.9 * len(known) and (known % 10 == 0).mean() < 0.3)

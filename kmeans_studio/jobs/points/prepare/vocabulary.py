@@ -34,6 +34,16 @@ AMOUNT = re.compile(
     r"|spend|spent|spending|revenue|profit|salary|wage|cost|balance|value|anzahl|umsatz|betrag)\b"
 )
 PLURAL = re.compile(r".*[a-z][^\Wsuia]s")
+SURVEY_RECORD = re.compile(
+    r"progress|duration in seconds|finished|status|response id|ip ?address|recorded date"
+    r"|location (latitude|longitude|accuracy)|distribution channel|user language"
+    r"|q (recaptcha|relevant id).*|(respondent|collector) id"
+)
+"""What survey tools note about each response. Only several together give such a file away."""
+YES_NO = {
+    **dict.fromkeys(("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sì", "sim"), 1.0),
+    **dict.fromkeys(("no", "n", "false", "f", "nein", "nee", "non", "não"), 0.0),
+}
 
 _YEAR = r"(year|yr|jahr|geburtsjahr|baujahr|ano|annee|anno|jaar)"
 _YEARS, _SERIAL_DAYS = (1800, 2100), (10_000, 55_000)

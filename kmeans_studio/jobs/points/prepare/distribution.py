@@ -1,0 +1,150 @@
+"""What one column's values show: groups of their own, a long tail, and outliers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from kmeans_studio.arrays import Bools, Floats, Ints
+
+_Ranks = Callable[[], Floats]
+_NORMAL = NormalDist()
+_TAIL = 0.05
+"""The share of rows at each end that has no say in where the bulk lies."""
+_BINS = 48
+_VALLEY = 4.0
+"""In standard errors. One cloud's deepest dip seldom reaches 3.5."""
+_SKEWED = 1.0
+_RATING_STEPS = 10
+_LEAST_GROUP, _LEAST_SHARE = 6, 0.005
+
+
+def sample_of(rows: int, columns: int) -> Ints:
+    """The rows on which columns are judged, in random order: all of a small table."""
+    count = min(rows, int(np.clip(1_000_000 // columns, 1000, 10_000)))
+    return np.random.default_rng(0).choice(rows, count, replace=False)
+
+
+def signed_log(values: Floats, unit: float, origin: float = 0.0) -> Floats:
+    """Straight within `unit` of `origin`, and logarithmic further out on either side."""
+    logged: Floats = np.sign(values - origin) * np.log1p(np.abs(values - origin) / unit)
+    return logged
+
+
+@dataclass(frozen=True)
+class Bulk:
+    """Where nine values in ten lie."""
+
+    low: float
+    high: float
+    span: float
+    one_value: bool
+    """Whether they are all the same, such as no spend. The other values then set the limits."""
+
+    @classmethod
+    def of(cls, values: Floats) -> "Bulk":
+        ordered = np.sort(values)
+        trim = int(np.ceil(_TAIL * len(values))) * (len(values) > 2)
+        low, high = ordered[trim], ordered[-1 - trim]
+        one_value = low == high
+        if one_value and (others := ordered[ordered != low]).size:
+            rest = cls.of(others)
+            low, high = min(low, rest.low), max(high, rest.high)
+        steps = np.diff(np.unique(ordered.clip(low, high)))
+        # A rare answer on a five-point scale is no outlier.
+        return cls(low, high, max(high - low, 4 * steps.min()) if steps.size else 0.0, one_value)
+
+    def fences(self, rows: int) -> tuple[float, float]:
+        """What a normal column of that many rows oversteps in one table of a hundred."""
+        reach = self.span * (_NORMAL.inv_cdf(0.005 / rows) / _NORMAL.inv_cdf(_TAIL) - 1) / 2
+        return self.low - reach, self.high + reach
+
+
+def valleys(values: Floats) -> Floats:
+    """Where the (n,) values thin out between two peaks by more than chance would give."""
+    values = values[~beyond(values, *Bulk.of(values).fences(len(values)))]
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < 3:
+        return np.zeros(0)
+    # Each value is spread over its rounding step: the gap between whole numbers is no valley.
+    half = np.median(np.diff(levels)) / 2
+    middles = (levels[1:] + levels[:-1]) / 2
+    starts = np.maximum(levels - half, np.append(-np.inf, middles))
+    ends = np.minimum(levels + half, np.append(middles, np.inf))
+    totals = counts.cumsum()
+    edges = np.linspace(starts[0], ends[-1], _BINS + 1)
+    below = np.interp(edges, np.c_[starts, ends].ravel(), np.c_[totals - counts, totals].ravel())
+    found = []
+    for width in (3, 6, 12):
+        inside = below[width:] - below[:-width]
+        peak = np.minimum(np.maximum.accumulate(inside), np.maximum.accumulate(inside[::-1])[::-1])
+        # Twice the root of a count has a standard error of 1.
+        depth = (np.sqrt(peak + 3 / 8) - np.sqrt(inside + 3 / 8)) * 2**0.5
+        deep = np.flatnonzero((depth > _VALLEY) & (inside < peak / 2))
+        for run in np.split(deep, np.flatnonzero(np.diff(deep) > 1) + 1) if deep.size else ():
+            found.append(edges[run[depth[run].argmax()] + width // 2])
+        if found:
+            break
+    return np.array(found)
+
+
+def beyond(values: Floats, low: float, high: float) -> Bools:
+    return (values < low) | (values > high)
+
+
+def fitting_log(values: Floats) -> tuple[float, float] | None:
+    """The unit and origin of the `signed_log` that evens out a long tail, if there is one."""
+    # Neither a typing slip nor a distant group is a tail, and a rating has none.
+    near = values[~beyond(values, *Bulk.of(values).fences(len(values)))]
+    skew, steps = _skew(near), np.diff(np.unique(near))
+    if abs(skew) < _SKEWED or steps.sum() <= _RATING_STEPS * steps.min():
+        return None
+    groups = np.searchsorted(valleys(values), near)
+    within = near - (np.bincount(groups, near) / np.maximum(np.bincount(groups), 1))[groups]
+    if _skew(within) * np.sign(skew) < _SKEWED:
+        return None
+    origin = near.min() if skew > 0 else near.max()
+    typical = np.median(np.abs(near[near != origin] - origin))
+    for unit in typical * 2.0 ** np.arange(3, -6, -1):
+        if _skew(signed_log(near, unit, origin)) * skew <= 0:
+            break
+    return float(unit), float(origin)
+
+
+def _skew(values: Floats) -> float:
+    gaps = values - values.mean()
+    gaps /= np.abs(gaps).max() or 1
+    squares = gaps * gaps
+    return float((squares * gaps).mean() / (squares.mean() ** 1.5 or 1))
+
+
+def ordinary_range(values: Floats, rows: int, others: _Ranks) -> tuple[float, float]:
+    """The limits past which a value is an outlier, from a sample of a column of `rows` values.
+
+    A small, tight group beyond the fences moves them out. `others` gives (n, d): the same rows'
+    ranks in the other columns, with mean 0 and variance 1.
+    """
+    bulk = Bulk.of(values)
+    low, high = bulk.fences(rows)
+    return -_past_groups(-values, -low, -bulk.low, bulk.span, others), _past_groups(
+        values, high, bulk.high, bulk.span, others
+    )
+
+
+def _past_groups(values: Floats, fence: float, edge: float, span: float, others: _Ranks) -> float:
+    least = max(_LEAST_GROUP, _LEAST_SHARE * len(values))
+    far = np.sort(values[values > fence])
+    for middle in far[:: int(least) // 2] if len(far) >= least else ():
+        for reach in (span / 2, (middle - edge) / 3):
+            members = np.abs(values - middle) <= reach
+            count = members.sum()
+            before = np.histogram(values, middle - reach * np.arange(2.5, 0, -1))[0].min()
+            # A tail only thins out, and a code for "refused" is one value over and over.
+            if count < max(least, 6 * before) or len(np.unique(values[members])) < 4:
+                continue
+            # Slips strike rows at random, while a group's rows are alike in other columns too.
+            alike = np.abs(others()[members].mean(0)).max(initial=0) * count**0.5 > 3.5
+            if alike or reach == span / 2:
+                fence = max(fence, middle + 2 * reach)
+    return float(fence)
