@@ -1,8 +1,9 @@
-"""Weighs the fits of a sweep: which K is best, and are there clusters at all?"""
+"""Weighs the fits of a sweep: which K is best, and are there groups at all?"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from kmeans_studio.arrays import Array, Bools, Floats, Ints
 from kmeans_studio.engine.choose_k.copies import Copies
 from kmeans_studio.engine.choose_k.reference import measurements, reference_silhouettes
 from kmeans_studio.engine.choose_k.silhouette import silhouettes
+from kmeans_studio.engine.choose_k.stability import STABLE, stabilities
 from kmeans_studio.engine.choose_k.valleys import Terrain, real_clusters
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.plan import Plan
@@ -18,17 +20,21 @@ from kmeans_studio.engine.run import solve
 
 SAMPLE_ROWS = 3000
 
-_CONTENDS = 2 / 3
-"""A K is in the running with this share of the largest excess over the reference."""
+_PRICE = 0.05
+"""What a K's lead over the reference is charged for each unit of log K."""
+_TIE = 0.01
+_USEFUL_K, _USEFUL_SHARE = 4, 0.05
+"""Slices of a continuum are free up to this many, and should each hold this share of the rows."""
+_SHORTLIST, _SCREENINGS = 4, 6
 # Depths of valleys, in standard errors.
 _CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5, 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    index: int
-    """Of the recommended fit."""
-    structure: bool
+    ranking: list[int]
+    """Indices of the fits, the recommended one first."""
+    verdict: Literal["separate", "overlapping", "continuum"]
     silhouettes: Floats
     references: Floats
     """The silhouettes of data with no clusters."""
@@ -39,77 +45,108 @@ def sample_rows(count: int) -> Ints:
     return np.sort(np.random.default_rng(0).choice(count, min(count, SAMPLE_ROWS), replace=False))
 
 
-def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = ()) -> Choice:
-    """Judge (k, d) centres, in ascending K, fitted to the (n, d) points.
-
-    There is structure when the silhouette beats a reference with no clusters, and valleys part
-    the clusters. `categories` are the one-hot columns of each category.
-    """
-    random, ks = np.random.default_rng(0), [len(centers) for centers in fits]
+def scored(points: Array, fits: Sequence[Floats]) -> tuple[Floats, list[Ints], Floats]:
+    """The sampled rows, brought to about unit size, and each fit's labels and silhouette."""
     sample = np.asarray(points[sample_rows(len(points))], np.float64)
     labelings = list(map(Dataset(sample).nearest, fits))
     # Squares of very large or small numbers would overflow.
     sample = sample - np.median(sample, 0)
     sample /= np.abs(sample).max() or 1
-    scores = fair = silhouettes(sample, labelings)
+    return sample, labelings, silhouettes(sample, labelings)
 
+
+def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = ()) -> Choice:
+    """Judge (k, d) centres, in ascending K, fitted to the (n, d) points.
+
+    There are groups when the silhouette beats a reference with no clusters, and valleys part
+    the clusters. `categories` are the one-hot columns of each category.
+    """
+    random, ks = np.random.default_rng(0), [len(centers) for centers in fits]
+    sample, labelings, scores = scored(points, fits)
     copies = Copies(sample)
     rows = copies.independent_rows()
     sample, labelings = sample[rows], [labels[rows] for labels in labelings]
     references = reference_silhouettes(sample, ks, categories, random)
     if copies.distinct in ks and copies.are_the_clusters():
-        return Choice(ks.index(copies.distinct), True, scores, references)
+        return Choice(
+            _ranked(-np.abs(np.array(ks) - copies.distinct)), "separate", scores, references
+        )
 
     # A category's levels always lie apart, so valleys are sought among the measurements.
     ground = measurements(sample, categories)
-    terrain = Terrain(ground if ground.size else sample, random)
+    terrain, fair = Terrain(ground if ground.size else sample, random), scores
     if copies.common:
         # Equal rows lift a silhouette by themselves, so they lift the reference by as much.
         fair = silhouettes(sample if categories else terrain.smoothed(), labelings)
         references = references + scores - fair
-    excess = scores - references
-    index, depths = _recommend(terrain, labelings, fair, excess)
-    structure = _convinces(depths, labelings[index], fair[index], excess[index], excess.max())
-    if not structure and categories and ground.size:
-        structure = _has_structure(ground, ks)
-    if not structure:
-        # No K is right, so offer the fewest segments that score nearly as well as any.
-        fair = np.where(_splits(labelings, 2), fair, -1)
-        index = int(np.argmax(fair >= fair.max() - 0.1 * abs(fair.max())))
-    return Choice(index, structure, scores, references)
-
-
-def _has_structure(points: Floats, ks: Sequence[int]) -> bool:
-    """For the measurements alone: a category can split their clusters so finely as to hide them."""
-    dataset = Dataset(points)
-    fits = [solve(dataset, Plan(min(k, len(points)))).centers for k in ks]
-    return len(fits[0]) > 1 and choose(points, fits).structure
-
-
-def _recommend(
-    terrain: Terrain, labelings: Sequence[Ints], scores: Floats, excess: Floats
-) -> tuple[int, Floats]:
-    """The best silhouette among the fits that stand out, and the depths of its valleys."""
-    depths = []
+    lead, depths = scores - references, []
     for labels in labelings:
         progress.report()
         depths.append(terrain.depths(labels))
+    ranking = _rank_groups(ks, labelings, depths, fair, lead)
+    best = ranking[0]
+    if _convinces(depths[best], labelings[best], fair[best], lead[best], lead.max()) or (
+        categories and ground.size and _has_groups(ground, ks)
+    ):
+        apart = _border_share(sample, labelings[best]) < fair[best] / 5
+        return Choice(ranking, "separate" if apart else "overlapping", scores, references)
+    ranking = _rank_slices(points[sample_rows(len(points))], fits, labelings, lead)
+    return Choice(ranking, "continuum", scores, references)
+
+
+def _ranked(merit: Floats, *demands: Bools) -> list[int]:
+    """Fits that meet the first demand come first, then by the second, and lastly by merit."""
+    return np.lexsort([-merit, *(~demand for demand in reversed(demands))]).tolist()
+
+
+def _rank_groups(
+    ks: Sequence[int],
+    labelings: Sequence[Ints],
+    depths: Sequence[Floats],
+    scores: Floats,
+    lead: Floats,
+) -> list[int]:
+    """By the lead over the reference, less the price of K. The silhouette settles a near tie."""
     # The silhouette likes to merge neighbours, so demand a cluster for every certain peak.
     peaks = 1 + max(int((depth > _CERTAIN).sum()) for depth in depths)
-    enough = _splits(labelings, max(2, peaks))
-    most = excess[enough].max()
-    contends = enough & (excess >= min(most, _CONTENDS * most))
-    index = int(np.argmax(np.where(contends, scores, -np.inf)))
-    return index, depths[index]
+    demands = lead > 0, _splits(labelings, max(2, peaks))
+    merit = lead - _PRICE * np.log(ks)
+    tied = merit >= merit[_ranked(merit, *demands)[0]] - _TIE
+    return _ranked(np.where(tied, scores, merit), *demands, tied)
+
+
+def _rank_slices(
+    sample: Array, fits: Sequence[Floats], labelings: Sequence[Ints], lead: Floats
+) -> list[int]:
+    """No K is right for a continuum, so prefer slices that are distinct, large and stable."""
+    merit = lead - _PRICE * np.log([max(len(centers), _USEFUL_K) for centers in fits])
+    large = [np.bincount(labels).min() >= _USEFUL_SHARE * len(labels) for labels in labelings]
+    demands = lead > 0, np.array(large)
+    ranking = _ranked(merit, *demands)
+    first = ranking[0]
+    peers = [at for at in ranking if all(demand[at] == demand[first] for demand in demands)]
+    weakest: dict[int, float] = {}
+    for at in peers[:_SHORTLIST]:
+        weakest[at] = stabilities(sample, fits[at], _SCREENINGS).min()
+        if weakest[at] >= STABLE:
+            break
+    best = max(weakest, key=weakest.__getitem__)
+    return [best, *(at for at in ranking if at != best)]
+
+
+def _has_groups(points: Floats, ks: Sequence[int]) -> bool:
+    """For the measurements alone: a category can split their clusters so finely as to hide them."""
+    dataset = Dataset(points)
+    fits = [solve(dataset, Plan(min(k, len(points)))).centers for k in ks]
+    return len(fits[0]) > 1 and choose(points, fits).verdict != "continuum"
 
 
 def _splits(labelings: Sequence[Ints], parts: int) -> Bools:
-    """Which fits have that many clusters, outliers aside; all, if none has."""
-    enough = np.array([len(real_clusters(labels)) >= parts for labels in labelings])
-    return enough if enough.any() else ~enough
+    """Which fits have that many clusters, outliers aside."""
+    return np.array([len(real_clusters(labels)) >= parts for labels in labelings])
 
 
-def _convinces(depths: Floats, labels: Ints, score: float, excess: float, most: float) -> bool:
+def _convinces(depths: Floats, labels: Ints, score: float, lead: float, most: float) -> bool:
     """The shallower the valleys, the further the silhouette must stand above the reference."""
     # Several shallow valleys add up to the evidence of one deep one.
     evidence = _CHANCE + np.linalg.norm(np.maximum(depths - _CHANCE, 0))
@@ -118,7 +155,17 @@ def _convinces(depths: Floats, labels: Ints, score: float, excess: float, most: 
     # A cloud with its tail cut off also stands far above, but one cluster then has most rows.
     even = np.bincount(labels).max() <= 0.6 * len(labels)
     return bool(
-        (evidence >= _OVERWHELMING and most > 0.02)
+        ((evidence >= _OVERWHELMING or depths.max(initial=0) > _CERTAIN) and most > 0.02)
         or (evidence >= _CONVINCING and most > 0.04 + 0.5 * noise)
-        or (evidence >= _SUGGESTIVE and even and (excess > 0.06 + 1.1 * noise or score > 0.75))
+        or (evidence >= _SUGGESTIVE and even and (lead > 0.03 + 0.6 * noise or score > 0.75))
     )
+
+
+def _border_share(points: Floats, labels: Ints) -> float:
+    """Of the points, those in the middle 30% of the way from their centre to the next nearest."""
+    centers = np.array([points[labels == cluster].mean(0) for cluster in np.unique(labels)])
+    distances = (centers**2).sum(1) - 2 * points @ centers.T
+    nearest = distances.argsort(1)[:, :2]
+    own, other = np.take_along_axis(distances, nearest, 1).T
+    apart = ((centers[nearest[:, 0]] - centers[nearest[:, 1]]) ** 2).sum(1)
+    return float((other - own < 0.3 * apart).mean())

@@ -13,7 +13,7 @@ from kmeans_studio.engine.plan import Plan, Start
 from kmeans_studio.engine.run import solve
 
 _ROWS = 600
-_ITERATIONS = 10
+_ITERATIONS = 15
 
 
 def measurements(points: Floats, categories: Sequence[slice]) -> Floats:
@@ -35,19 +35,23 @@ def reference_silhouettes(
     rows = min(len(points), max(_ROWS, 10 * max(ks)))
     centred = measurements(points - points.mean(0), categories)
     spread = np.linalg.svd(centred, compute_uv=False) / np.sqrt(len(points))
-    shape = (rows, len(spread))
     # In an even cloud one local minimum is as good as another. Among a category's levels, not so.
     start: Start = "best" if categories else "k-means++"
-    scores = []
-    for cloud in (random.uniform(-(3**0.5), 3**0.5, shape), random.normal(size=shape)):
+
+    def scores(cloud: Floats) -> Floats:
+        cloud = (cloud - cloud.mean(0)) / (cloud.std(0) if rows > 1 else 1) * spread
         levels = [random.permutation(points[:, columns])[:rows] for columns in categories]
-        reference = np.column_stack([cloud * spread, *levels])
-        dataset = Dataset(reference)
+        dataset = Dataset(np.column_stack([cloud, *levels]))
         labelings = []
         for k in ks:
             progress.report()
-            plan = Plan(min(k, rows), start, seed=k, max_iter=_ITERATIONS)
+            plan = Plan(min(k, rows), start, int(random.integers(2**31)), _ITERATIONS)
             labelings.append(solve(dataset, plan).label())
-        scores.append(silhouettes(reference, labelings))
-    higher: Floats = np.max(scores, 0)
+        return silhouettes(dataset.points, labelings)
+
+    # Chance moves a small cloud's silhouettes most, so more of those are averaged.
+    draws, shape = range(int(np.clip(2 * _ROWS // rows, 2, 4))), (rows, len(spread))
+    uniform = np.mean([scores(random.uniform(size=shape)) for _ in draws], 0)
+    gaussian = np.mean([scores(random.normal(size=shape)) for _ in draws], 0)
+    higher: Floats = np.maximum(uniform, gaussian)
     return higher

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.read import reread
 from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.narration import count, figure
 from kmeans_studio.jobs.points.prepare.features import (
     decode,
     encode,
@@ -25,14 +27,21 @@ from kmeans_studio.jobs.points.prepare.features import (
     standardised,
 )
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
-from kmeans_studio.jobs.points.prepare.roles import ColumnRole, column_roles, is_automatic, is_standardised
-from kmeans_studio.jobs.points.prepare.steps import Steps
+from kmeans_studio.jobs.points.prepare.roles import (
+    ColumnRole,
+    column_roles,
+    is_automatic,
+    is_standardised,
+)
+from kmeans_studio.jobs.points.prepare.transforms import Transforms
 from kmeans_studio.jobs.points.settings import Feature, Model, Settings
 from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import as_centers
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,6 +66,38 @@ class PointsProblem(Problem[Table, Settings]):
     def outliers(self) -> Bools:
         """(n,) which points were capped for the fit, in any column."""
         return reduce(np.logical_or, self.capped.values(), np.zeros(len(self.rows), bool))
+
+    @cached_property
+    def outlier_counts(self) -> dict[str, int]:
+        return {name: int(np.count_nonzero(capped)) for name, capped in self.capped.items()}
+
+    @cached_property
+    def preparation(self) -> list[str]:
+        """A sentence for each automatic step that was taken, with its reason."""
+        if not is_automatic(self.source, self.settings):
+            return []
+        answers = [feature.name for feature in self.features if feature.yes_no]
+        steps = {
+            "Counted as 1 and 0, being yes or no": answers,
+            "Left out, being unrelated to the other columns and without groups of their own": [
+                role.name for role in self.roles if role.unrelated and not role.ticked
+            ],
+            "Logged, so that a long tail does not decide everything": [
+                feature.name for feature in self.features if feature.log_unit
+            ],
+        }
+        notes = [f"{step}: {listed(names)}." for step, names in steps.items() if names]
+        if outliers := np.flatnonzero(self.outliers).tolist():
+            notes.append(
+                f"{count(len(outliers), 'outlier')} capped for the fit, and still labelled: "
+                f"{listed(outliers, name=self._outlier)}."
+            )
+        return notes
+
+    def _outlier(self, point: int) -> str:
+        column = next(name for name, capped in self.capped.items() if capped[point])
+        value = figure(self.values[point, self.columns.index(column)])
+        return f"row {self.rows[point] + 1} ({column} {value})"
 
     @property
     def skipped(self) -> int:
@@ -91,7 +132,7 @@ def prepare(source: Table, settings: Settings) -> PointsProblem:
     raws = [raw_values(table, index, one_hot=roles[index].one_hot) for index in indices]
     used, incomplete = _used_rows(table, settings, indices, raws)
     scale, automatic = is_standardised(table, settings), is_automatic(table, settings)
-    steps = Steps(settings, raws, used) if automatic and used.any() else None
+    transforms = Transforms(settings, raws, used) if automatic and used.any() else None
     features, filled = [], 0
     for done, (index, raw) in enumerate(zip(indices, raws, strict=True)):
         progress.report("Preparing columns", done / len(indices))
@@ -113,8 +154,8 @@ def prepare(source: Table, settings: Settings) -> PointsProblem:
         whole = np.append(known, np.full(gaps, median)) if gaps else known
         if column.name in logged:
             feature = replace(feature, log_unit=plain_log_unit(whole))
-        if steps:
-            feature = steps.fit(feature, done, whole)
+        if transforms:
+            feature = transforms.fit(feature, done, whole)
         elif scale and len(whole):
             feature = standardised(feature, whole)
         features.append(feature)
@@ -133,6 +174,11 @@ def prepare(source: Table, settings: Settings) -> PointsProblem:
         incomplete=incomplete,
         capped=outlying(features, values),
     )
+
+
+def listed(items: Sequence[_T], most: int = 4, name: Callable[[_T], str] = str) -> str:
+    more = len(items) - most
+    return ", ".join(map(name, items[:most])) + f" and {more:,} more" * (more > 0)
 
 
 def missing_notes(incomplete: int, filled: int) -> list[str]:

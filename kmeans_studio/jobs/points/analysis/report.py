@@ -123,7 +123,7 @@ def _heat_row(trait: Trait) -> list[_Html]:
 
 
 def _choice(sweep: Sweep, k: int) -> _Html:
-    words = _tag("p", f"{sweep.verdict} {sweep.sampling}")
+    words = _tag("p", f"{sweep.advice} {sweep.sampling}")
     return _section("Choosing K", words, _Html(sweep_figure(sweep, k).svg()))
 
 

@@ -1,14 +1,13 @@
-"""Fits a table at each K of a range, and recommends one."""
+"""Fits a table at each K of a range, recommends one, and says how stable its segments are."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Floats
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.svg import INK, MARGIN, MUTED, PAPER, Axes, Figure, round_ticks
 from kmeans_studio.jobs.labels import default_colour
@@ -20,54 +19,102 @@ if TYPE_CHECKING:
     from kmeans_studio.jobs.points.problem import PointsProblem
 
 DEFAULT_MAX_K = 12
+_FINDINGS = {
+    "separate": "The rows fall into separate groups.",
+    "overlapping": "The rows form groups that overlap, so some rows could belong to either of two.",
+    "continuum": "The rows form a continuum, with no convincing clusters, so segments are slices.",
+}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Sweep:
+    """Plain data, which can be saved and shown again without refitting."""
+
     run: Run
     """`adopt(run, k)` repeats the fit at K."""
-    fits: tuple[Snapshot, ...]
-    """The finished fit at each K, from 2 up."""
-    single_cost: float
-    """The cost at K = 1, where the elbow starts."""
-    silhouettes: Floats
-    references: Floats
+    costs: tuple[float, ...]
+    """At each K, from 1 up."""
+    silhouettes: tuple[float, ...]
+    """At each K, from 2 up."""
+    references: tuple[float, ...]
     """The silhouettes of like data with no clusters."""
     sampling: str
     """A sentence, if the silhouettes come from a sample of the rows."""
+    verdict: Literal["separate", "overlapping", "continuum"]
     k: int
     """The recommendation."""
-    structure: bool
-    """False when the data has no convincing clusters."""
+    runners_up: tuple[int, ...]
+    stability: tuple[float, ...]
+    """Of each cluster at the recommended K."""
+    smallest: float
+    """The share of the rows in its smallest cluster."""
+
+    def __post_init__(self) -> None:
+        whole = len(self.costs) - 1 == len(self.silhouettes) == len(self.references)
+        if not whole or len(self.stability) != self.k or {self.k, *self.runners_up} - {*self.ks}:
+            raise ValueError("its sweep of K is incomplete")
 
     @property
     def ks(self) -> range:
-        return range(2, len(self.fits) + 2)
+        return range(2, len(self.costs) + 1)
 
     @property
     def relative_costs(self) -> list[float]:
         """From K = 1, whose cost counts as 1."""
-        return [1.0, *(fit.inertia / (self.single_cost or 1) for fit in self.fits)]
+        return [cost / (self.costs[0] or 1) for cost in self.costs]
 
     @property
-    def snapshot(self) -> Snapshot:
-        return self.fits[self.k - 2]
+    def structure(self) -> bool:
+        return self.verdict != "continuum"
 
     @property
-    def verdict(self) -> str:
+    def finding(self) -> str:
+        return _FINDINGS[self.verdict]
+
+    @property
+    def reason(self) -> str:
         score, reference = self.silhouettes[self.k - 2], self.references[self.k - 2]
-        if not self.structure:
-            return (
-                f"No convincing clusters for K up to {self.ks[-1]}: the rows look like one cloud. "
-                f"You can still split it into segments; K = {self.k} is a fair choice."
-            )
-        verdict = (
-            f"K = {self.k} is recommended: its silhouette is {score:.2f}, "
-            f"where data with no clusters gives {reference:.2f}."
+        weakest = min(self.stability)
+        reason = (
+            f"K = {self.k} is recommended: its silhouette is {score:.2f}, where data with no "
+            f"clusters gives {reference:.2f}. Its smallest segment has {self.smallest:.1%} of the "
+            f"rows, and its weakest is {stability_word(weakest)} ({weakest:.2f})."
         )
-        if self.k == self.ks[-1] and self.snapshot.inertia > 1e-12 * self.single_cost:
-            verdict += " It is the largest K tried, so try a wider range."
-        return verdict
+        if self.structure and self.k == self.ks[-1] and self.relative_costs[-1] > 1e-12:
+            reason += " It is the largest K tried, so try a wider range."
+        return reason
+
+    @property
+    def stability_lines(self) -> list[str]:
+        pairs = enumerate(self.stability, 1)
+        return [f"Segment {at} is {stability_word(each)} ({each:.2f})." for at, each in pairs]
+
+    @property
+    def advice(self) -> str:
+        """The finding, the recommendation with its reason, and the runners-up."""
+        others = " and ".join(f"K = {k}" for k in self.runners_up)
+        return f"{self.finding} {self.reason}" + f" Next best: {others}." * bool(others)
+
+
+def stability(problem: PointsProblem, snapshot: Snapshot) -> tuple[float, ...]:
+    """From 0 to 1 for each cluster: how much of it is found again when the rows are resampled."""
+    import numpy as np
+
+    from kmeans_studio.engine.choose_k.choice import sample_rows
+    from kmeans_studio.engine.choose_k.stability import stabilities
+
+    points = problem.dataset.points
+    rows = sample_rows(len(points))
+    if len(rows) < len(points):
+        # A cluster too small for the sample to catch would seem to have dissolved.
+        rows = np.union1d(rows, np.unique(snapshot.label(), return_index=True)[1])
+    return tuple(stabilities(points[rows], snapshot.centers).tolist())
+
+
+def stability_word(stability: float) -> str:
+    """By the usual reading of clusterboot's figure, as it is shown: to two places."""
+    words = {0.85: "very stable", 0.75: "stable", 0.6: "doubtful"}
+    return next((word for least, word in words.items() if round(stability, 2) >= least), "unstable")
 
 
 def adopt(run: Run, k: int) -> Run:
@@ -75,9 +122,9 @@ def adopt(run: Run, k: int) -> Run:
     return Run(k, seed=run.seed, max_iter=run.max_iter)
 
 
-def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> Sweep:
-    from kmeans_studio.engine.choose_k.choice import SAMPLE_ROWS, choose
-    from kmeans_studio.engine.run import solve
+def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple[Sweep, Snapshot]:
+    """The findings, and the fit at the recommended K."""
+    from kmeans_studio.engine.choose_k.choice import SAMPLE_ROWS, choose, scored
 
     points = problem.dataset.points
     max_k = DEFAULT_MAX_K if max_k is None else max_k
@@ -85,7 +132,37 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> Sweep
         raise InputError(f"The largest K to try must be from 2 to {MAX_SWEEP_K}.")
     if len(points) < 3:
         raise InputError("Choosing K needs at least 3 rows. Set K yourself, or add rows.")
-    max_k = min(max_k, len(points) - 1)
+    # The advice always rests on seed 0, so that it cannot change with the user's.
+    single, *fits = _fits(problem, replace(run, seed=0), min(max_k, len(points) - 1))
+    if not fits:
+        raise InputError("Every row is the same, so there is no K to choose. Use other columns.")
+    last = len(fits) + 1
+    progress.report("Comparing with data that has no clusters", last / (last + 1))
+    choice = choose(points, [fit.centers for fit in fits], _categories(problem))
+    scores = choice.silhouettes
+    if run.seed:
+        single, *fits = _fits(problem, run, last)
+        *_, scores = scored(points, [fit.centers for fit in fits])
+    best, *others = choice.ranking
+    sweep = Sweep(
+        run=adopt(run, best + 2),
+        costs=tuple(float(fit.inertia) for fit in (single, *fits)),
+        silhouettes=tuple(scores.tolist()),
+        references=tuple(choice.references.tolist()),
+        sampling=f"Scores are of {SAMPLE_ROWS:,} sampled rows." * (len(points) > SAMPLE_ROWS),
+        verdict=choice.verdict,
+        k=best + 2,
+        runners_up=tuple(index + 2 for index in others[:2]),
+        stability=stability(problem, fits[best]),
+        smallest=float(fits[best].sizes.min() / len(points)),
+    )
+    return sweep, fits[best]
+
+
+def _fits(problem: PointsProblem, run: Run, max_k: int) -> list[Snapshot]:
+    """At each K from 1, for as long as there are that many distinct rows."""
+    from kmeans_studio.engine.run import solve
+
     fits = []
     for k in range(1, max_k + 1):
         progress.report(f"Trying K = {k} of {max_k}", (k - 1) / (max_k + 1))
@@ -93,21 +170,7 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> Sweep
         if len(fit.centers) < k:
             break
         fits.append(fit)
-    single, *fits = fits
-    if not fits:
-        raise InputError("Every row is the same, so there is no K to choose. Use other columns.")
-    progress.report("Comparing with data that has no clusters", max_k / (max_k + 1))
-    choice = choose(points, [fit.centers for fit in fits], _categories(problem))
-    return Sweep(
-        run=run,
-        fits=tuple(fits),
-        single_cost=single.inertia,
-        silhouettes=choice.silhouettes,
-        references=choice.references,
-        sampling=f"Silhouettes are of {SAMPLE_ROWS:,} sampled rows." * (len(points) > SAMPLE_ROWS),
-        k=choice.index + 2,
-        structure=choice.structure,
-    )
+    return fits
 
 
 def _categories(problem: PointsProblem) -> list[slice]:
@@ -128,7 +191,7 @@ def sweep_figure(sweep: Sweep, chosen: int) -> Figure:
     costs = [100 * cost for cost in sweep.relative_costs]
     elbow = _axes(figure, 0, "Elbow", "Cost, % of that at K = 1", sweep, costs)
     _curve(figure, elbow, list(enumerate(costs, 1)), chosen)
-    scores, references = sweep.silhouettes.tolist(), sweep.references.tolist()
+    scores, references = sweep.silhouettes, sweep.references
     quality = _axes(figure, 1, "Silhouette", "Mean silhouette", sweep, scores + references)
     reference = quality.place(list(zip(sweep.ks, references, strict=True)))
     figure.line(reference, MUTED, 1.5, stroke_dasharray="5 4")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
@@ -18,7 +19,7 @@ from kmeans_studio.limits import MAX_SWEEP_K
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.widgets import theme
-from kmeans_studio.ui.widgets.controls import button, column, label, restyle, row, spin
+from kmeans_studio.ui.widgets.controls import button, column, label, restyle, row, spin, tip
 from kmeans_studio.ui.widgets.plot import Plot
 from kmeans_studio.ui.widgets.workspace import Panel
 
@@ -101,14 +102,18 @@ class ChooseKPanel(Panel):
         self.max_k.setValue(DEFAULT_MAX_K)
         self.max_k.valueChanged.connect(self._sweep_if_quick)
         self.start = button("Sweep", self._sweep_or_stop)
-        self.verdict = label(wrap=True)
+        self.verdict, self.reason = label(wrap=True), label(wrap=True)
         self.use = button("", self._adopt_recommended, primary=True)
+        self.runners_up = [button("", partial(self._adopt_runner_up, at)) for at in range(2)]
+        for each in self.runners_up:
+            each.setToolTip("A runner-up. You can also click any K on a curve.")
         self.silhouette, self.elbow = _Curve("Silhouette", ".2g"), _Curve("Elbow", ".0%")
         self._sampling = label("", "muted", wrap=True)
         self._results = QWidget()
         self._results.setLayout(
             column(
-                row(self.use, label("or click a K below", "muted"), None),
+                self.reason,
+                row(self.use, *self.runners_up, None),
                 row(
                     label("Silhouette", "heading"), None, label("dashed: with no clusters", "muted")
                 ),
@@ -170,7 +175,7 @@ class ChooseKPanel(Panel):
         self._tried, self._failure = problem, ""
         job = self._job = self.document.workers.tasks.submit(
             partial(sweep_k, problem, state.recipe.run, self.max_k.value()),
-            partial(setattr, self, "sweep"),
+            lambda found: setattr(self, "sweep", found[0]),
             key="sweep",
             failed=partial(setattr, self, "_failure"),
             ended=ended,
@@ -183,14 +188,20 @@ class ChooseKPanel(Panel):
         self.start.setText("Stop" if self._job else "Sweep")
         self.start.setEnabled(self.document.problem is not None)
         waiting = "Trying each K…" if self._job else _INVITATION
-        self.verdict.setText(self._failure or (sweep.verdict if sweep else waiting))
-        warns = self._failure or (sweep and not sweep.structure)
-        restyle(self.verdict, "role", "warning" if warns else "" if sweep else "muted")
+        self.verdict.setText(self._failure or (sweep.finding if sweep else waiting))
+        restyle(
+            self.verdict, "role", "warning" if self._failure else "heading" if sweep else "muted"
+        )
         self._results.setVisible(sweep is not None)
         if sweep:
-            self.silhouette.draw(sweep, sweep.silhouettes.tolist(), sweep.references.tolist())
+            self.silhouette.draw(sweep, sweep.silhouettes, sweep.references)
             self.elbow.draw(sweep, sweep.relative_costs)
-            self.use.setText(f"Use K = {sweep.k}" + ("" if sweep.structure else " anyway"))
+            self.reason.setText(sweep.reason)
+            self.reason.setToolTip(tip("\n".join(sweep.stability_lines)))
+            self.use.setText(f"Use K = {sweep.k}")
+            for each, k in zip_longest(self.runners_up, sweep.runners_up):
+                each.setText(f"or {k}")
+                each.setVisible(k is not None)
             self._sampling.setText(sweep.sampling)
             self._sampling.setVisible(bool(sweep.sampling))
             self._mark_k()
@@ -203,6 +214,10 @@ class ChooseKPanel(Panel):
     def _adopt_recommended(self) -> None:
         if self.sweep:
             self._adopt(self.sweep.k)
+
+    def _adopt_runner_up(self, place: int) -> None:
+        if self.sweep:
+            self._adopt(self.sweep.runners_up[place])
 
     def _adopt(self, k: int) -> None:
         if self.sweep:

@@ -1,6 +1,8 @@
 """The list of columns: which are clustered, and how."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import (
@@ -11,10 +13,11 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtGui import QColor, QInputEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QHeaderView,
+    QLineEdit,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QWidget,
@@ -27,6 +30,7 @@ from kmeans_studio.jobs.points.prepare.roles import (
     Role,
     column_roles,
     has_roles,
+    is_automatic,
     is_standardised,
 )
 from kmeans_studio.jobs.points.problem import PointsProblem
@@ -36,9 +40,9 @@ from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import (
     Segmented,
     action,
-    button,
     column,
     label,
+    named,
     row,
     tip,
     tool,
@@ -49,7 +53,7 @@ from kmeans_studio.ui.widgets.workspace import Panel
 _Index = QModelIndex | QPersistentModelIndex
 _Data = Qt.ItemDataRole
 _Check = Qt.CheckState
-NAME, REMARK, LOG = range(3)
+NAME, REMARK, LOG, CAP = range(4)
 
 _ONE_HOT = "Ticked, each of its values becomes a yes or no, and together they weigh as one column."
 _WHY = {
@@ -62,14 +66,18 @@ _WHY = {
     Role.EMPTY: "Most rows have no value, so using it would leave them out.",
     Role.GAPPY: "Its gaps, on top of the other columns', would leave out most rows.",
     Role.CLUSTER: "It is the result of an earlier clustering.",
+    Role.RECORD: "The survey tool noted it, so it is no answer.",
 }
-_LOG_HINT = "Cluster its logarithm, so that a few very large values do not decide everything."
+_UNRELATED = "It has no groups of its own and no tie to any other column, so it only blurs them."
+_YES_NO = "It counts as 1 or 0. Such columns start ticked where they outnumber the measurements."
+_HINTS = {
+    LOG: "Cluster its logarithm, so that a few very large values do not decide everything.",
+    CAP: "Treat its outliers as the nearest ordinary value, so that they cannot claim a centre.",
+}
 
 
-def _remark(role: ColumnRole) -> str:
-    if role.reason:
-        return role.reason
-    return f"{role.missing:,} missing" if role.missing else "skewed" if role.skewed else ""
+def _with(names: tuple[str, ...], name: str, present: bool) -> tuple[str, ...]:
+    return tuple(sorted({*names, name} if present else {*names} - {name}))
 
 
 class _Columns(QAbstractTableModel):
@@ -77,76 +85,125 @@ class _Columns(QAbstractTableModel):
         super().__init__(parent)
         self._document = document
         self.roles: tuple[ColumnRole, ...] = ()
-        self._logged: frozenset[str] = frozenset()
+        self.found: list[ColumnRole] = []
+        """The rows of the list: the columns that match the search."""
+        self.automatic = False
+        self._search, self._settings = "", Settings()
+        self._logged: set[str] = set()
+        self._outliers: dict[str, int] = {}
 
     def reload(self) -> None:
         table, settings = self._document.source_as(Table), self._document.settings_as(Settings)
-        self.show(column_roles(table, settings) if table and has_roles(table) else (), settings.log)
+        self._settings, self.automatic = settings, bool(table and is_automatic(table, settings))
+        # While the next problem is being prepared, the last one's steps stay on show.
+        if problem := self._document.problem_as(PointsProblem):
+            self._logged = {feature.name for feature in problem.features if feature.log_unit}
+            self._outliers = problem.outlier_counts
+        self.show(column_roles(table, settings) if table and has_roles(table) else ())
 
-    def show(self, roles: tuple[ColumnRole, ...], logged: tuple[str, ...] = ()) -> None:
-        reshaped = len(roles) != len(self.roles)
+    def search(self, text: str) -> None:
+        self._search = text.strip().casefold()
+        self.show(self.roles)
+
+    def show(self, roles: tuple[ColumnRole, ...]) -> None:
+        found = [role for role in roles if self._search in role.name.casefold()]
+        reshaped = len(found) != len(self.found)
         if reshaped:
             self.beginResetModel()
-        self.roles, self._logged = roles, frozenset(logged)
+        self.roles, self.found = roles, found
         if reshaped:
             self.endResetModel()
-        elif roles:
-            self.dataChanged.emit(self.index(0, NAME), self.index(len(roles) - 1, LOG))
+        elif found:
+            self.dataChanged.emit(self.index(0, NAME), self.index(len(found) - 1, CAP))
 
     def rowCount(self, parent: _Index | None = None) -> int:
-        return len(self.roles)
+        return len(self.found)
 
     def columnCount(self, parent: _Index | None = None) -> int:
-        return 3
+        return 4
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation is Qt.Orientation.Horizontal and role == _Data.DisplayRole:
-            return ("Use", "", "Log")[section]
-        return _LOG_HINT if role == _Data.ToolTipRole and section == LOG else None
+            return ("Use", "", "Log", "Cap")[section]
+        return _HINTS.get(section) if role == _Data.ToolTipRole else None
 
-    def _tick(self, index: _Index) -> bool | None:
+    def _tick(self, role: ColumnRole, across: int) -> bool | None:
         """None where the cell has no box."""
-        role = self.roles[index.row()]
-        if index.column() == NAME:
+        settings, name = self._settings, role.name
+        if across == NAME:
             return role.ticked
-        if index.column() == LOG and role.ticked and not role.one_hot:
-            return role.name in self._logged
-        return None
+        if across == REMARK or not role.ticked or role.one_hot or role.yes_no:
+            return None
+        if not self.automatic:
+            return name in settings.log if across == LOG else None
+        if across == LOG:
+            logged = name in self._logged or name in settings.also_log
+            return logged and name not in settings.never_log
+        return False if name in settings.never_cap else name in self._outliers or None
+
+    def _remarks(self, role: ColumnRole) -> Iterator[tuple[str, str]]:
+        """A word for the list and a sentence for its tooltip, the weightiest first."""
+        if role.reason:
+            why = _UNRELATED if role.unrelated else _YES_NO if role.yes_no else _WHY[role.role]
+            yield role.reason, why
+        if self._tick(role, CAP):
+            outliers = count(self._outliers[role.name], "outlier")
+            yield outliers, f"It has {outliers} far from its other values, capped for the fit."
+        if role.missing:
+            yield f"{role.missing:,} missing", f"It lacks {count(role.missing, 'value')}."
+        if self.automatic and self._tick(role, LOG) and role.name not in self._settings.also_log:
+            yield "skewed", "It has a long tail, so its logarithm is clustered."
 
     def flags(self, index: _Index) -> Qt.ItemFlag:
         if not index.isValid():
             return Qt.ItemFlag.NoItemFlags
-        role = self.roles[index.row()]
-        if index.column() == NAME and not (role.usable or role.ticked):
+        role, across = self.found[index.row()], index.column()
+        if across == NAME and not (role.usable or role.ticked):
             return Qt.ItemFlag.NoItemFlags
         flags = Qt.ItemFlag.ItemIsEnabled
-        return flags if self._tick(index) is None else flags | Qt.ItemFlag.ItemIsUserCheckable
+        return (
+            flags if self._tick(role, across) is None else flags | Qt.ItemFlag.ItemIsUserCheckable
+        )
 
     def data(self, index: _Index, role: int = 0) -> Any:
-        each, across = self.roles[index.row()], index.column()
-        if role == _Data.DisplayRole:
-            return (each.name, _remark(each), None)[across]
-        if role == _Data.CheckStateRole and (tick := self._tick(index)) is not None:
+        each, across = self.found[index.row()], index.column()
+        if role == _Data.DisplayRole and across in (NAME, REMARK):
+            return each.name if across == NAME else next(self._remarks(each), ("",))[0]
+        if role == _Data.CheckStateRole and (tick := self._tick(each, across)) is not None:
             return _Check.Checked if tick else _Check.Unchecked
         if role == _Data.ForegroundRole and across == REMARK:
             return QColor(theme.current().muted)
         if role == _Data.ToolTipRole:
-            skewed = "It has a long tail of large values: try Log." if each.skewed else ""
-            why = _LOG_HINT if across == LOG else _WHY.get(each.role, skewed)
-            return tip(f"{each.name}\n{why}".strip())
+            why = [_HINTS[across]] if across in _HINTS else [why for _, why in self._remarks(each)]
+            return tip("\n".join([each.name, *why]))
         return None
 
     def setData(self, index: _Index, value: Any, role: int = 0) -> bool:
         if role != _Data.CheckStateRole:
             return False
-        name, on = self.roles[index.row()].name, _Check(value) is _Check.Checked
-        if index.column() == LOG:
-            logged = tuple(sorted(self._logged | {name} if on else self._logged - {name}))
-            self.change("Change log transform", log=logged)
+        each, on = self.found[index.row()], _Check(value) is _Check.Checked
+        settings, name = self._settings, each.name
+        if index.column() == NAME:
+            self.tick([each], on)
+        elif index.column() == CAP:
+            self.change("Change outlier cap", never_cap=_with(settings.never_cap, name, not on))
+        elif not self.automatic:
+            self.change("Change log transform", log=_with(settings.log, name, on))
         else:
-            ticked = (r.name for r in self.roles if (on if r.name == name else r.ticked))
-            self.change("Use column" if on else "Leave out column", columns=tuple(ticked))
+            # A second click takes the overruling back.
+            fresh = name not in settings.also_log + settings.never_log
+            self.change(
+                "Change log transform",
+                also_log=_with(settings.also_log, name, fresh and on),
+                never_log=_with(settings.never_log, name, fresh and not on),
+            )
         return True
+
+    def tick(self, roles: Sequence[ColumnRole], on: bool) -> None:
+        names = {role.name for role in roles if role.usable or not on}
+        ticked = (role.name for role in self.roles if (on if role.name in names else role.ticked))
+        verb = ("Use column" if on else "Leave out column") + "s" * (len(names) > 1)
+        self.change(verb, columns=tuple(ticked))
 
     def change(self, verb: str, **changes: Any) -> None:
         self._document.edit(verb, settings=replace(self._document.settings_as(Settings), **changes))
@@ -154,21 +211,33 @@ class _Columns(QAbstractTableModel):
 
 
 class _WholeCellTicks(QStyledItemDelegate):
-    """A click on the name ticks its box, as with any check box."""
+    """A click on the name ticks its box. With Shift, so it does all since the last one clicked."""
+
+    _last = ""
 
     def editorEvent(
         self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: _Index
     ) -> bool:
-        if not isinstance(event, QMouseEvent):
-            return super().editorEvent(event, model, option, index)
-        released = event.type() is QEvent.Type.MouseButtonRelease
-        tickable = index.flags() & Qt.ItemFlag.ItemIsUserCheckable
-        if released and tickable and event.button() is Qt.MouseButton.LeftButton:
-            on = index.data(_Data.CheckStateRole) in (_Check.Checked, _Check.Checked.value)
-            return model.setData(
-                index, _Check.Unchecked if on else _Check.Checked, _Data.CheckStateRole
-            )
-        return False
+        clicked = (
+            isinstance(event, QMouseEvent)
+            and event.type() is QEvent.Type.MouseButtonRelease
+            and event.button() is Qt.MouseButton.LeftButton
+        )
+        pressed = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space
+        if not ((clicked or pressed) and index.flags() & Qt.ItemFlag.ItemIsUserCheckable):
+            return False
+        assert isinstance(model, _Columns)
+        assert isinstance(event, QInputEvent)
+        on = index.data(_Data.CheckStateRole) not in (_Check.Checked, _Check.Checked.value)
+        if index.column() != NAME:
+            state = _Check.Checked if on else _Check.Unchecked
+            return model.setData(index, state, _Data.CheckStateRole)
+        names, ends = [role.name for role in model.found], [index.row()]
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and self._last in names:
+            ends.append(names.index(self._last))
+        self._last = names[index.row()]
+        model.tick(model.found[min(ends) : max(ends) + 1], on)
+        return True
 
 
 class ColumnsPanel(Panel):
@@ -190,7 +259,10 @@ class ColumnsPanel(Panel):
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(REMARK, self.fontMetrics().horizontalAdvance(Role.CODE) + 16)
-        header.resizeSection(LOG, self.fontMetrics().horizontalAdvance("Log") + 16)
+        for section in (LOG, CAP):
+            header.resizeSection(section, self.fontMetrics().horizontalAdvance("Cap") + 14)
+        self.search = named(QLineEdit(placeholderText="Search", clearButtonEnabled=True), "Search")
+        self.search.textChanged.connect(self._model.search)
         self.automatic = tool(
             action(
                 self,
@@ -199,9 +271,17 @@ class ColumnsPanel(Panel):
                 hint="Tick the columns that hold measurements",
             )
         )
-        self.none = tool(action(self, "None", self._untick_all, hint="Untick every column"))
-        self.log_skewed = button("", self._log_skewed)
-        self.log_skewed.setToolTip(_LOG_HINT)
+        every = "every column that is listed. Shift-click ticks a range"
+        self.all = tool(action(self, "All", partial(self._tick_all, True), hint=f"Tick {every}"))
+        self.none = tool(
+            action(self, "None", partial(self._tick_all, False), hint=f"Untick {every}")
+        )
+        self.prepare = QCheckBox("Prepare automatically")
+        self.prepare.setToolTip(
+            "Log skewed columns, cap outliers, leave out unrelated columns and count yes/no answers"
+        )
+        self.prepare.clicked.connect(self._on_prepare)
+        self.steps = label(role="muted", wrap=True)
         self.standardise = QCheckBox("Standardise")
         self.standardise.clicked.connect(self._on_standardise)
         self._scaling = label(role="muted", wrap=True)
@@ -210,16 +290,15 @@ class ColumnsPanel(Panel):
         self._gaps_title = label("Missing values", "heading")
         self.summary = label(wrap=True)
         self.notes = label(role="warning", wrap=True)
-        heading = row(
-            label("Columns to cluster", "heading"), None, self.automatic, self.none, spacing=0
-        )
         self.setLayout(
             column(
-                heading,
+                label("Columns to cluster", "heading"),
+                row(self.search, self.automatic, self.all, self.none, spacing=0),
                 self.list,
-                self.log_skewed,
                 self.standardise,
                 self._scaling,
+                self.prepare,
+                self.steps,
                 self._gaps_title,
                 self.gaps,
                 self.summary,
@@ -233,6 +312,7 @@ class ColumnsPanel(Panel):
         return table is not None and table.origin.kind != "generated"
 
     def clear(self) -> None:
+        self.search.clear()
         self._model.show(())
 
     def refresh(self, change: Change) -> None:
@@ -248,9 +328,9 @@ class ColumnsPanel(Panel):
             if scaled
             else "Numbers are used as they are, so columns with larger numbers weigh more."
         )
-        skewed = len(self._skewed())
-        self.log_skewed.setText(f"Take the log of {count(skewed, 'skewed column')}")
-        self.log_skewed.setVisible(skewed > 0)
+        self.prepare.setChecked(self._model.automatic)
+        self.prepare.setVisible(scaled and table.understood.format != "array")
+        self.list.setColumnHidden(CAP, not self._model.automatic)
         self.automatic.setEnabled(settings.columns is not None)
         self.none.setEnabled(settings.columns != ())
         self.gaps.select(settings.fill_median)
@@ -261,22 +341,22 @@ class ColumnsPanel(Panel):
         if problem or self.document.trouble:
             self.summary.setText(_summary(problem) if problem else "")
             self.notes.setText("\n".join(problem.notes[-4:]) if problem else self.document.trouble)
-            self.notes.setVisible(bool(self.notes.text()))
+            self.steps.setText("\n".join(problem.preparation) if problem else "")
+            for each in (self.notes, self.steps):
+                each.setVisible(bool(each.text()))
 
-    def _skewed(self) -> set[str]:
-        used = (role for role in self._model.roles if role.ticked and not role.one_hot)
-        logged = self.document.settings_as(Settings).log
-        return {role.name for role in used if role.skewed and role.name not in logged}
-
-    def _log_skewed(self) -> None:
-        logged = self._skewed().union(self.document.settings_as(Settings).log)
-        self._model.change("Change log transform", log=tuple(sorted(logged)))
+    def _on_prepare(self, checked: bool) -> None:
+        """The logs that the user asked for are kept, either way."""
+        settings = self.document.settings_as(Settings)
+        logs = settings.log + settings.also_log
+        log, also_log = ((), logs) if checked else (logs, ())
+        self._model.change("Change preparation", raw=not checked, log=log, also_log=also_log)
 
     def _tick_automatically(self) -> None:
         self._model.change("Tick columns automatically", columns=None)
 
-    def _untick_all(self) -> None:
-        self._model.change("Untick columns", columns=())
+    def _tick_all(self, on: bool) -> None:
+        self._model.tick(self._model.found, on)
 
     def _on_standardise(self, checked: bool) -> None:
         self._model.change("Change scaling", scale=checked)

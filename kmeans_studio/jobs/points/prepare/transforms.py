@@ -21,7 +21,7 @@ _LEAST_ROWS = 20
 """Fewer show no shape to go by."""
 
 
-class Steps:
+class Transforms:
     def __init__(self, settings: Settings, raws: Sequence[Floats], used: Bools) -> None:
         """`raws` are the ticked columns, each (table rows,)."""
         rows = np.flatnonzero(used)
