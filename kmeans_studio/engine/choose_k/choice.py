@@ -96,7 +96,8 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
 
 def _ranked(merit: Floats, *demands: Bools) -> list[int]:
     """Fits that meet the first demand come first, then by the second, and lastly by merit."""
-    return np.lexsort([-merit, *(~demand for demand in reversed(demands))]).tolist()
+    order: Ints = np.lexsort([-merit, *(~demand for demand in reversed(demands))])
+    return list(map(int, order))
 
 
 def _rank_groups(

@@ -51,7 +51,7 @@ class PointsProblem(Problem[Table, Settings]):
     rows: Ints
     """(n,) the table's row behind each point, ascending."""
     values: Floats
-    """(n, len(columns)) the points in original units, with any gaps filled and outliers as they were."""
+    """(n, len(columns)) the points in original units, with gaps filled and no caps."""
     features: tuple[Feature, ...]
     """One for each clustered column of the table."""
     roles: tuple[ColumnRole, ...]

@@ -1,0 +1,60 @@
+"""The default answer on real tables with known groups, as they are and spoiled.
+
+Each figure is a mean adjusted Rand index. The tables are those of `groups/`, or of the folder
+given. Spoiling skews half the columns, mistypes 1% of the rows and adds unrelated columns.
+"""
+
+import runpy
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.preprocessing import scale
+
+from benchmarks.measure import DATA, print_table
+from kmeans_studio.files.tables.read import table_from_text
+from kmeans_studio.jobs.points.analysis.sweep import DEFAULT_MAX_K
+from kmeans_studio.jobs.points.clustering import cluster_table
+from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
+
+SPOILINGS = 3
+
+
+def ours(frame: pd.DataFrame, raw: bool) -> np.ndarray:
+    table = table_from_text(frame.to_csv(index=False))
+    found = cluster_table(table, Settings(raw=raw), DEFAULT_RUN, auto=True)
+    return found.problem.row_labels(found.snapshot)
+
+
+def best_silhouette(frame: pd.DataFrame) -> np.ndarray:
+    points = scale(frame.to_numpy(float))
+    fits = (KMeans(k, n_init=10, random_state=0) for k in range(2, DEFAULT_MAX_K + 1))
+    labelings = (fit.fit_predict(points) for fit in fits)
+    return max(labelings, key=lambda labels: silhouette_score(points, labels))
+
+
+def scores(frame: pd.DataFrame, groups: pd.Series) -> list[float]:
+    answers = best_silhouette(frame), ours(frame, raw=True), ours(frame, raw=False)
+    return [adjusted_rand_score(groups, labels) for labels in answers]
+
+
+def results(folder: Path) -> Iterator[tuple[str, ...]]:
+    spoil = runpy.run_path(str(DATA.parent / "yardsticks" / "spoil.py"))["spoil"]
+    rows = []
+    for path in sorted(folder.glob("*.csv")):
+        frame = pd.read_csv(path)
+        groups = frame.pop("group")
+        spoiled = [scores(spoil(frame, seed), groups) for seed in range(SPOILINGS)]
+        rows.append([*scores(frame, groups), *np.mean(spoiled, 0)])
+        yield path.stem, *(f"{score:.2f}" for score in rows[-1])
+    yield "mean", *(f"{score:.3f}" for score in np.mean(rows, 0))
+
+
+if __name__ == "__main__":
+    methods = ("scaling and best silhouette", "--raw", "default")
+    header = ("table", *methods, *(f"spoiled: {method}" for method in methods))
+    print_table(header, results(Path(sys.argv[1]) if sys.argv[1:] else DATA / "groups"))
