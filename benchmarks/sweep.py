@@ -1,6 +1,6 @@
 """Choosing K from 2 to 12, against a scikit-learn loop with the same silhouette sample.
 
-Our time includes the reference data and the test for structure, which the loop does not have.
+Our time includes the reference data the verdict and stability, which the loop does not have.
 """
 
 import sys
@@ -45,7 +45,7 @@ def compare(rows: int, columns: int, spread: float) -> tuple[object, ...]:
     start = time.perf_counter()
     costs = peer_costs(points)
     theirs = time.perf_counter() - start
-    worst = max(fit.inertia / cost for fit, cost in zip(sweeps[0].fits, costs, strict=True))
+    worst = max(np.divide(sweeps[0][0].costs[1:], costs))
     times = (f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}x")
     return f"{rows:,} x {columns}", *times, "5x", f"{worst:.4f}"
 

@@ -45,7 +45,8 @@ def _separator(context: click.Context, option: click.Parameter, text: str | None
 )
 @click.option("--columns", multiple=True, metavar="A,B", help="Columns to use (the measurements).")
 @click.option("--scale/--no-scale", default=None, help="Standardise (yes, but not .mat and .npy).")
-@click.option("--log", multiple=True, metavar="A,B", help="Columns to take the logarithm of.")
+@click.option("--log", multiple=True, metavar="A,B", help="Log these columns only; implies --raw.")
+@click.option("--raw", is_flag=True, help="No automatic log, outlier cap or dropped column.")
 @click.option("--fill-median", is_flag=True, help="Fill missing values instead of skipping rows.")
 @options.exports(EXPORTS)
 @options.shared
@@ -73,6 +74,7 @@ def cluster(
     columns: tuple[str, ...],
     scale: bool | None,
     log: tuple[str, ...],
+    raw: bool,
     fill_median: bool,
     exports: dict[Export[PointsOutcome], Path],
     shared: options.Shared,
@@ -82,12 +84,10 @@ def cluster(
 
     How the file is laid out is found by itself; the options from --sheet on overrule that.
     """
-    from kmeans_studio.engine.run import solve
     from kmeans_studio.files.tables.read import read_table
     from kmeans_studio.files.tables.write import is_workbook
-    from kmeans_studio.jobs.labels import Presentation
     from kmeans_studio.jobs.points.analysis.summary import Summary
-    from kmeans_studio.jobs.points.problem import prepare
+    from kmeans_studio.jobs.points.clustering import cluster_table
     from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
 
     if k == "auto" and (shared.init not in (None, "best") or shared.restarts > 1):
@@ -102,31 +102,25 @@ def cluster(
                 is_workbook(target)
         table = read_table(path, ReadOptions(**reading))
         chosen, logged = _names(columns, table) or None, _names(log, table)
-        problem = prepare(table, Settings(table.reading, chosen, scale, logged, fill_median))
+        settings = Settings(table.reading, chosen, scale, logged, fill_median, raw=raw)
+        found = cluster_table(table, settings, run, auto=k == "auto", max_k=max_k)
+        problem, snapshot, sweep = found.problem, found.snapshot, found.sweep
         console.note(*_sheet_notes(table), *problem.notes, *_column_notes(problem))
-        sweep, extra = None, {}
-        if k == "auto":
-            from kmeans_studio.jobs.points.analysis.sweep import adopt, sweep_k
-
-            sweep = sweep_k(problem, run, max_k)
-            snapshot, run, extra = (
-                sweep.snapshot,
-                adopt(run, sweep.k),
-                {"structure": sweep.structure},
-            )
-            console.note(sweep.verdict)
-        else:
-            snapshot = solve(problem.dataset, problem.plan(run))
-        console.note(*snapshot.notes)
-        presentation = Presentation.plain(len(snapshot.centers))
-        outcome = PointsOutcome(problem, run, snapshot, presentation, sweep)
+        console.note(*([sweep.advice] if sweep else []), *snapshot.notes)
         for export, target in exports.items():
-            console.note(*export.write(outcome, target))
-        shared.save_work(problem, run, snapshot)
+            console.note(*export.write(found, target))
+        shared.save_work(problem, found.run, snapshot)
         summary = Summary.of(problem, snapshot)
-        console.result(
-            summary.fields() | extra, summary.lines(presentation), as_json=shared.as_json
-        )
+        lines = summary.lines(found.presentation) + (sweep.stability_lines if sweep else [])
+        console.result(summary.fields() | _findings(found), lines, as_json=shared.as_json)
+
+
+def _findings(found: PointsOutcome) -> dict[str, object]:
+    rows = (found.problem.rows[found.problem.outliers] + 1).tolist()
+    advice = ("structure", "verdict", "runners_up", "stability") if found.sweep else ()
+    return {"outliers": len(rows), "outlier_rows": rows} | {
+        name: getattr(found.sweep, name) for name in advice
+    }
 
 
 def _names(lists: tuple[str, ...], table: "Table") -> tuple[str, ...]:
@@ -152,9 +146,13 @@ def _sheet_notes(table: "Table") -> list[str]:
 
 
 def _column_notes(problem: "PointsProblem") -> list[str]:
-    unused = [f"{role.name} ({role.reason})" for role in problem.roles if not role.ticked]
-    listed = ", ".join(unused[:10]) + f" and {len(unused) - 10} more" * (len(unused) > 10)
-    notes = [f"Not used: {listed}."] if unused and problem.settings.columns is None else []
+    from kmeans_studio.jobs.points.problem import listed
+
+    left = (role for role in problem.roles if not (role.ticked or role.unrelated))
+    unused = [f"{role.name} ({role.reason})" for role in left]
+    notes = [f"Not used: {listed(unused, 10)}."] * bool(unused and problem.settings.columns is None)
+    if problem.preparation:
+        notes += [*problem.preparation, "--raw takes the columns as they are."]
     return (
         notes
         + ["The columns are standardised; centres are in original units."] * problem.standardised

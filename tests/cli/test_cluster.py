@@ -61,6 +61,8 @@ def test_it_agrees_with_scikit_learn_on_standardised_columns(cli, frame, table, 
         "inertia": pytest.approx(peer.inertia_),
         "rows_used": 89,
         "rows_skipped": 1,
+        "outliers": 0,
+        "outlier_rows": [],
     }
     labelled = pd.read_csv(out)
     pd.testing.assert_frame_equal(labelled.iloc[:, :-1], frame)

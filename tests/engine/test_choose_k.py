@@ -19,7 +19,7 @@ def judge(points, max_k=10, categories=()):
     dataset = Dataset(points)
     fits = [solve(dataset, Plan(k)).centers for k in range(2, max_k + 1)]
     choice = choose(dataset.points, fits, categories)
-    return choice.index + 2 if choice.structure else None
+    return None if choice.verdict == "continuum" else choice.ranking[0] + 2
 
 
 def blobs(random, sizes, dimensions=2):

@@ -99,7 +99,7 @@ def assign(model: Model, table: Table, left_out: Sequence[int] = ()) -> Assignme
 def _matched(model: Model, table: Table) -> list[int]:
     indices = require_columns(table, tuple(feature.name for feature in model.features))
     for index, feature in zip(indices, model.features, strict=True):
-        if not feature.levels and table.columns[index].numbers is None:
+        if not (feature.levels or feature.yes_no) and table.columns[index].numbers is None:
             raise InputError(
                 f"In {table.origin.name}, {feature.name} holds text, where the saved work has "
                 "numbers. Check that column."

@@ -72,14 +72,16 @@ def test_a_ticked_category_beside_noise_is_no_structure(problem_of):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(3000, 2)), columns=["a", "b"])
     frame.insert(1, "town", random.choice(list("xyz"), 3000))
-    assert not sweep_k(problem_of(frame, columns=("a", "town", "b")), Run(3)).structure
-    alone = sweep_k(problem_of(frame, columns=("town",)), Run(3))
+    assert not sweep_k(problem_of(frame, columns=("a", "town", "b")), Run(3))[0].structure
+    alone, _ = sweep_k(problem_of(frame, columns=("town",)), Run(3))
     assert (alone.k, alone.ks) == (3, range(2, 4))
 
 
 @pytest.mark.parametrize("rows", [3, 4, 5, 9])
 def test_a_tiny_table_sweeps_as_far_as_it_can(people, problem_of, rows):
-    sweep = sweep_k(problem_of(people[10 : 10 + rows], columns=("Income (k$)", "spending")), Run(3))
+    sweep, _ = sweep_k(
+        problem_of(people[10 : 10 + rows], columns=("Income (k$)", "spending")), Run(3)
+    )
     assert sweep.ks == range(2, rows)
     assert sweep.k == 2
 
@@ -180,9 +182,9 @@ def test_the_report_stands_alone_and_escapes_all_text(people, problem_of, tmp_pa
         pd.concat([people] * 20).rename(columns={"spending": MARKUP}).replace("york", "<iframe>")
     )
     problem = problem_of(frame, columns=("Income (k$)", MARKUP))
-    sweep = sweep_k(problem, Run(2), 4)
+    sweep, fit = sweep_k(problem, Run(2), 4)
     looks = Presentation(('"><img src=x>', ""), Presentation.plain(2).colours)
-    write_report(tmp_path / "r.html", problem, Run(2), sweep.fits[0], looks, sweep)
+    write_report(tmp_path / "r.html", problem, Run(2), fit, looks, sweep)
     text = (tmp_path / "r.html").read_text("utf-8")
     page = Page(text)
     assert not page.tags & {"script", "img", "iframe", "link"}

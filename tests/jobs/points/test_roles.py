@@ -63,7 +63,9 @@ def whole(low, high):
 )
 def test_only_measurements_start_ticked(name, cells, role):
     lines = [f"{value:.4f}\t{cell}" for value, cell in zip(RANDOM.random(ROWS), cells, strict=True)]
-    first, found = column_roles(table_from_text("\n".join([f"v\t{name}", *lines])), Settings())
+    first, found = column_roles(
+        table_from_text("\n".join([f"v\t{name}", *lines])), Settings(raw=True)
+    )
     assert first.ticked
     assert (found.role, found.ticked) == (role, role is Role.MEASURE)
     assert bool(found.reason) != found.ticked
@@ -89,9 +91,3 @@ def test_a_table_of_nothing_but_codes_is_clustered_on_them():
 def test_real_tables(data, name, unticked):
     roles = column_roles(read_table(data / "tables" / name), Settings())
     assert {role.name for role in roles if not role.ticked} == unticked
-
-
-def test_a_log_is_offered_for_a_long_tail():
-    rows = zip(RANDOM.lognormal(0, 1.5, 300), RANDOM.normal(9, 1, 300), strict=True)
-    table = table_from_text("spend,size\n" + "\n".join(f"{a},{b}" for a, b in rows))
-    assert [role.skewed for role in column_roles(table, Settings())] == [True, False]

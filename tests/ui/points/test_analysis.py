@@ -68,7 +68,7 @@ def test_mall_from_drop_to_named_segments_export_and_report(studio, data, tmp_pa
     assert studio.document.problem.columns == used
 
     choose = studio.panel("Choose K")
-    assert choose.verdict.text().startswith("K = 5 is recommended")
+    assert choose.reason.text().startswith("K = 5 is recommended")
     studio.click(choose.use)
     assert "Converged" in studio.status
     cards = studio.panel("Profiles").cards
@@ -95,7 +95,7 @@ def test_a_clicked_k_gives_the_fit_that_was_scored(studio, shops):
     choose = studio.panel("Choose K")
     for curve, k in ((choose.silhouette, 7), (choose.elbow, 10)):
         click_k(studio, curve, k)
-        assert np.array_equal(studio.document.result.centers, choose.sweep.fits[k - 2].centers)
+        assert studio.document.result.inertia == choose.sweep.costs[k - 1]
     studio.type_into(choose.max_k, 5)
     assert choose.sweep.ks == range(2, 6)
 
@@ -105,7 +105,7 @@ def test_noise_is_called_noise_and_can_still_be_split(studio, shops, tmp_path):
     np.save(tmp_path / "noise.npy", np.random.default_rng(0).uniform(size=(400, 3)))
     studio.drop(tmp_path / "noise.npy")
     assert choose.sweep is None
-    assert studio.panel("Choose K").verdict.text().startswith("No convincing clusters")
+    assert "a continuum" in studio.panel("Choose K").verdict.text()
     studio.click(choose.use)
     assert len(studio.document.result.centers) == choose.sweep.k
 
