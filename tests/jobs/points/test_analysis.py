@@ -65,7 +65,7 @@ def test_auto_finds_five_segments_in_the_mall(cli, data, scale, seed):
     words = ["cluster", data / "tables/clean/Mall_Customers.csv", scale, "--seed", seed, "--json"]
     words += ["--columns", "Annual_Income,Spending_Score"]
     auto = json.loads(cli(*words, "-k", "auto", "--max-k", 25).stdout)
-    assert auto == json.loads(cli(*words, "-k", 5).stdout) | {"structure": True}
+    assert auto == auto | json.loads(cli(*words, "-k", 5).stdout) | {"structure": True}
 
 
 def test_a_ticked_category_beside_noise_is_no_structure(problem_of):

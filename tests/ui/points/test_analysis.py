@@ -111,6 +111,9 @@ def test_noise_is_called_noise_and_can_still_be_split(studio, shops, tmp_path):
 
 
 def test_names_follow_their_segments_or_are_cleared(studio, shops):
+    # Uncapped, the outlier takes the centre that Bath frees, and the other segments stay whole.
+    studio.panel("Columns").prepare.click()
+    studio.run()
     name_all(studio, ["Quiet", "Busy", "Rich"])
     rows = studio.panel("Rows")
     studio.type_into(rows.filter, "town = bath")

@@ -3,11 +3,11 @@
 import numpy as np
 import openpyxl
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 from scipy.io import savemat
 
-from kmeans_studio.ui.points.prepare.columns import LOG, NAME, REMARK
+from kmeans_studio.ui.points.prepare.columns import CAP, LOG, NAME, REMARK
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 MARKUP = "<b>town</b> & co"
@@ -25,8 +25,10 @@ def survey(studio, tmp_path):
     return tmp_path / "survey.csv"
 
 
-def click_cell(studio, view, row, column):
-    studio.click(view.viewport(), view.visualRect(view.model().index(row, column)).center())
+def click_cell(studio, view, row, column, modifier=Qt.KeyboardModifier.NoModifier):
+    spot = view.visualRect(view.model().index(row, column)).center()
+    studio.qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, modifier, spot)
+    studio.settle()
 
 
 def listed(view, column, role=Qt.ItemDataRole.DisplayRole):
@@ -159,16 +161,63 @@ def test_pasted_cells_can_be_read_again_and_the_export_counts_apostrophes(studio
     assert "1 cell got a leading apostrophe" in studio.message
 
 
-def test_one_click_takes_the_log_of_every_skewed_column(studio, tmp_path):
+@pytest.fixture
+def sales(studio, tmp_path):
+    """Milk is skewed, tea has a slip in row 8, and age has nothing to do with either."""
     random = np.random.default_rng(0)
-    numbers = np.c_[random.lognormal(3, 1.5, (300, 2)), random.normal(50, 5, 300)]
+    thirst = random.normal(size=(300, 1)) + random.normal(size=(300, 2))
+    numbers = np.c_[np.exp(3 + thirst[:, 0]), 50 + 5 * thirst[:, 1], random.uniform(20, 60, 300)]
+    numbers[7, 1] = 5000
     np.savetxt(tmp_path / "sales.csv", numbers, "%.3f", ",", header="milk,tea,age", comments="")
     studio.drop(tmp_path / "sales.csv")
-    offer = studio.panel("Columns").log_skewed
-    assert offer.text() == "Take the log of 2 skewed columns"
-    studio.click(offer)
-    assert studio.document.state.recipe.settings.log == ("milk", "tea")
-    assert not offer.isVisible()
+    return studio.panel("Columns")
+
+
+def steps(studio):
+    features = studio.document.problem.features
+    return [each.name + " log" * bool(each.log_unit) + " cap" * each.capped for each in features]
+
+
+def test_each_automatic_step_is_shown_and_can_be_overruled(studio, sales):
+    assert listed(sales.list, REMARK) == ["skewed", "1 outlier", "unrelated"]
+    assert "row 8 (tea 5,000)" in sales.steps.text()
+    assert steps(studio) == ["milk log", "tea cap"]
+    click_cell(studio, sales.list, 1, CAP)
+    click_cell(studio, sales.list, 2, NAME)
+    click_cell(studio, sales.list, 2, LOG)
+    assert steps(studio) == ["milk log", "tea", "age log"]
+    click_cell(studio, sales.list, 0, LOG)
+    assert steps(studio)[0] == "milk cap"
+    for row, column in ((0, LOG), (1, CAP), (2, LOG)):
+        click_cell(studio, sales.list, row, column)
+    assert steps(studio) == ["milk log", "tea cap", "age"]
+
+
+def test_one_switch_takes_the_columns_as_they_are(studio, sales):
+    box = QPoint(8, sales.prepare.height() // 2)
+    studio.click(sales.prepare, box)
+    assert (steps(studio), sales.steps.isVisible()) == (["milk", "tea", "age"], False)
+    click_cell(studio, sales.list, 1, LOG)
+    assert steps(studio) == ["milk", "tea log", "age"]
+    studio.click(sales.prepare, box)
+    assert steps(studio) == ["milk log", "tea log cap"]
+
+
+def test_search_ranges_and_all(studio, tmp_path):
+    names = ["age", "q1", "q2", "q3", "spend", "Q4"]
+    numbers = np.random.default_rng(0).normal(size=(30, 6))
+    np.savetxt(tmp_path / "wide.csv", numbers, "%.3f", ",", header=",".join(names), comments="")
+    studio.drop(tmp_path / "wide.csv")
+    panel, document = studio.panel("Columns"), studio.document
+    studio.type_into(panel.search, "q")
+    assert listed(panel.list, NAME) == ["q1", "q2", "q3", "Q4"]
+    studio.click(panel.none)
+    assert document.problem.columns == ("age", "spend")
+    click_cell(studio, panel.list, 3, NAME)
+    click_cell(studio, panel.list, 1, NAME, modifier=Qt.KeyboardModifier.ShiftModifier)
+    assert document.problem.columns == ("age", "q2", "q3", "spend", "Q4")
+    studio.click(panel.all)
+    assert list(document.problem.columns) == names
 
 
 def test_a_workbook_of_several_sheets_opens_with_the_choice_in_sight(studio, tmp_path):
