@@ -104,10 +104,10 @@ def table(bench: Bench) -> Iterator[Row]:
 def previewed(bench: Bench, name: str, act: Callable[[], object]) -> Row:
     """Also how long after the decode, or the change, the first new picture is up."""
     window, times = bench.window, {"since": time.perf_counter()}
-    earlier = window.workspace.rendition.frame
+    earlier = window.workspace.preview.frame
 
     def look(now: float) -> None:
-        frame = window.workspace.rendition.frame
+        frame = window.workspace.preview.frame
         if bench.document.workers.opening.jobs:
             times["since"] = now
         elif frame and (frame is not earlier or window.workspace.stage.result.patch):

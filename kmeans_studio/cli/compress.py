@@ -48,7 +48,7 @@ def _size(text: str) -> int:
 
 
 def _colour(text: str) -> str:
-    from kmeans_studio.jobs.compress.swatches import hex_colours, parse_colours
+    from kmeans_studio.files.palette import hex_colours, parse_colours
 
     return hex_colours(parse_colours([text]))[0]
 
@@ -170,7 +170,7 @@ def _order(flags: _Flags) -> BatchOptions:
 
 def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
     from kmeans_studio.jobs.compress.batch import Failed, compress_all
-    from kmeans_studio.jobs.compress.sizes import total_text
+    from kmeans_studio.jobs.compress.sizes import Total
 
     order = replace(order, kind=_kind(targets[0], flags))
     inputs = [*(target.source for target in targets), *order.spared]
@@ -178,7 +178,7 @@ def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
     options.check_outputs(
         [*named, flags.shared.save, *flags.exports.values()], inputs, force=flags.shared.force
     )
-    sizes: list[tuple[int, int]] = []
+    total = Total(len(targets))
     with closing(compress_all(targets, order)) as outcomes:
         for outcome in outcomes:
             if isinstance(outcome, Failed):
@@ -188,12 +188,12 @@ def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
             # PSNR takes a pass over the pixels, which the plain line has no use for.
             fields = outcome.fields() if flags.shared.as_json else {}
             console.result(fields, [outcome.line()], as_json=flags.shared.as_json)
-            if not sizes:
+            if not total.done:
                 with console.attempt():
                     _write_extras(outcome, flags, several=len(targets) > 1)
-            sizes.append((outcome.size, outcome.source_size))
+            total.add(outcome.size, outcome.source_size)
     if len(targets) > 1:
-        console.note(total_text(sizes, len(targets)))
+        console.note(str(total))
 
 
 def _write_extras(done: Done, flags: _Flags, *, several: bool) -> None:

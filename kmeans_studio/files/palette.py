@@ -1,9 +1,12 @@
-"""Palettes as GIMP .gpl files and hex lists. Colours are #rrggbb, or #rrggbbaa if not opaque."""
+"""Palettes as files, text and rows of bytes. Colours are #rrggbb, or #rrggbbaa if not opaque."""
 
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.reading import reading
@@ -108,3 +111,24 @@ def _from_numbers(cells: Sequence[str], number: int) -> str:
 
 def _no_colour(number: int) -> InputError:
     return InputError(f"line {number} is not a colour. Write it as #e60078, or as 230 0 120.")
+
+
+def parse_colours(texts: Iterable[str]) -> Bytes:
+    """(n, 4) RGBA from #rgb, #rrggbb or #rrggbbaa. The # may be left out."""
+    return np.array([_parse(text) for text in texts], np.uint8).reshape(-1, 4)
+
+
+def hex_colours(colours: Bytes) -> tuple[str, ...]:
+    """(n, 3 or 4) as #rrggbb, or as #rrggbbaa where not opaque."""
+    return tuple(
+        "#" + (row[:3].tobytes() + row[3:].tobytes().strip(b"\xff")).hex() for row in colours
+    )
+
+
+def _parse(text: str) -> list[int]:
+    digits = text.strip().removeprefix("#")
+    if len(digits) == 3:
+        digits = "".join(digit * 2 for digit in digits)
+    if len(digits) not in (6, 8) or digits.strip("0123456789abcdefABCDEF"):
+        raise InputError(f"{text!r} is not a colour. Write it in hex, such as #e60078.")
+    return [*bytes.fromhex(digits), 255][:4]

@@ -129,9 +129,9 @@ def test_escape_dismisses_an_error_and_lets_go_of_a_swatch(studio, tmp_path):
     assert studio.message == ""
     swatches = studio.workspace.colours.swatches
     studio.click(swatches.viewport(), swatches.visualItemRect(swatches.item(1)).center())
-    assert studio.workspace.rendition.chosen == 1
+    assert studio.workspace.preview.chosen == 1
     studio.press(Key.Key_Escape)
-    assert studio.workspace.rendition.chosen is None
+    assert studio.workspace.preview.chosen is None
 
 
 def test_f6_keeps_the_focus_in_each_panel(studio):

@@ -4,13 +4,15 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kmeans_studio import limits, progress
+from kmeans_studio.engine.palette.tally import merge
+from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.images.picture import Picture
@@ -19,10 +21,9 @@ from kmeans_studio.files.images.write import Format, format_of
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.jobs.compress.fit import Fit, fit_size
-from kmeans_studio.jobs.compress.problem import prepare
+from kmeans_studio.jobs.compress.problem import prepare, weighted_points
 from kmeans_studio.jobs.compress.result import Quantized, compress
 from kmeans_studio.jobs.compress.settings import Settings
-from kmeans_studio.jobs.compress.shared import shared_palette
 from kmeans_studio.jobs.compress.sizes import change_text, growth_note, size_text
 from kmeans_studio.jobs.compress.targets import Target
 from kmeans_studio.jobs.recipe import Run
@@ -100,24 +101,24 @@ def format_note(result: Quantized, kind: Format) -> str:
 
 
 def compress_all(
-    targets: Sequence[Target], order: BatchOptions
+    targets: Sequence[Target], options: BatchOptions
 ) -> Generator[Done | Failed, None, None]:
     """One outcome for each target, in order."""
     sources = [target.source for target in targets]
-    if order.shared and not order.settings.palette:
-        palette = shared_palette(_readable(sources), order.settings, order.run)
-        order = replace(order, settings=replace(order.settings, palette=palette))
-    crew = BatchRunner(order, (*sources, *order.spared))
+    if options.shared and not options.settings.palette:
+        palette = shared_palette(_readable(sources), options.settings, options.run)
+        options = replace(options, settings=replace(options.settings, palette=palette))
+    runner = BatchRunner(options, (*sources, *options.spared))
     with ThreadPoolExecutor(_AT_ONCE, "batch") as pool:
         try:
-            begun = deque(pool.submit(crew.attempt, target) for target in targets[:_AT_ONCE])
+            begun = deque(pool.submit(runner.attempt, target) for target in targets[:_AT_ONCE])
             for index, source in enumerate(sources):
                 _await(begun[0], f"Compressing {source.name}", index / len(sources) or None)
                 for target in targets[index + _AT_ONCE :][:1]:
-                    begun.append(pool.submit(crew.attempt, target))
+                    begun.append(pool.submit(runner.attempt, target))
                 yield begun.popleft().result()
         finally:
-            crew.dismissed.set()
+            runner.dismissed.set()
 
 
 def _await(future: Future[Done | Failed], doing: str, fraction: float | None) -> None:
@@ -146,8 +147,8 @@ def _readable(sources: Sequence[Path]) -> Iterator[Picture]:
 class BatchRunner:
     """What the threads of one batch share."""
 
-    def __init__(self, order: BatchOptions, inputs: tuple[Path, ...]) -> None:
-        self._order = order
+    def __init__(self, options: BatchOptions, inputs: tuple[Path, ...]) -> None:
+        self._options = options
         self._inputs = {_identity(path): path for path in inputs}
         self._room_for_large = threading.Lock()
         self.dismissed = threading.Event()
@@ -169,23 +170,25 @@ class BatchRunner:
             raise progress.Cancelled
 
     def _compress(self, target: Target) -> Done:
-        order = self._order
+        options = self._options
         with reading(target.source, "a picture"):
             if target.source.is_dir():
                 raise InputError("it holds no pictures. Choose another folder.")
-        fitting = order.max_bytes is not None and not order.settings.palette
-        k = order.run.k if order.shared else len(order.settings.palette) or order.run.k
+        fitting = options.max_bytes is not None and not options.settings.palette
+        k = options.run.k if options.shared else len(options.settings.palette) or options.run.k
         if target.name or not fitting:
-            self._check(target.path(k, order.kind))
+            self._check(target.path(k, options.kind))
         picture = _read(target.source)
         large = picture.pixels[..., 0].size > _LARGE_PIXELS
         with self._room_for_large if large else nullcontext():
-            problem = prepare(picture, order.settings)
-            if order.max_bytes is None:
-                fit = Fit(problem, order.run, *compress(problem, order.run))
+            problem = prepare(picture, options.settings)
+            if options.max_bytes is None:
+                fit = Fit(problem, options.run, *compress(problem, options.run))
             else:
-                fit = fit_size(problem, order.run, order.max_bytes, order.kind, order.most_colours)
-            output = target.path(fit.run.k if fitting else k, order.kind)
+                fit = fit_size(
+                    problem, options.run, options.max_bytes, options.kind, options.most_colours
+                )
+            output = target.path(fit.run.k if fitting else k, options.kind)
             self._check(output)
             # If the folder can't be made, writing to it says why.
             with suppress(OSError):
@@ -195,7 +198,7 @@ class BatchRunner:
     def _check(self, output: Path) -> None:
         """Looks the output up among the inputs: comparing it with each would be quadratic."""
         same = self._inputs.get(_identity(output))
-        check_target(output, [same] if same else [], replace=self._order.force)
+        check_target(output, [same] if same else [], replace=self._options.force)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -205,3 +208,21 @@ def _identity(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
+
+
+def shared_palette(pictures: Iterable[Picture], settings: Settings, run: Run) -> tuple[str, ...]:
+    """A value for `Settings.palette`; empty if there are no pictures.
+
+    Only each picture's tally is kept, so pass a generator that reads them in turn.
+    """
+    together = None
+    for picture in pictures:
+        problem = prepare(picture, settings)
+        if together is not None:
+            columns = max(problem.columns, together.columns, key=len)
+            problem = replace(problem, tally=merge(together.tally, problem.tally), columns=columns)
+        together = problem
+    if together is None:
+        return ()
+    dataset = weighted_points(together.tally, len(together.columns), textbook=settings.textbook)
+    return together.model(solve(dataset, together.plan(run))).palette

@@ -22,9 +22,9 @@ from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.palette import hex_colours, parse_colours
 from kmeans_studio.jobs.compress.resize import shrink
 from kmeans_studio.jobs.compress.settings import Model, Settings
-from kmeans_studio.jobs.compress.swatches import hex_colours, parse_colours
 from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import Run
 

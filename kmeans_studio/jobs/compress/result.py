@@ -20,8 +20,8 @@ from kmeans_studio.engine.run import solve
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.images.write import Format, encode, format_of
+from kmeans_studio.files.palette import hex_colours, parse_colours
 from kmeans_studio.jobs.compress.problem import CompressProblem
-from kmeans_studio.jobs.compress.swatches import hex_colours, parse_colours
 from kmeans_studio.jobs.recipe import Run
 
 

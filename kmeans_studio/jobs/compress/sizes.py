@@ -1,7 +1,7 @@
 """File sizes, as people type and read them."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from kmeans_studio.errors import InputError
 
@@ -47,11 +47,25 @@ def growth_note(size: int, source_size: int) -> str:
     )
 
 
-def total_text(sizes: Sequence[tuple[int, int]], count: int) -> str:
-    """A batch so far, from the (result, source) bytes of each picture that is done."""
-    done = f"{len(sizes):,} of {count:,} done"
-    if not sizes:
-        return done
-    size, source_size = map(sum, zip(*sizes, strict=True))
-    change = change_text(size, source_size)
-    return f"{done}: {size_text(size)} from {size_text(source_size)} in total ({change})"
+@dataclass
+class Total:
+    """A batch so far."""
+
+    pictures: int
+    done: int = 0
+    size: int = 0
+    source_size: int = 0
+
+    def add(self, size: int, source_size: int) -> None:
+        self.done += 1
+        self.size += size
+        self.source_size += source_size
+
+    def __str__(self) -> str:
+        done = f"{self.done:,} of {self.pictures:,} done"
+        if not self.done:
+            return done
+        change = change_text(self.size, self.source_size)
+        return (
+            f"{done}: {size_text(self.size)} from {size_text(self.source_size)} in total ({change})"
+        )

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import QModelIndex
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QProgressBar, QWidget
 
 from kmeans_studio.files.images import SUFFIXES
-from kmeans_studio.jobs.compress.batch import BatchOptions, compress_all
+from kmeans_studio.jobs.compress.batch import BatchOptions, Done, Failed, compress_all
 from kmeans_studio.jobs.compress.settings import Settings
-from kmeans_studio.jobs.compress.sizes import total_text
+from kmeans_studio.jobs.compress.sizes import Total, size_text
 from kmeans_studio.jobs.compress.targets import find_pictures, name_targets
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.ui.compress.preview import Preview
-from kmeans_studio.ui.compress.queue import Entry, Queue
 from kmeans_studio.ui.model.workers import Job
-from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets import dialogs, theme
 from kmeans_studio.ui.widgets.controls import (
     ElidedLabel,
     action,
@@ -28,18 +29,90 @@ from kmeans_studio.ui.widgets.controls import (
     named,
     row,
     spin,
+    tip,
     tool,
 )
 from kmeans_studio.ui.widgets.grid import Grid
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _FILTERS = (f"Pictures ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
+_Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_TITLES = ("Picture", "Before", "After")
+
+
+@dataclass(frozen=True)
+class Entry:
+    source: Path
+    sizes: tuple[int, int] | None = None
+    """Bytes of the result and of the source, once it is done."""
+    failed: bool = False
+    story: str = ""
+
+    @classmethod
+    def of(cls, outcome: Done | Failed) -> "Entry":
+        if isinstance(outcome, Failed):
+            message = outcome.message.replace("add --force", "tick “Replace earlier results”")
+            return cls(outcome.source, failed=True, story=message)
+        story = "\n".join([outcome.line(), *outcome.notes()])
+        return cls(outcome.source, (outcome.size, outcome.source_size), story=story)
+
+
+class Queue(QAbstractTableModel):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.list_afresh([])
+
+    def list_afresh(self, sources: list[Path]) -> None:
+        self.beginResetModel()
+        self.entries, self.total, self.failures = list(map(Entry, sources)), Total(len(sources)), 0
+        self.endResetModel()
+
+    def record(self, at: int, entry: Entry) -> None:
+        self.entries[at] = entry
+        self.failures += entry.failed
+        if entry.sizes:
+            self.total.add(*entry.sizes)
+        self.dataChanged.emit(self.index(at, 0), self.index(at, len(_TITLES) - 1))
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self.entries)
+
+    def columnCount(self, parent: _Index | None = None) -> int:
+        return len(_TITLES)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role == _Role.TextAlignmentRole:
+            return _alignment(section)
+        across = orientation is Qt.Orientation.Horizontal
+        return _TITLES[section] if across and role == _Role.DisplayRole else None
+
+    def data(self, index: _Index, role: int = 0) -> Any:
+        entry, across = self.entries[index.row()], index.column()
+        match role:
+            case _Role.DisplayRole:
+                after, before = map(size_text, entry.sizes) if entry.sizes else ("", "")
+                return (entry.source.name, before, "Failed" if entry.failed else after)[across]
+            case _Role.ToolTipRole:
+                return tip(entry.story or str(entry.source))
+            case _Role.TextAlignmentRole:
+                return _alignment(across)
+            case _Role.ForegroundRole if entry.failed:
+                return QColor(theme.current().danger)
+            case _Role.ForegroundRole if entry.sizes and entry.sizes[0] > entry.sizes[1]:
+                return QColor(theme.current().warning)
+        return None
+
+
+def _alignment(across: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignRight if across else Qt.AlignmentFlag.AlignLeft
+    return side | Qt.AlignmentFlag.AlignVCenter
 
 
 def _entries(
-    sources: list[Path], folder: Path | None, order: BatchOptions
+    sources: list[Path], folder: Path | None, options: BatchOptions
 ) -> Iterator[tuple[int, Entry]]:
-    with closing(compress_all(name_targets(sources, folder), order)) as outcomes:
+    with closing(compress_all(name_targets(sources, folder), options)) as outcomes:
         yield from enumerate(map(Entry.of, outcomes))
 
 
@@ -50,9 +123,9 @@ class BatchPanel(Panel):
     icon = "image-multiple-outline"
     tall = True
 
-    def __init__(self, rendition: Preview, parent: QWidget) -> None:
-        super().__init__(rendition.document, parent)
-        self._rendition = rendition
+    def __init__(self, preview: Preview, parent: QWidget) -> None:
+        super().__init__(preview.document, parent)
+        self._preview = preview
         self._folder: Path | None = None
         self._job: Job | None = None
         self.queue = Queue(self)
@@ -123,16 +196,16 @@ class BatchPanel(Panel):
         if self._job:
             self._job.cancel()
         elif state := self.document.state:
-            order = BatchOptions(
+            options = BatchOptions(
                 replace(state.recipe.run, k=state.run.k, placed=()),
                 self.document.settings_as(Settings),
-                self._rendition.kind,
+                self._preview.kind,
                 1000 * self.budget.value() if self.fitted.isChecked() else None,
                 shared=self.shared.isChecked(),
                 force=self.replacing.isChecked(),
             )
             self._list(self._sources())
-            entries = _entries(self._sources(), self._folder, order)
+            entries = _entries(self._sources(), self._folder, options)
             self._job = self.document.workers.batch.stream(
                 entries, self._record, ended=self._on_ended, doing="Compressing"
             )
@@ -149,14 +222,13 @@ class BatchPanel(Panel):
 
     def _show(self) -> None:
         entries, idle = self.queue.entries, self._job is None
-        sizes = [entry.sizes for entry in entries if entry.sizes]
-        failures = sum(entry.failed for entry in entries)
+        total, failures = self.queue.total, self.queue.failures
         self.bar.setVisible(bool(entries))
         self.bar.setRange(0, max(1, len(entries)))
-        self.bar.setValue(len(sizes) + failures)
-        if sizes or failures or not idle:
+        self.bar.setValue(total.done + failures)
+        if total.done or failures or not idle:
             failed = f" {failures:,} failed: click a red row for the cause." if failures else ""
-            self.total.setText(f"{total_text(sizes, len(entries))}.{failed}")
+            self.total.setText(f"{total}.{failed}")
         elif entries:
             self.total.setText("Each takes the K, options and format on screen.")
         else:

@@ -39,9 +39,9 @@ def _polyline(places: Floats) -> list[QPointF]:
 
 
 class CloudView(QWidget):
-    def __init__(self, rendition: Preview, parent: QWidget) -> None:
+    def __init__(self, preview: Preview, parent: QWidget) -> None:
         super().__init__(parent, accessibleName="Colour cloud")
-        self._rendition = rendition
+        self._preview = preview
         self.scene: Scene | None = None
         self.trails: list[Floats] = []
         self.members: Bools | None = None
@@ -59,8 +59,8 @@ class CloudView(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(200, 160)
-        rendition.changed.connect(self._follow)
-        rendition.pointed.connect(self._follow)
+        preview.changed.connect(self._follow)
+        preview.pointed.connect(self._follow)
 
     def project(self, upright: Floats) -> Floats:
         """(..., 3) to x and y in the view, and nearness."""
@@ -90,32 +90,32 @@ class CloudView(QWidget):
         self._follow()
 
     def _follow(self) -> None:
-        rendition, frame = self._rendition, self._rendition.frame
-        views = rendition.document.workers.views
+        preview, frame = self._preview, self._preview.frame
+        views = preview.document.workers.views
         if frame is None or self.isHidden():
-            rendition.forget("cloud", "members")
+            preview.forget("cloud", "members")
             self.scene = self._frame = self.members = self.probe = self._drawn = None
             self.trails = []
         elif self.scene is None or self.scene.problem.dataset is not frame.problem.dataset:
             work = partial(Scene.of, frame.problem)
-            rendition.ask(views, "cloud", (frame.problem.dataset,), work, self._on_scene)
+            preview.ask(views, "cloud", (frame.problem.dataset,), work, self._on_scene)
         else:
             if self._frame is None or frame.snapshot is not self._frame.snapshot:
                 self._move_to(self.scene, frame)
             self._frame = frame
             if (lit := self._lit()) is None:
-                rendition.forget("members")
+                preview.forget("members")
                 self._on_members(None)
             else:
                 members = partial(self.scene.members, frame.snapshot, lit)
-                rendition.ask(views, "members", (frame, lit), members, self._on_members)
+                preview.ask(views, "members", (frame, lit), members, self._on_members)
         self.update()
 
     def _lit(self) -> int | None:
-        return self.probe[1] if self.probe else self._rendition.lit
+        return self.probe[1] if self.probe else self._preview.lit
 
     def _move_to(self, scene: Scene, frame: Frame) -> None:
-        player = self._rendition.document.player
+        player = self._preview.document.player
         known = self._frame.snapshot.ids.tolist() if self._frame else []
         was = dict(zip(known, self.centroids(), strict=False))
         history = [frame.snapshot]
@@ -242,11 +242,11 @@ class CloudView(QWidget):
         elif event.button() == Qt.MouseButton.RightButton:
             index = self._centroid_at(event.position())
             if index is not None and len(self.trails) > 1:
-                self._rendition.document.remove({index})
+                self._preview.document.remove({index})
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held is None:
-            self._rendition.hover(self._centroid_at(event.position()))
+            self._preview.hover(self._centroid_at(event.position()))
         else:
             self._turn(event.position() - self._held)
             self._held = event.position()
@@ -255,7 +255,7 @@ class CloudView(QWidget):
         self._held = None
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._rendition.hover(None)
+        self._preview.hover(None)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 240))

@@ -7,10 +7,9 @@ from typing import Any
 
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.palette import read_palette
+from kmeans_studio.files.palette import hex_colours, parse_colours, read_palette
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
-from kmeans_studio.jobs.compress.swatches import hex_colours, parse_colours
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import State

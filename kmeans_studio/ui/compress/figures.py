@@ -41,9 +41,9 @@ class SizeFigure(QWidget):
 
 
 class Figures(QWidget):
-    def __init__(self, rendition: Preview, parent: QWidget) -> None:
+    def __init__(self, preview: Preview, parent: QWidget) -> None:
         super().__init__(parent)
-        self._rendition = rendition
+        self._preview = preview
         self.theory, self.real = SizeFigure("In theory"), SizeFigure("Real file")
         self.likeness = SizeFigure("Likeness")
         self.kind = Segmented(FORMAT_NAMES)
@@ -54,16 +54,16 @@ class Figures(QWidget):
             layout.addWidget(reading, share)
         layout.addWidget(self.kind)
         self.setLayout(layout)
-        rendition.changed.connect(self._show)
+        preview.changed.connect(self._show)
 
     def _set_kind(self) -> None:
-        rendition = self._rendition
-        rendition.set_kind(self.kind.value)
-        if rendition.frame and (note := format_note(rendition.frame.result, rendition.kind)):
-            rendition.document.told.emit(note)
+        preview = self._preview
+        preview.set_kind(self.kind.value)
+        if preview.frame and (note := format_note(preview.frame.result, preview.kind)):
+            preview.document.told.emit(note)
 
     def _show(self) -> None:
-        frame, measure = self._rendition.frame, self._rendition.measure
+        frame, measure = self._preview.frame, self._preview.measure
         if frame:
             self._show_theory(frame)
         else:

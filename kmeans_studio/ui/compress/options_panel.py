@@ -21,25 +21,7 @@ from kmeans_studio.ui.widgets.controls import Segmented, button, column, label, 
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _DITHERS: dict[Dither, str] = {"diffusion": "Diffusion", "ordered": "Ordered", "none": "None"}
-_THRIFTS = (
-    0.0,
-    0.25,
-    0.5,
-    0.75,
-    1.0,
-    1.5,
-    2.0,
-    3.0,
-    4.0,
-    6.0,
-    8.0,
-    12.0,
-    16.0,
-    32.0,
-    64.0,
-    128.0,
-    MAX_THRIFT,
-)
+_THRIFTS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, MAX_THRIFT)
 _USUAL_SIDE = 1600
 
 
@@ -47,9 +29,9 @@ class OptionsPanel(Panel):
     title = "Options"
     icon = "tune-variant"
 
-    def __init__(self, rendition: Preview, parent: QWidget) -> None:
-        super().__init__(rendition.document, parent)
-        self._rendition = rendition
+    def __init__(self, preview: Preview, parent: QWidget) -> None:
+        super().__init__(preview.document, parent)
+        self._preview = preview
         self.preset = Segmented({False: "Best looks", True: "Textbook"})
         self.preset.buttons[False].setToolTip("Colours as the eye tells them apart, and dithering")
         self.preset.buttons[True].setToolTip("RGB, a random start, 10 iterations, no dithering")
@@ -119,7 +101,7 @@ class OptionsPanel(Panel):
         edits.change(self.document, "Change dithering", merge=True, **chosen)
 
     def _set_thrift(self, notch: int) -> None:
-        edits.change(self.document, "Change thrift", merge=True, thrift=_THRIFTS[notch])
+        edits.change(self.document, "Change thrift", merge=True, thrift=float(_THRIFTS[notch]))
 
     def _set_side(self) -> None:
         side = self.side.value() if self.resized.isChecked() else None
@@ -129,7 +111,7 @@ class OptionsPanel(Panel):
         state, problem = self.document.state, self.document.problem_as(CompressProblem)
         if state is None or problem is None:
             return
-        kind, budget = self._rendition.kind, 1000 * self.budget.value()
+        kind, budget = self._preview.kind, 1000 * self.budget.value()
 
         def adopt(fit: Fit) -> None:
             if self.document.state and self.document.state.same_run(state):

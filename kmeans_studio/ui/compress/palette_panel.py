@@ -1,32 +1,150 @@
 """The palette: where each colour is used, and pinning, editing and importing colours."""
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
+from collections.abc import Collection, Sequence
 
-from kmeans_studio.files.palette import SUFFIXES
+from PySide6.QtCore import (
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QSignalBlocker,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtWidgets import (
+    QLineEdit,
+    QListWidget,
+    QSizePolicy,
+    QStackedWidget,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from kmeans_studio.files.palette import SUFFIXES, parse_colours
 from kmeans_studio.jobs.compress.settings import Settings
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.preview import Frame, Preview
-from kmeans_studio.ui.compress.swatches import Swatches
-from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets import dialogs, theme
 from kmeans_studio.ui.widgets.controls import action, button, column, label, named, row, tool
+from kmeans_studio.ui.widgets.image_raster import checkerboard
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _FILTERS = (f"Palettes ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
+_COLOUR, _PINNED = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+_Index = QModelIndex | QPersistentModelIndex
+
+
+def share_text(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.0%}" if share > 0.995 else f"{share:.1%}"
+
+
+class _Tile(QStyledItemDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+        metrics = option.fontMetrics
+        return QSize(metrics.horizontalAdvance("<0.1%") + 7, metrics.height() + 32)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        look, cell = theme.current(), option.rect
+        chip = QRect(cell.left() + 3, cell.top() + 3, cell.width() - 6, 27)
+        selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(look.accent), 3) if selected else QPen(QColor(look.border)))
+        colour = index.data(_COLOUR)
+        for brush in [colour] if colour.alpha() == 255 else [checkerboard(option.palette), colour]:
+            painter.setBrush(brush)
+            painter.drawRoundedRect(chip, 5, 5)
+        painter.setPen(QColor(look.text if selected else look.muted))
+        below = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter
+        painter.drawText(cell, below, index.data())
+        if index.data(_PINNED):
+            badge = QRect(chip.right() - 18, chip.top() + 2, 17, 17)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(look.surface))
+            painter.drawEllipse(badge)
+            theme.icon("pin").paint(painter, badge.adjusted(2, 2, -2, -2))
+        painter.restore()
+
+
+class Swatches(QListWidget):
+    """At most one is selected. A second click, or Escape, lets go of it."""
+
+    picked = Signal(object)
+    """The selected entry, or None."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Palette")
+        self.setFlow(QListWidget.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setUniformItemSizes(True)
+        self.setItemDelegate(_Tile(self))
+        self.setMinimumHeight(104)
+        self.itemSelectionChanged.connect(self._on_selection)
+
+    def fill(self, colours: Sequence[str], shares: Sequence[float], pins: Collection[str]) -> None:
+        if self.count() != len(colours):
+            self.clear()
+            self.addItems([""] * len(colours))
+        # One repaint, rather than five signals for each of 256 swatches.
+        with QSignalBlocker(self.model()):
+            self._describe(colours, shares, pins)
+        self.viewport().update()
+
+    def _describe(
+        self, colours: Sequence[str], shares: Sequence[float], pins: Collection[str]
+    ) -> None:
+        for at, rgba in enumerate(parse_colours(colours).tolist()):
+            item, pinned = self.item(at), colours[at] in pins
+            item.setText(share_text(shares[at]))
+            item.setData(_COLOUR, QColor(*rgba))
+            item.setData(_PINNED, pinned)
+            item.setToolTip(f"{at + 1}: {colours[at]}, {item.text()}{', pinned' * pinned}")
+            item.setData(Qt.ItemDataRole.AccessibleTextRole, item.toolTip())
+
+    def select(self, index: int | None) -> None:
+        if index is None:
+            self.clearSelection()
+        else:
+            self.setCurrentRow(index)
+            self.item(index).setSelected(True)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        if not index.isValid() or self.selectionModel().isSelected(index):
+            self.clearSelection()
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """A hand that shakes during the second click must not select the swatch again."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.clearSelection()
+        else:
+            super().keyPressEvent(event)
+
+    def _on_selection(self) -> None:
+        self.picked.emit(next((index.row() for index in self.selectedIndexes()), None))
 
 
 class PalettePanel(Panel):
     title = "Palette"
     icon = "palette-outline"
 
-    def __init__(self, rendition: Preview, parent: QWidget) -> None:
-        super().__init__(rendition.document, parent)
-        self._rendition = rendition
+    def __init__(self, preview: Preview, parent: QWidget) -> None:
+        super().__init__(preview.document, parent)
+        self._preview = preview
         self._listed: tuple[Frame | None, tuple[str, ...]] = (None, ())
         self._make_actions(parent)
         self.swatches = Swatches()
-        self.swatches.picked.connect(rendition.choose)
+        self.swatches.picked.connect(preview.choose)
         self.swatches.activated.connect(self._edit_in_dialog)
         self.value = named(QLineEdit(), "Selected colour")
         self.value.setToolTip("Type another colour over this one")
@@ -59,8 +177,8 @@ class PalettePanel(Panel):
                 margin=12,
             )
         )
-        rendition.changed.connect(self._show)
-        rendition.pointed.connect(self._show)
+        preview.changed.connect(self._show)
+        preview.pointed.connect(self._show)
 
     def _make_actions(self, workspace: QWidget) -> None:
         self.load = action(workspace, "Import palette…", self._import, icon="tray-arrow-down")
@@ -81,20 +199,20 @@ class PalettePanel(Panel):
         )
 
     def _colours(self) -> tuple[str, ...]:
-        return frame.result.hex_palette if (frame := self._rendition.frame) else ()
+        return frame.result.hex_palette if (frame := self._preview.frame) else ()
 
     def _chosen(self) -> str:
-        index, colours = self._rendition.chosen, self._colours()
+        index, colours = self._preview.chosen, self._colours()
         return colours[index] if index is not None and index < len(colours) else ""
 
     def _show(self) -> None:
-        frame, settings = self._rendition.frame, self.document.settings_as(Settings)
+        frame, settings = self._preview.frame, self.document.settings_as(Settings)
         chosen = self._chosen()
         with QSignalBlocker(self.swatches):
             if self._listed != (frame, settings.keep):
                 self._listed = (frame, settings.keep)
                 self.swatches.fill(self._colours(), frame.shares if frame else (), settings.keep)
-            self.swatches.select(self._rendition.chosen if chosen else None)
+            self.swatches.select(self._preview.chosen if chosen else None)
         if not (self.value.hasFocus() and self.value.isModified()):
             self.value.setText(chosen)
         self._selection.setCurrentIndex(bool(chosen))
@@ -114,7 +232,7 @@ class PalettePanel(Panel):
 
     def _toggle_pin(self) -> None:
         edits.pin(self.document, self._chosen(), self.pinned.isChecked())
-        self._rendition.choose(None)
+        self._preview.choose(None)
 
     def _edit_typed(self) -> None:
         self.value.setModified(False)
@@ -129,4 +247,4 @@ class PalettePanel(Panel):
         if old and new and new != old:
             colours = dict.fromkeys(new if each == old else each for each in self._colours())
             edits.fix_palette(self.document, "Edit swatch", tuple(colours))
-            self._rendition.choose(None)
+            self._preview.choose(None)

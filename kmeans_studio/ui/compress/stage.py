@@ -10,9 +10,8 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.ui.compress.patch import Patch, PatchedView
 from kmeans_studio.ui.compress.preview import Frame, Preview
-from kmeans_studio.ui.compress.wipe import WipeView
+from kmeans_studio.ui.compress.views import Patch, PatchedView, WipeView
 from kmeans_studio.ui.widgets.controls import row
 from kmeans_studio.ui.widgets.image import Camera, ImageView
 from kmeans_studio.ui.widgets.image_raster import Raster
@@ -44,9 +43,9 @@ class Stage(QWidget):
     left = Signal()
     clicked = Signal(QPoint)
 
-    def __init__(self, rendition: Preview, parent: QWidget) -> None:
+    def __init__(self, preview: Preview, parent: QWidget) -> None:
         super().__init__(parent)
-        self._rendition = rendition
+        self._preview = preview
         self.comparison: Comparison = "pair"
         self.camera = Camera(self)
         self.original = ImageView(self, self.camera)
@@ -62,8 +61,8 @@ class Stage(QWidget):
             view.clicked.connect(self.clicked)
         self._row = row(*self._views, spacing=8)
         self.setLayout(self._row)
-        rendition.changed.connect(self._show)
-        rendition.pointed.connect(self._show)
+        preview.changed.connect(self._show)
+        preview.pointed.connect(self._show)
         self.compare("pair")
 
     @property
@@ -86,44 +85,44 @@ class Stage(QWidget):
         """One above the other, where that shows them much larger."""
         # An odd pixel would make one picture larger than the other.
         self._row.setContentsMargins(0, 0, self.width() % 2, self.height() % 2)
-        if raster := self._rendition.original:
+        if raster := self._preview.original:
             across, down = self.width() / raster.width, self.height() / raster.height
             stacked = min(across, down / 2) > 1.25 * min(across / 2, down)
             ways = QBoxLayout.Direction
             self._row.setDirection(ways.TopToBottom if stacked else ways.LeftToRight)
 
     def _show(self) -> None:
-        rendition, frame = self._rendition, self._rendition.frame
-        workers = rendition.document.workers
-        self.original.set_raster(rendition.original)
-        self.wipe.before = rendition.original
-        self.wipe.set_raster(frame.raster if frame else rendition.original)
+        preview, frame = self._preview, self._preview.frame
+        workers = preview.document.workers
+        self.original.set_raster(preview.original)
+        self.wipe.before = preview.original
+        self.wipe.set_raster(frame.raster if frame else preview.original)
         self.wipe.set_caption(count(len(frame.result.palette), "colour") if frame else "")
         if frame and self.comparison == "errors":
             work = partial(_error_raster, frame)
-            rendition.ask(workers.views, "errors", (frame,), work, self._on_errors, interrupt=False)
+            preview.ask(workers.views, "errors", (frame,), work, self._on_errors, interrupt=False)
         else:
-            rendition.forget("errors")
+            preview.forget("errors")
             self.result.set_raster(frame.raster if frame else None)
             self.result.set_caption(self.wipe.caption)
-        if frame and (lit := rendition.lit) is not None:
+        if frame and (lit := preview.lit) is not None:
             work = partial(_veil, frame, lit)
-            rendition.ask(workers.views, "veil", (frame, lit), work, self._on_veil)
+            preview.ask(workers.views, "veil", (frame, lit), work, self._on_veil)
         else:
-            rendition.forget("veil")
+            preview.forget("veil")
             self._on_veil(None)
         self._arrange()
         self._ask_for_patch()
 
     def _ask_for_patch(self) -> None:
-        rendition, view = self._rendition, self.wipe if self.wipe.isVisible() else self.result
-        awaited = rendition.awaited()
+        preview, view = self._preview, self.wipe if self.wipe.isVisible() else self.result
+        awaited = preview.awaited()
         if awaited and view.raster and self.comparison != "errors":
             region = view.in_sight(*awaited[0].pixels.shape[1::-1])
-            work, views = partial(Patch.of, *awaited, region), rendition.document.workers.views
-            rendition.ask(views, "patch", (*awaited, region), work, self._on_patch)
-        elif rendition.document.problem or rendition.frame is None:
-            rendition.forget("patch")
+            work, views = partial(Patch.of, *awaited, region), preview.document.workers.views
+            preview.ask(views, "patch", (*awaited, region), work, self._on_patch)
+        elif preview.document.problem or preview.frame is None:
+            preview.forget("patch")
             self._on_patch(None)
 
     def _on_patch(self, patch: Patch | None) -> None:

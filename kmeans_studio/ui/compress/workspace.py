@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication, QBoxLayout, QWidget
 
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.files import palette
+from kmeans_studio.files.palette import hex_colours
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.jobs.compress.exports import EXPORTS, CompressOutcome
 from kmeans_studio.jobs.compress.figure import side_by_side
 from kmeans_studio.jobs.compress.problem import CompressProblem
-from kmeans_studio.jobs.compress.swatches import hex_colours
 from kmeans_studio.jobs.exports import Offer, offers
 from kmeans_studio.ui.compress import edits
 from kmeans_studio.ui.compress.batch_panel import BatchPanel
@@ -46,13 +46,13 @@ _VIEW_KEYS = {
 class CompressWorkspace(Workspace):
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
         super().__init__(document, parent)
-        self.rendition = Preview(document, self)
-        self.stage = Stage(self.rendition, self)
-        self.cloud = CloudView(self.rendition, self)
-        self.figures = Figures(self.rendition, self)
-        self.colours = PalettePanel(self.rendition, self)
-        self.options = OptionsPanel(self.rendition, self)
-        self.batch = BatchPanel(self.rendition, self)
+        self.preview = Preview(document, self)
+        self.stage = Stage(self.preview, self)
+        self.cloud = CloudView(self.preview, self)
+        self.figures = Figures(self.preview, self)
+        self.colours = PalettePanel(self.preview, self)
+        self.options = OptionsPanel(self.preview, self)
+        self.batch = BatchPanel(self.preview, self)
         self.panels = [self.colours, self.options, self.batch]
         self._seen: State | None = None
         self.view_keys = _VIEW_KEYS
@@ -90,11 +90,11 @@ class CompressWorkspace(Workspace):
         before, self._seen = self._seen, self.document.state
         if Change.RECIPE in change and Change.OPENED not in change:
             edits.free_palette_for_new_run(self.document, before)
-        self.rendition.refresh()
+        self.preview.refresh()
 
     def clear(self) -> None:
         self._seen = None
-        self.rendition.clear()
+        self.preview.clear()
         self.stage.camera.fit()
         self.colours.pick.setChecked(False)
 
@@ -102,16 +102,16 @@ class CompressWorkspace(Workspace):
         return self.stage.leading
 
     def exports(self) -> list[Offer]:
-        problem, result = self.document.problem_as(CompressProblem), self.rendition.result_getter()
+        problem, result = self.document.problem_as(CompressProblem), self.preview.result_getter()
         snapshot = self.document.result
         if problem is None or result is None or snapshot is None:
             return []
-        outcome = CompressOutcome(problem, len(snapshot.centers), result, self.rendition.kind)
+        outcome = CompressOutcome(problem, len(snapshot.centers), result, self.preview.kind)
         return offers(EXPORTS, outcome)
 
     def figure(self) -> Callable[[], Figure] | None:
         state, snapshot = self.document.state, self.document.result
-        result, kind = self.rendition.result_getter(), self.rendition.kind
+        result, kind = self.preview.result_getter(), self.preview.kind
         if state is None or snapshot is None or result is None:
             return None
         return lambda: side_by_side(state.source.origin, result(), snapshot.iteration, kind)
@@ -128,7 +128,7 @@ class CompressWorkspace(Workspace):
         self.reveal.emit(self.batch)
 
     def copy(self) -> None:
-        if result := self.rendition.result_getter():
+        if result := self.preview.result_getter():
             self.document.workers.exports.submit(
                 lambda: to_qimage(result().pixels()), self._to_clipboard, doing="Copying"
             )
@@ -147,7 +147,7 @@ class CompressWorkspace(Workspace):
 
     def _look_up(self, pixel: QPoint) -> tuple[Bytes, int] | None:
         """The original's colour and the result's entry, unless a resize is under way."""
-        frame, original = self.rendition.frame, self.rendition.original
+        frame, original = self.preview.frame, self.preview.original
         if (
             frame is None
             or original is None
@@ -161,7 +161,7 @@ class CompressWorkspace(Workspace):
             self.cloud.point_at(*found)
 
     def _on_click(self, pixel: QPoint) -> None:
-        found, frame = self._look_up(pixel), self.rendition.frame
+        found, frame = self._look_up(pixel), self.preview.frame
         if found is None or frame is None:
             return
         colour, index = found
@@ -171,4 +171,4 @@ class CompressWorkspace(Workspace):
         elif self.show_cloud.isChecked():
             edits.place_centroid(self.document, colour, frame.result.palette)
         else:
-            self.rendition.choose(index if self.rendition.chosen is None else None)
+            self.preview.choose(index if self.preview.chosen is None else None)

@@ -12,11 +12,11 @@ from kmeans_studio.engine.colour import LOOKS
 from kmeans_studio.engine.run import snapshots
 from kmeans_studio.errors import InputError
 from kmeans_studio.jobs.compress.apply import apply
+from kmeans_studio.jobs.compress.batch import shared_palette
 from kmeans_studio.jobs.compress.fit import fit_size
 from kmeans_studio.jobs.compress.problem import prepare
 from kmeans_studio.jobs.compress.result import compress, finish, preview
 from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, Model, Settings
-from kmeans_studio.jobs.compress.shared import shared_palette
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.samples.pictures import balloons

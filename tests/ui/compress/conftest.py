@@ -17,7 +17,7 @@ class Compress:
 
     @property
     def result(self):
-        return self.workspace.rendition.current.result
+        return self.workspace.preview.current.result
 
     def spot(self, x, y):
         return self.stage.leading.position_of(QPoint(x, y)).toPoint()

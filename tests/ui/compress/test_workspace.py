@@ -61,11 +61,11 @@ def test_changing_k_gives_what_python_gives(studio, photo):
 def test_a_large_picture_goes_from_preview_to_full_size(studio, tmp_path):
     Image.fromarray(np.tile(balloons(100), (6, 8, 1))).save(tmp_path / "wide.bmp")
     studio.drop(tmp_path / "wide.bmp")
-    rendition, seen = studio.workspace.rendition, []
-    rendition.changed.connect(lambda: seen.append(rendition.frame.final))
+    preview, seen = studio.workspace.preview, []
+    preview.changed.connect(lambda: seen.append(preview.frame.final))
     studio.press(Qt.Key.Key_R)
     assert False in seen
-    assert rendition.current.result.indices.shape == (600, 1200)
+    assert preview.current.result.indices.shape == (600, 1200)
 
 
 def test_new_dithering_shows_where_one_looks_before_the_rest_is_done(studio, tmp_path):
@@ -176,10 +176,10 @@ def test_dither_and_resize(studio, photo):
         pictures.add(photo.result.indices.tobytes())
     assert len(pictures) == 3
     studio.click(panel.dither.buttons["diffusion"])
-    usual = photo.workspace.rendition.measure.size
+    usual = photo.workspace.preview.measure.size
     studio.qtbot.keyClick(panel.thrift, Qt.Key.Key_End)
     studio.settle()
-    assert photo.workspace.rendition.measure.size < usual
+    assert photo.workspace.preview.measure.size < usual
     studio.click(panel.resized, QPoint(8, 10))
     studio.type_into(panel.side, 30)
     assert photo.result.indices.shape == (20, 30)
@@ -209,7 +209,7 @@ def test_other_formats_are_measured_and_exported(studio, photo, tmp_path, kind):
     studio.click(photo.workspace.figures.kind.buttons[kind])
     exported = studio.export(tmp_path / f"out.{kind}")
     assert np.array_equal(rgb(exported), photo.result.pixels())
-    assert photo.workspace.rendition.measure.size == exported.stat().st_size
+    assert photo.workspace.preview.measure.size == exported.stat().st_size
 
 
 def test_the_source_is_never_replaced(studio, photo):
