@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_studio.arrays import Floats, Ints
-from kmeans_studio.engine import seeding
+from kmeans_studio.engine import search, seeding
 from kmeans_studio.engine.dataset import Dataset, frozen, magnitude, numbers
 from kmeans_studio.engine.distinct import MAX_VALUES
 from kmeans_studio.engine.exact import optimum
 from kmeans_studio.engine.lloyd import Centers, Lloyd
 from kmeans_studio.engine.plan import Plan, Start
-from kmeans_studio.engine.search import beyond_doubt, breathe_in, breathe_out, nudged, succeeding
-from kmeans_studio.engine.seeding import coreset
 from kmeans_studio.engine.snapshot import Attempt, Phase, Snapshot, Stop
 from kmeans_studio.errors import InputError
 from kmeans_studio.limits import MAX_K
@@ -47,17 +45,16 @@ def solve_labelled(dataset: Dataset, plan: Plan) -> tuple[Snapshot, Ints]:
 Stage = Generator[Snapshot, None, Lloyd]
 """Part of a run. It yields all but its last state, which it returns."""
 
-_SEEDERS = {"random": seeding.random_points, "uniform": seeding.uniform}
-_MAX_BREATHS = 40
-_SMALL = 2000
-_FRESH_STARTS = 16
-_FRESH_NUMBERS = 2_000_000
-_NUDGED = 12_000
-"""Points to look over for single moves. Among more, no one point matters."""
-_PATIENCE = 3
-"""Breaths in a row that may fail before the search ends."""
-_WORTHWHILE = 0.02
-"""The least gain that counts, as a share of an average cluster's cost."""
+_SEEDERS = {
+    "best": seeding.for_search,
+    "k-means++": seeding.kmeans_plus_plus,
+    "random": seeding.random_points,
+    "uniform": seeding.uniform,
+}
+_HEAVY = 1e9
+"""The `work` from which a pass over the points is too long to spend on showing a trial, or on
+saving less than `_SETTLED` of the cost at the end of a search."""
+_SETTLED = 1e-4
 
 
 class Runner:
@@ -107,20 +104,12 @@ class Runner:
             return (yield from self._polish(self._given(start * self.dataset.zoom)))
         if start == "best" and self.solvable:
             return (yield from self._exact())
-        k = self.plan.k
-        sample = coreset(self.dataset, k, self.rng) if start == "best" else self.dataset
-        picks = _SEEDERS.get(start, seeding.kmeans_plus_plus)(sample, self.pins, k, self.rng)
-        if len(picks) < k and sample is not self.dataset:
-            sample = self.dataset
-            picks = seeding.kmeans_plus_plus(sample, picks, k, self.rng)
-        centers = self._numbered(picks)
-        if start not in _SEEDERS:
+        centers = self._numbered(_SEEDERS[start](self.dataset, self.pins, self.plan.k, self.rng))
+        if start in ("best", "k-means++"):
             yield from self.recorder.show_picks(centers)
         centers = centers.take(centers.ids.argsort())
         if start == "best" and self.plan.max_iter:
-            lloyd = Lloyd(sample, centers)
-            yield from self.recorder.show(lloyd)
-            return (yield from self._finish((yield from self._search(lloyd))))
+            return (yield from self._search(centers))
         return (yield from self._polish(centers))
 
     def _given(self, at: Floats) -> Centers:
@@ -143,7 +132,7 @@ class Runner:
         at, binned = optimum(self.dataset, self.plan.k)
         centers = self._numbered(at)
         if replacing is not None:
-            centers = succeeding(replacing, centers)
+            centers = search.succeeding(replacing, centers)
         if binned:
             note = f"With over {MAX_VALUES:,} distinct values, they were binned and then polished."
             self.notes.append(note)
@@ -159,88 +148,69 @@ class Runner:
         if self.solvable:
             self.recorder.iteration += 1
             return (yield from self._exact(lloyd.centers))
-        sample = coreset(self.dataset, self.plan.k, self.rng)
-        found = yield from self._search(Lloyd(sample, lloyd.centers))
-        polished = yield from self._finish(found)
-        return polished if polished.cost < lloyd.cost else lloyd
-
-    def _finish(self, found: Lloyd) -> Stage:
-        """Polish what the search found, and then try its border points one by one."""
-        lloyd = yield from self._polish(found.centers)
-        for _ in range(0 if len(self.pins) else min(_NUDGED // len(lloyd.labels), 8)):
-            if lloyd.stop is not Stop.CONVERGED or not (centers := nudged(lloyd)):
-                break
-            yield from self.recorder.show(lloyd, finished=True)
-            self.recorder.iteration += 1
-            lloyd = yield from self._polish(centers)
-        return lloyd
+        found = yield from self._search(lloyd.centers, improving=True)
+        return found if found.cost < lloyd.cost * (1 - 1e-12) else lloyd
 
     def _polish(self, centers: Centers) -> Stage:
         """Plain Lloyd on all the points."""
-        self.polished_from = centers
         lloyd = Lloyd(self.dataset, centers)
         if self.plan.max_iter:
             yield from self.recorder.show(lloyd)
-        yield from self._descend(lloyd, 0.0)
+        return (yield from self._converge(lloyd))
+
+    def _converge(self, lloyd: Lloyd, gain: float = 0.0) -> Stage:
+        self.polished_from = replace(lloyd.centers, at=lloyd.centers.at.copy())
+        yield from self._descend(lloyd, gain)
         if self.plan.max_iter:
             lloyd.recount_cost()
         return lloyd
 
     def _descend(self, lloyd: Lloyd, gain: float) -> Iterator[Snapshot]:
-        plan = self.plan
-        visible = self.recorder.watched and lloyd.dataset is self.dataset
-        for phase in lloyd.descend(plan.max_iter, self.tolerance, gain):
-            self.recorder.iteration += phase is Phase.MOVE
-            if visible and (plan.detail or phase.whole):
-                yield from self.recorder.show(lloyd, phase)
+        for phase in lloyd.descend(self.plan.max_iter, self.tolerance, gain):
+            yield from self.recorder.step(lloyd, phase)
 
-    def _search(self, best: Lloyd) -> Stage:
-        """From the start's own minimum on, so the answer is never worse than plain Lloyd's."""
-        k = len(best.centers.at)
-        yield from self._descend(best, 0.0 if best.dataset is self.dataset else _WORTHWHILE / k)
-        yield from self.recorder.show(best, finished=True)
-        if k == max(1, len(self.pins)):
-            return best
-        best = yield from self._breathe(best)
-        if len(best.labels) > _SMALL or beyond_doubt(best):
-            return best
-        # Small data has many shallow minima, and fresh starts on it cost next to nothing.
-        affordable = min(_SMALL // k // 10, _FRESH_NUMBERS // best.dataset.points.size)
-        for _ in range(min(_FRESH_STARTS, affordable)):
-            picks = seeding.kmeans_plus_plus(best.dataset, self.pins, k, self.rng)
-            rival = Lloyd(best.dataset, self._numbered(picks))
-            deque(rival.descend(self.plan.max_iter, self.tolerance), maxlen=0)
-            if rival.cost < best.cost * (1 - 1e-9):
-                best = Lloyd(best.dataset, succeeding(best.centers, rival.centers))
-                self.recorder.iteration += 1
-                yield from self.recorder.show(best, finished=True)
-        return best
+    def _search(self, centers: Centers, improving: bool = False) -> Stage:
+        """Descend, breathe and evolve, on a coreset if the data is large; then converge."""
+        k, show = len(centers.at), self.recorder.show
+        best = found = Lloyd(self.dataset, centers)
+        heavy = seeding.work(self.dataset, k) > _HEAVY
+        if not improving:
+            yield from show(best)
+        if size := seeding.coreset_size(self.dataset, k):
+            found = Lloyd(seeding.coreset(best, size, self.rng), centers)
+        # On all of light data, this makes the answer no worse than plain Lloyd's.
+        yield from self._descend(found, search.worthwhile(found) if size or heavy else 0.0)
+        if size:
+            best = self._cheaper(best, found.centers)
+        yield from show(best, finished=True)
+        first = found
+        if k > max(1, len(self.pins)):
+            found = yield from self._watch(search.breathe(found, self.plan, self.rng))
+        best = best if size else found
+        if search.evolves(found, self.plan):
+            rival = self._cheaper(best, search.evolve(found, self.rng))
+        else:
+            rival = self._cheaper(best, found.centers) if size and found is not first else best
+        self.recorder.iteration += rival is not best
+        if rival is not best or self.recorder.in_trial:
+            best = rival
+            yield from show(best)
+        return (yield from self._converge(best, _SETTLED if heavy else 0.0))
 
-    def _breathe(self, best: Lloyd) -> Stage:
-        """Breathe in and out, keeping what is cheaper, until several breaths in a row fail."""
-        k = len(best.centers.at)
-        gain = _WORTHWHILE / k
-        if len(best.labels) <= _SMALL:
-            gain /= 16
-        depth, failures, tried = min(max(5, k // 10), (k + 1) // 2), 0, np.zeros(k, bool)
-        for _ in range(_MAX_BREATHS):
-            if failures == _PATIENCE or len(best.centers.at) < k or beyond_doubt(best):
-                break
-            lloyd = Lloyd(best.dataset, breathe_in(best, depth, tried, self.rng))
-            yield from self.recorder.show(lloyd, Phase.ADD)
-            yield from self._descend(lloyd, 2 * _WORTHWHILE / k)
-            yield from self.recorder.show(lloyd, sampled=False)
-            lloyd = Lloyd(best.dataset, breathe_out(lloyd, k))
-            yield from self.recorder.show(lloyd, Phase.REMOVE)
-            yield from self._descend(lloyd, gain)
-            if lloyd.cost < best.cost * (1 - gain):
-                failures, tried[:] = 0, False
-            else:
-                failures += depth <= 5
-                depth = max(depth // 2, min(depth, 2))
-            best = lloyd if lloyd.cost < best.cost else best
-            yield from self.recorder.show(lloyd, finished=best is lloyd, sampled=best is lloyd)
-        return best
+    def _cheaper(self, best: Lloyd, centers: Centers) -> Lloyd:
+        """Judged on all the points. A coreset may have too few to keep every centre."""
+        rival = Lloyd(self.dataset, centers)
+        whole = len(rival.sizes) == len(best.sizes)
+        return rival if whole and rival.cost < best.cost * (1 - 1e-12) else best
+
+    def _watch(self, steps: Generator[tuple[Lloyd, Phase], None, Lloyd]) -> Stage:
+        while True:
+            try:
+                lloyd, phase = next(steps)
+            except StopIteration as end:
+                found: Lloyd = end.value
+                return found
+            yield from self.recorder.step(lloyd, phase)
 
     def _record(self, lloyd: Lloyd) -> Attempt:
         start, end = self.polished_from, self.recorder.snapshot(lloyd)
@@ -307,27 +277,34 @@ class SnapshotRecorder:
     detail: bool
     iteration: int = 0
     best: Snapshot | None = None
+    in_trial: bool = False
+    """Whether the last state shown was a trial."""
+
+    def step(self, lloyd: Lloyd, phase: Phase) -> Iterable[Snapshot]:
+        """Count a half-step, and show it unless it is too fine or too slow to show."""
+        self.iteration += phase is Phase.MOVE
+        if lloyd.dataset is self.dataset:
+            return self.show(lloyd, phase) if self.detail or phase.whole else ()
+        light = seeding.work(self.dataset, len(lloyd.sizes)) <= _HEAVY
+        return self.show(lloyd, phase) if light and phase in (Phase.ADD, Phase.REMOVE) else ()
 
     def show(
-        self,
-        lloyd: Lloyd,
-        phase: Phase = Phase.ASSIGN,
-        finished: bool = False,
-        sampled: bool = True,
+        self, lloyd: Lloyd, phase: Phase = Phase.ASSIGN, finished: bool = False
     ) -> Iterable[Snapshot]:
-        """The state's snapshot, if anyone watches. A `finished` one competes to be the best.
+        """The state's snapshot, if anyone watches. From the first `finished` one, there is a best.
 
-        Figures always describe all the points, so a state of the sample costs a pass over them,
-        and is shown only if `sampled`.
+        Figures always describe all the points, so a coreset's state costs a pass over them.
         """
-        if not self.watched or not (sampled or lloyd.dataset is self.dataset):
+        if not self.watched:
             return ()
-        if lloyd.dataset is not self.dataset:
-            lloyd = Lloyd(self.dataset, lloyd.centers)
-        snapshot = self.snapshot(lloyd, phase)
-        if finished and (self.best is None or snapshot.inertia < self.best.inertia):
-            self.best = snapshot
-        return (snapshot if self.best is None else replace(snapshot, best=self.best),)
+        sampled, best = lloyd.dataset is not self.dataset, self.best
+        now = self.snapshot(Lloyd(self.dataset, lloyd.centers) if sampled else lloyd, phase)
+        self.in_trial = best is not None and (
+            sampled or len(now.ids) != len(best.ids) or now.inertia > best.inertia * (1 + 1e-12)
+        )
+        if (best or finished) and phase.whole and not self.in_trial:
+            self.best = now
+        return (replace(now, best=self.best, trial=self.in_trial),)
 
     def show_picks(self, centers: Centers) -> Iterator[Snapshot]:
         for count in range(len(centers.at) if self.watched and self.detail else 0):

@@ -1,17 +1,32 @@
-"""The starts. Each adds centres to those already there, and stops early if points run out."""
+"""The starts, and the coreset that stands in for large data.
+
+Each start adds to the (g, d) centres `given` until there are k, or the distinct points run out.
+"""
 
 import math
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from kmeans_studio.arrays import Array, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
-from kmeans_studio.engine.kernels.jit import kernel, map_chunks, subroutine
+from kmeans_studio.engine.kernels.jit import map_chunks
+from kmeans_studio.engine.kernels.sampling import BLOCK, draw_by_error, pool_cells, try_centers
+from kmeans_studio.engine.kernels.totals import measure
+from kmeans_studio.engine.lloyd import Lloyd
 from kmeans_studio.progress import report
 
-_BLOCK = 256
+_CHUNK = 1 << 15
+_ONE_BY_ONE = 5e7
+"""The `work` up to which k-means++ may take a pass for each pick."""
+_BATCHES = 16
+_FEW_COLUMNS = 16
+
+
+def work(dataset: Dataset, k: int) -> int:
+    """The arithmetic in labelling every point. Effort goes by this, never by the clock."""
+    n, d = dataset.points.shape
+    return int(n * k * (d + 8))
 
 
 def draw(masses: Array, chances: Floats) -> Ints:
@@ -59,95 +74,17 @@ def random_points(dataset: Dataset, given: Floats, k: int, rng: Generator) -> Fl
         rows = draw(masses, rng.random(4 * k))
 
 
-@partial(subroutine, reorder=True)
-def _block_cost(values: Floats, weights: Floats, start: int, size: int) -> float:
-    total = 0.0
-    if len(weights):
-        for at in range(size):
-            total += values[at] * weights[np.uint64(start + at)]
-    else:
-        for at in range(size):
-            total += values[at]
-    return total
-
-
-@kernel
-def _try_centers(
-    points: Array,
-    weights: Floats,
-    errors: Floats,
-    start: int,
-    stop: int,
-    candidates: Floats,
-    keep: bool,
-    costs: Floats,
-) -> None:
-    """Fill (candidate, block) `costs` with what each would leave. `keep` lowers `errors` to it."""
-    d = points.shape[1]
-    columns = np.empty((d, _BLOCK), np.float64)
-    gaps = np.empty(_BLOCK, np.float64)
-    for first in range(start, stop, _BLOCK):
-        size = _BLOCK if first + _BLOCK < stop else stop - first
-        for t in range(d):
-            for at in range(size):
-                columns[t, at] = points[np.uint64(first + at), t]
-        for candidate in range(len(candidates)):
-            for at in range(size):
-                gaps[at] = 0.0
-            for t in range(d):
-                value = candidates[candidate, t]
-                for at in range(size):
-                    step = columns[t, at] - value
-                    gaps[at] += step * step
-            for at in range(size):
-                error = errors[np.uint64(first + at)]
-                gaps[at] = gaps[at] if gaps[at] < error else error
-            costs[candidate, first // _BLOCK] = _block_cost(gaps, weights, first, size)
-            if keep:
-                for at in range(size):
-                    errors[np.uint64(first + at)] = gaps[at]
-
-
-@kernel
-def _draw_by_error(
-    weights: Floats, errors: Floats, costs: Floats, chances: Floats, rows: Array
-) -> bool:
-    """`draw` by weighted error, finding the block by its cost first. False if there is none."""
-    total = 0.0
-    for block in range(len(costs)):
-        total += costs[block]
-    if not total > 0:
-        return False
-    for trial in range(len(chances)):
-        left = total * (1 - chances[trial])
-        first = 0
-        for block in range(len(costs)):
-            if costs[block] > 0:
-                first = block * _BLOCK
-                if left <= costs[block]:
-                    break
-                left -= costs[block]
-        for i in range(first, first + _BLOCK if first + _BLOCK < len(errors) else len(errors)):
-            mass = errors[i] * weights[i] if len(weights) else errors[i]
-            if mass > 0:
-                rows[trial] = i
-                left -= mass
-                if left <= 0:
-                    break
-    return True
-
-
 def kmeans_plus_plus(dataset: Dataset, given: Floats, k: int, rng: Generator) -> Floats:
     """Greedy k-means++, in the order picked: draw a few by error, and keep the most helpful."""
     points, weights = dataset.zoomed, dataset.masses
     n, d = points.shape
     errors = np.full(n, np.inf)
-    chunk = _BLOCK * -(-max(dataset.chunk(1), 2**16 // d) // _BLOCK)
+    chunk = BLOCK * -(-max(dataset.chunk(1), 2**16 // d) // BLOCK)
 
     def costs(candidates: Floats, keep: bool) -> Floats:
-        found = np.empty((len(candidates), -(-n // _BLOCK)))
+        found = np.empty((len(candidates), -(-n // BLOCK)))
         map_chunks(
-            lambda a, b: _try_centers(points, weights, errors, a, b, candidates, keep, found),
+            lambda a, b: try_centers(points, weights, errors, a, b, candidates, keep, found),
             n,
             chunk,
         )
@@ -157,7 +94,7 @@ def kmeans_plus_plus(dataset: Dataset, given: Floats, k: int, rng: Generator) ->
     rows = np.zeros(2 + int(math.log(k)), np.int64)
     for chances in rng.random((k - len(picked[0]), len(rows))):
         report()
-        if not _draw_by_error(weights, errors, costs(picked[-1], True)[-1], chances, rows):
+        if not draw_by_error(weights, errors, costs(picked[-1], True)[-1], chances, rows):
             break
         candidates = points[rows].astype(np.float64)
         best = costs(candidates, False).sum(axis=1).argmin()
@@ -165,44 +102,105 @@ def kmeans_plus_plus(dataset: Dataset, given: Floats, k: int, rng: Generator) ->
     return np.concatenate(picked)
 
 
-_CHUNK = 1 << 15
+def batched_plus_plus(dataset: Dataset, given: Floats, k: int, rng: Generator) -> Floats:
+    """Greedy k-means++ with many picks to a pass, as in k-means||, where one by one is too slow."""
+    if work(dataset, k) < _ONE_BY_ONE:
+        return kmeans_plus_plus(dataset, given, k, rng)
+    picked = kmeans_plus_plus(dataset, given, max(1, len(given)), rng)
+    errors = _nearest(dataset, picked)[1]
+    while len(picked) < k and errors.any():
+        report()
+        count = min(len(picked), k // _BATCHES + 1, k - len(picked))
+        candidates = dataset.zoomed[draw(errors, rng.random(3 * count))].astype(np.float64)
+        labels, left = _nearest(dataset, candidates)
+        # A point credits only its nearest candidate, so one that is drawn twice is picked once.
+        gains = np.bincount(labels, (errors - left).clip(0), len(candidates))
+        best = (-gains).argsort(kind="stable")[: min(count, np.count_nonzero(gains))]
+        picked = np.concatenate([picked, candidates[best]])
+        errors = np.minimum(errors, _nearest(dataset, candidates[best])[1])
+    return picked
 
 
-def coreset(dataset: Dataset, k: int, rng: Generator) -> Dataset:
-    """A sample that favours badly served points, so that small, far clusters survive in it.
-
-    Its points are in the engine's units. A dataset that is small already stands for itself.
-    """
+def coreset_size(dataset: Dataset, k: int) -> int | None:
+    """How many points should stand in for the dataset. None if it is small enough as it is."""
     size = max(20_000, 150 * k)
-    if len(dataset.points) <= 2 * size or dataset.zoom != 1:
-        return dataset
-    glance = Dataset(dataset.points[draw_rows(dataset, size // 4, rng)])
-    rough = kmeans_plus_plus(glance, np.empty((0, dataset.points.shape[1])), k, rng)
-    labels = dataset.nearest(rough, np.uint16)
+    return size if len(dataset.points) > 2 * size and dataset.zoom == 1 else None
 
-    def measured(start: int, stop: int) -> tuple[Floats, Floats]:
-        part = Dataset(dataset.points[start:stop])
-        weights = np.ones(stop - start) if dataset.weights is None else dataset.weights[start:stop]
-        return weights, weights * part.errors(rough, labels[start:stop])
 
-    def total(start: int, stop: int) -> Floats:
-        return np.array([np.bincount(labels[start:stop], x, k) for x in measured(start, stop)])
+def for_search(dataset: Dataset, given: Floats, k: int, rng: Generator) -> Floats:
+    """k-means++, which on large data looks at a sample first, and on wide data is shrunk."""
+    sample = dataset
+    if size := coreset_size(dataset, k):
+        sample = Dataset(dataset.points[draw_rows(dataset, size // 4, rng)])
+    picks = batched_plus_plus(sample, given, k, rng)
+    if len(picks) < k:
+        return batched_plus_plus(dataset, picks, k, rng)
+    return _shrunk(sample, picks) if picks.shape[1] > _FEW_COLUMNS and not len(given) else picks
 
-    sizes, costs = np.sum(map_chunks(total, len(labels), _CHUNK), axis=0)
+
+def _shrunk(dataset: Dataset, picks: Floats) -> Floats:
+    """Drawn halfway to their mean, again and again while that is cheaper.
+
+    Among many columns a point is mostly noise, and as a centre would keep no point but itself.
+    """
+    mean, least = picks.mean(axis=0), _nearest(dataset, picks)[1].sum()
+    while (cost := _nearest(dataset, nearer := (picks + mean) / 2)[1].sum()) < least:
+        picks, least = nearer, cost
+    return picks
+
+
+def _nearest(dataset: Dataset, centers: Floats) -> tuple[Ints, Floats]:
+    """(n,) labels and weighted errors."""
+    labels = dataset.nearest(centers / dataset.zoom, np.uint16)
+    errors = dataset.zoomed_errors(centers, labels)
+    return labels, errors if dataset.weights is None else errors * dataset.weights
+
+
+def coreset(rough: Lloyd, size: int, rng: Generator) -> Dataset:
+    """About `size` weighted points, or fewer, on which any centres cost much as they do on all."""
+    return _cell_means(rough, size) or _sensitivity_sample(rough, size, rng)
+
+
+def _cell_means(rough: Lloyd, size: int) -> Dataset | None:
+    """The means of the finest grid that fits, if that is much finer than the clusters.
+
+    They have none of a sample's noise, but only few columns or repeated rows make few cells.
+    """
+    dataset, (n, d) = rough.dataset, rough.dataset.points.shape
+    some = slice(None, None, n // 1000)
+    errors = Dataset(dataset.points[some]).errors(rough.centers.at, rough.labels[some])
+    if d > _FEW_COLUMNS or not errors.any():
+        return None
+    for width in np.sqrt(np.median(errors[errors > 0])) / (64, 32, 16, 8, 4):
+        report()
+        cells = np.zeros((size, d + 1))
+        if count := pool_cells(dataset.points, dataset.masses, width, cells):
+            return Dataset(cells[:count, :d] / cells[:count, d:], cells[:count, d])
+    return None
+
+
+def _sensitivity_sample(rough: Lloyd, size: int, rng: Generator) -> Dataset:
+    """A sample that favours badly served points, so that small, far clusters survive in it."""
+    dataset, sizes, costs, k = rough.dataset, rough.sizes, rough.costs, len(rough.sizes)
     # Each rough cluster gets draws both for being there and for its size. Within it, half go by
     # weight and half by error, so one enormous outlier cannot take them all.
     draws = size * ((sizes > 0) / np.count_nonzero(sizes) + sizes / sizes.sum()) / 2
     by_weight = np.divide(draws / 2, sizes, out=np.zeros(k), where=sizes > 0)
     by_error = np.divide(draws / 4, costs, out=np.zeros(k), where=costs > 0)
-    by_error += size / 4 / costs.sum() if costs.any() else 0
-    streams = rng.spawn(-(-len(labels) // _CHUNK))
+    by_error += size / 4 / costs.sum() if costs.sum() > 0 else 0
+    streams = rng.spawn(-(-len(rough.labels) // _CHUNK))
 
     def sample(start: int, stop: int) -> tuple[Array, Floats]:
-        weights, errors = measured(start, stop)
-        found = labels[start:stop]
-        odds = np.minimum(weights * by_weight.take(found) + errors * by_error.take(found), 1)
+        points, found, errors = (
+            dataset.points[start:stop],
+            rough.labels[start:stop],
+            np.empty(stop - start),
+        )
+        weights = np.ones(stop - start) if dataset.weights is None else dataset.weights[start:stop]
+        measure(points, rough.centers.at, found, errors)
+        odds = np.minimum(weights * (by_weight.take(found) + errors * by_error.take(found)), 1)
         rows = np.flatnonzero(streams[start // _CHUNK].random(stop - start) < odds)
-        return dataset.points[start + rows], weights[rows] / odds[rows]
+        return points[rows], weights[rows] / odds[rows]
 
-    points, weights = zip(*map_chunks(sample, len(labels), _CHUNK), strict=True)
+    points, weights = zip(*map_chunks(sample, len(rough.labels), _CHUNK), strict=True)
     return Dataset(np.concatenate(points), np.concatenate(weights))

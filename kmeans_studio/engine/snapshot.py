@@ -32,7 +32,7 @@ class Stop(StrEnum):
     CONVERGED = "converged"
     """No label changed."""
     SETTLED = "settled"
-    """No centre moved further than the plan's tolerance."""
+    """No centre moved further than the plan's tolerance, or a long search stopped gaining."""
     LIMIT = "limit"
     OPTIMAL = "optimal"
     """One dimension, solved exactly."""
@@ -68,7 +68,9 @@ class Snapshot:
     stop: Stop | None = None
     """Set on a run's last snapshot alone, which is its answer."""
     best: Snapshot | None = field(default=None, repr=False)
-    """During a search or restarts, the cheapest finished result so far."""
+    """During a search or restarts, the cheapest state so far that has the true K."""
+    trial: bool = False
+    """Whether this state is only being tried, and `best` stands."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
     """On the last snapshot of restarts, every run."""
     notes: tuple[str, ...] = ()

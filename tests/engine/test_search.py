@@ -1,9 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import StandardScaler
 
 import kmeans_studio as ks
 from benchmarks import franti
+from kmeans_studio.engine import seeding
 from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.kernels import jit
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.run import solve
 from tests.engine import reference
@@ -65,3 +70,60 @@ def test_a_border_point_that_lloyd_leaves_behind_is_moved(data):
     points = (points - points.mean(0)) / points.std(0)
     for seed in range(10):
         assert sorted(ks.fit(points, 5, seed=seed).sizes) == [22, 23, 35, 39, 81]
+
+
+@pytest.mark.parametrize(("name", "k"), [("wine", 9), ("segment", 7), ("segment", 4)])
+def test_no_seed_ends_above_a_hundred_restarts(data, name, k):
+    points = pd.read_csv(data / f"groups/{name}.csv").drop(columns="group").to_numpy(float)
+    points = StandardScaler().fit_transform(points)
+    restarted = KMeans(k, n_init=100, random_state=0).fit(points).inertia_
+    assert max(ks.fit(points, k, seed=seed).inertia for seed in range(5)) < restarted * 1.001
+
+
+def test_no_single_move_makes_the_answer_cheaper():
+    rng = np.random.default_rng(0)
+    points, weights = rng.normal(size=(150, 5)), rng.integers(1, 6, 150)
+
+    def cost(labels):
+        means = [np.average(points[labels == j], 0, weights[labels == j]) for j in range(7)]
+        return weights @ np.square(points - np.array(means)[labels]).sum(1)
+
+    found = ks.fit(points, 7, weights=weights)
+    for row, label in np.ndindex(150, 7):
+        moved = np.where(np.arange(150) == row, label, found.labels)
+        assert cost(moved) >= found.inertia * (1 - 1e-9)
+
+
+def test_repeated_rows_cost_what_their_weights_do():
+    rng = np.random.default_rng(0)
+    rows, counts = rng.normal(size=(300, 2)), rng.integers(100, 500, 300)
+    repeated = ks.fit(rng.permutation(rows.repeat(counts, axis=0)), 8)
+    assert repeated.inertia == pytest.approx(ks.fit(rows, 8, weights=counts).inertia, rel=1e-3)
+
+
+def test_noisy_wide_rows_leave_no_centre_stranded():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(70, 200)) * 0.35
+    points = truth[rng.integers(0, 70, 7000)] + rng.normal(size=(7000, 200))
+    found = ks.fit(points, 70)
+    assert found.sizes.min() > 10
+    assert found.inertia < KMeans(70, n_init=3, random_state=0).fit(points).inertia_ * 0.995
+
+
+def test_many_centres_are_seeded_in_batches_as_well_as_one_by_one():
+    dataset = Dataset(reference.blobs(8000, 2, 30).repeat(2, axis=0))
+    costs = []
+    for seed in (seeding.batched_plus_plus, seeding.kmeans_plus_plus):
+        picks = seed(dataset, np.empty((0, 2)), 600, np.random.default_rng(0))
+        assert len(np.unique(picks, axis=0)) == 600
+        costs.append(dataset.errors(picks, dataset.nearest(picks)).sum())
+    assert costs[0] != costs[1] == pytest.approx(costs[0], rel=0.1)
+
+
+@pytest.mark.parametrize("shape", [(3000, 8), (45_000, 2), (45_000, 8)])
+def test_the_same_bits_on_any_number_of_cores(monkeypatch, shape):
+    points, found = np.random.default_rng(0).normal(size=shape), set()
+    for cores in (1, 3):
+        monkeypatch.setattr(jit, "cores", lambda cores=cores: cores)
+        found.add(ks.fit(points, 6, max_iter=20).centers.tobytes())
+    assert len(found) == 1

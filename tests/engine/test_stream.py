@@ -77,3 +77,11 @@ def test_seeding_shows_pick_by_pick():
     assert [(s.phase, len(s.ids)) for s in stream[:4]] == [(Phase.SEED, n) for n in (1, 2, 3, 4)]
     for pick in stream[:4]:
         np.testing.assert_array_equal(pick.centers, stream[4].centers[pick.ids])
+
+
+def test_the_best_so_far_only_falls_and_ends_at_the_answer(case):
+    _, plan, stream = case
+    standing = [s.best.inertia for s in stream if s.best] + [stream[-1].inertia]
+    assert all(b <= a * (1 + 1e-9) for a, b in pairwise(standing))
+    assert all(s.trial for s in stream if s.phase.whole and len(s.ids) > plan.k)
+    assert not stream[-1].trial
