@@ -75,6 +75,8 @@ class Bench:
         return self.watch(name, lambda: self.window.run_bar.k.setValue(k))
 
     def panel(self, title: str):
+        if title in ("Segments", "Rows"):
+            return self.window.workspace.pages.turn_to(title)
         sidebar = self.window.sidebar
         found = next(
             p for p, tab in sidebar.buttons.items() if p.title == title and tab.isVisible()

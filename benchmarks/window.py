@@ -94,7 +94,7 @@ def table(bench: Bench) -> Iterator[Row]:
     yield bench.open("1M x 10 CSV: open", bench.folder / "million.csv")
     bench.set_k("", 6)
     yield bench.watch("1M x 10 CSV: run the search at K=6", bench.document.player.play)
-    for title in ("Choose K", "Profiles", "Rows"):
+    for title in ("Choose K", "Segments", "Rows"):
         yield bench.watch(f"1M x 10 CSV: {title}", lambda title=title: bench.panel(title))
     yield bench.export("1M x 10 CSV: export it labelled")
     yield bench.export("1M x 10 CSV: export the report", "Report")
@@ -170,8 +170,8 @@ def huge(bench: Bench) -> Iterator[Row]:
     for name, file in (("10M x 4 CSV", "long.csv"), ("500 x 5,000 array", "wide.npy")):
         yield bench.open(f"{name}: open", bench.folder / file)
         yield bench.watch(f"{name}: run the search", bench.document.player.play)
-        panels = (partial(bench.panel, title) for title in ("Centres", "Profiles", "Rows"))
-        yield bench.watch(f"{name}: Centres, Profiles and Rows", *panels, patient=True)
+        panels = (partial(bench.panel, title) for title in ("Centres", "Segments", "Rows"))
+        yield bench.watch(f"{name}: Centres, Segments and Rows", *panels, patient=True)
         yield bench.export(f"{name}: export it labelled")
     np.save(bench.folder / "plane.npy", np.random.default_rng(4).random((50_000, 2)))
     bench.open("", bench.folder / "plane.npy")

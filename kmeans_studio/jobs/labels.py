@@ -49,6 +49,18 @@ class Presentation:
         return np.frombuffer(packed, np.uint8).reshape(-1, 3)
 
 
+@dataclass(frozen=True)
+class WriteUp:
+    """The user's part in the report and the workbook. It is saved with the work."""
+
+    title: str = ""
+    notes: str = ""
+    total: str | None = None
+    """The column whose sum is shared out: none if empty, and guessed if None."""
+    distances: bool = False
+    """Whether the workbook gives each row's distance to its centre."""
+
+
 _KEPT = 2 / 3
 """Above a half, so that no cluster can have two matches."""
 

@@ -115,6 +115,11 @@ class Studio:
         self.click(buttons[panel])
         return panel
 
+    def page(self, title):
+        """Click Plot, Segments or Rows, and return that page."""
+        self.click(self.workspace.switch.buttons[title])
+        return self.workspace.pages.currentWidget()
+
     def sample(self, name):
         self.click(self.window.welcome.samples[name])
 

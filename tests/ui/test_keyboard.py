@@ -31,7 +31,7 @@ def test_a_number_that_is_still_being_typed_counts_at_a_click(studio):
     restarts = studio.panel("Restarts")
     begin_typing(studio, restarts.count, "7")
     studio.click(restarts.go)
-    assert len(studio.document.result.attempts) == 7
+    assert " of 7 " in restarts.gallery.item(0).text()
 
 
 def test_space_runs_after_k_is_entered(studio):
@@ -110,7 +110,7 @@ def test_tab_reaches_the_tools_above_the_view(studio, tmp_path):
 
 def test_enter_sorts_the_rows_by_the_current_column(studio):
     studio.lesson(0)
-    grid = studio.panel("Rows").grid
+    grid = studio.page("Rows").grid
     grid.setFocus()
     for key in (Key.Key_Right, Key.Key_Right, Key.Key_Right):
         studio.press(key)

@@ -87,6 +87,17 @@ def test_one_click_switches_modes_and_back(studio, photo):
     assert len(studio.document.result.centers) == 9
 
 
+def test_only_the_modes_that_apply_are_shown(studio, photo):
+    buttons = studio.window.commands.modes.buttons
+    studio.sample("Three blobs")
+    pages = studio.workspace.switch
+    assert pages.isVisible()
+    assert not any(button.isVisible() for button in buttons.values())
+    studio.drop(photo)
+    assert [mode for mode in Mode if buttons[mode].isVisible()] == [Mode.COMPRESS, Mode.SEGMENT]
+    assert not pages.isVisible()
+
+
 @pytest.mark.parametrize(
     "name", ["bad.png", "bad.mat", "bad.nii", "bad.xlsx", "bad.kmeans", "gone.csv"]
 )

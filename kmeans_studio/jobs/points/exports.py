@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,9 @@ if TYPE_CHECKING:
     from kmeans_studio.arrays import Ints
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.files.tables.table import Table
-    from kmeans_studio.jobs.labels import Presentation
+    from kmeans_studio.jobs.labels import Presentation, WriteUp
+    from kmeans_studio.jobs.points.analysis.changes import Changes
+    from kmeans_studio.jobs.points.analysis.findings import Findings
     from kmeans_studio.jobs.points.analysis.sweep import Sweep
     from kmeans_studio.jobs.points.problem import PointsProblem
     from kmeans_studio.jobs.recipe import Run
@@ -25,6 +28,16 @@ class PointsOutcome:
     snapshot: Snapshot
     presentation: Presentation
     sweep: Sweep | None = None
+    write_up: WriteUp | None = None
+    changes: Changes | None = None
+
+    @cached_property
+    def findings(self) -> Findings:
+        from kmeans_studio.jobs.labels import WriteUp
+        from kmeans_studio.jobs.points.analysis.findings import study
+
+        write_up = self.write_up or WriteUp()
+        return study(self.problem, self.snapshot, self.presentation, write_up, self.changes)
 
     def stem(self, ending: str) -> str:
         return f"{self.problem.source.origin.stem}-{ending}"
@@ -57,16 +70,24 @@ def _own_format_first(outcome: PointsOutcome) -> list[str]:
 
 
 def _write_profiles(outcome: PointsOutcome, target: Path) -> list[str]:
-    from kmeans_studio.jobs.points.analysis.profile_export import export_profiles
+    from kmeans_studio.files.tables.write import guard_notes, write_rows
+    from kmeans_studio.jobs.points.analysis.exhibits import records
 
-    return export_profiles(target, outcome.problem, outcome.snapshot, outcome.presentation)
+    each = records(outcome.findings)
+    rows: list[list[object]] = [list(each[0]), *(list(record.values()) for record in each)]
+    return guard_notes(write_rows(target, rows, outcome.problem.inputs))
+
+
+def _write_workbook(outcome: PointsOutcome, target: Path) -> list[str]:
+    from kmeans_studio.jobs.points.analysis.workbook import write_workbook
+
+    return write_workbook(target, outcome.findings, outcome.run)
 
 
 def _write_report(outcome: PointsOutcome, target: Path) -> list[str]:
     from kmeans_studio.jobs.points.analysis.report import write_report
 
-    problem, run, snapshot = outcome.problem, outcome.run, outcome.snapshot
-    write_report(target, problem, run, snapshot, outcome.presentation, outcome.sweep)
+    write_report(target, outcome.findings, outcome.run, outcome.sweep)
     return []
 
 
@@ -88,6 +109,14 @@ EXPORTS: tuple[Export[PointsOutcome], ...] = (
         (".csv", ".xlsx", ".tsv"),
         lambda outcome: outcome.stem("profiles"),
         _write_profiles,
+    ),
+    Export(
+        "workbook",
+        "Workbook",
+        ("--workbook",),
+        (".xlsx",),
+        lambda outcome: outcome.stem("segments"),
+        _write_workbook,
     ),
     Export(
         "report",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.files.tables.table import Table
@@ -14,15 +15,16 @@ from kmeans_studio.jobs.points.scatter.projection import Projection, project
 from kmeans_studio.jobs.points.scatter.regions import has_regions
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.points.analysis.choose_k import ChooseKPanel
-from kmeans_studio.ui.points.analysis.profiles import ProfilesPanel
-from kmeans_studio.ui.points.analysis.rows import RowsPanel
+from kmeans_studio.ui.points.analysis.rows import RowsPage
+from kmeans_studio.ui.points.analysis.segments import SegmentsPage
+from kmeans_studio.ui.points.pages import PLOT, ROWS, SEGMENTS, Pages
 from kmeans_studio.ui.points.prepare.columns import ColumnsPanel
 from kmeans_studio.ui.points.prepare.reading import ReadingPanel
 from kmeans_studio.ui.points.scatter.axes import AxesChooser
 from kmeans_studio.ui.points.scatter.gestures import ScatterView, Tool
 from kmeans_studio.ui.points.scatter.recording import Recording
 from kmeans_studio.ui.points.scatter.shapes import ShapesPanel, is_drawn
-from kmeans_studio.ui.points.selection import Selection
+from kmeans_studio.ui.points.selection import RowCard, Selection
 from kmeans_studio.ui.widgets.controls import (
     ElidedLabel,
     Toolbar,
@@ -33,7 +35,7 @@ from kmeans_studio.ui.widgets.controls import (
     slider,
     tool,
 )
-from kmeans_studio.ui.widgets.workspace import Panel, Workspace
+from kmeans_studio.ui.widgets.workspace import Panel, Workspace, guarded
 
 _TOOLS = {
     Tool.CENTROIDS: ("Centroids", "target", "C"),
@@ -57,6 +59,7 @@ class PointsWorkspace(Workspace):
         self.selection = Selection(self)
         self.view = ScatterView(document, self.selection)
         self._framed: object = None
+        self._guarded = False
         self.view_keys = _VIEW_KEYS
         self._make_commands()
         self.axes = AxesChooser()
@@ -82,19 +85,27 @@ class PointsWorkspace(Workspace):
         self._bar = Toolbar(tools, *left, *right)
         foot = row(self.hint, self.scaling, margin=6, spacing=12)
         foot.setStretchFactor(self.hint, 1)
-        self.setLayout(column(self._bar, self.view, foot, spacing=0))
+        plot = QWidget()
+        plot.setLayout(column(self._bar, self.view, foot, spacing=0))
+        self.pages = Pages(plot)
+        self.pages.currentChanged.connect(self._on_turned)
+        self.switch = self.pages.switch
+        self.commands.append(action(self, "Next page", self.pages.switch.cycle, keys=("Ctrl+Tab",)))
+        self.card = RowCard(document, self.selection, self.view)
+        self.card.listing_asked.connect(partial(self.pages.turn_to, ROWS))
+        self.view.box.sigResized.connect(self.card.place)
+        self.setLayout(column(self.pages))
 
     def add_panels(self) -> None:
         document = self.document
         self.shapes = ShapesPanel(document)
         self.columns = ColumnsPanel(document)
         self.reading = ReadingPanel(document)
-        self.profiles = ProfilesPanel(document)
         self.choose_k = ChooseKPanel(document)
-        self.panels = [
-            *(self.shapes, self.columns, self.reading),
-            *(self.choose_k, self.profiles, RowsPanel(document, self.selection)),
-        ]
+        self.panels = [self.shapes, self.columns, self.reading, self.choose_k]
+        self.segments, self.rows = SegmentsPage(document), RowsPage(document, self.selection)
+        self.pages.add(self.segments)
+        self.pages.add(self.rows)
 
     def _make_commands(self) -> None:
         group = QActionGroup(self)
@@ -140,21 +151,30 @@ class PointsWorkspace(Workspace):
             elif Change.THEME in change:
                 view.request()
         self.clear_centroids.setEnabled(document.snapshot is not None)
+        if change & (Change.SNAPSHOT | Change.LOOKS) and not document.player.pending:
+            self.card.refresh()
+        if guarded(document) and not self._guarded and view.tool is Tool.CENTROIDS:
+            self._use(Tool.SELECT)
+        self._guarded |= guarded(document)
+        marks = document.state and document.state.marks
+        if Change.OPENED in change and marks and any(mark.name for mark in marks.each):
+            self.pages.turn_to(SEGMENTS)
+        self.pages.refresh(change)
 
     def clear(self) -> None:
         self._framed = self.view.chosen = None
         self.view.set_projection(None, reframe=True)
         self.selection.set(None)
         self.axes.forget()
+        self._guarded = False
+        self.pages.clear()
 
-    def main_view(self) -> ScatterView:
-        return self.view
+    def main_view(self) -> QWidget:
+        page = self.pages.switch.value
+        return self.view if page == PLOT else self.rows.grid if page == ROWS else self.segments
 
     def first_panel(self) -> Panel | None:
         table = self.document.source_as(Table)
-        marks = self.document.state and self.document.state.marks
-        if marks and any(mark.name for mark in marks.each):
-            return self.profiles
         if table and is_drawn(self.document) and not table.row_count:
             return self.shapes
         if table and len(table.understood.sheets) > 1:
@@ -191,6 +211,12 @@ class PointsWorkspace(Workspace):
             self.document.presentation,
             self.regions.isChecked() and has_regions(projection),
         )
+
+    def _on_turned(self) -> None:
+        page, player = self.pages.switch.value, self.document.player
+        self.wants_room.emit(page != PLOT)
+        if page == SEGMENTS and self.document.problem and not (player.snapshot or player.pending):
+            player.play()
 
     def _half_steps_toggled(self) -> bool:
         shown = self.view.shown

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QFrame, QMenu, QToolButton
+from PySide6.QtWidgets import QFrame, QMenu, QToolButton, QWidget
 
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
@@ -64,6 +64,7 @@ class Commands(QObject):
         self._recent = QMenu("Open &recent", window)
         self._recent.aboutToShow.connect(self._list_recent)
         self._menus: dict[str, QMenu] = {}
+        self._switch: QWidget | None = None
         self._build_menus()
         self.bar = self._build_bar()
 
@@ -86,10 +87,22 @@ class Commands(QObject):
         self._export_button.setEnabled(document.snapshot is not None)
         self._export_button.setToolTip("" if document.snapshot else "Press Run first")
         for mode, choice in self.modes.buttons.items():
-            choice.setEnabled(mode in modes)
+            choice.setVisible(mode in modes)
+        self.modes.setVisible(len(modes) > 1)
+        self._show_switch(self._window.workspace.switch if self._window.workspace else None)
         if state:
             self.modes.select(state.mode)
             self._name.setText(state.source.origin.name)
+
+    def _show_switch(self, switch: QWidget | None) -> None:
+        """A workspace's own, where the modes are."""
+        if switch is not self._switch:
+            if self._switch:
+                self._switch.hide()
+            if switch:
+                self._middle.addWidget(switch)
+                switch.show()
+            self._switch = switch
 
     def list_tools(self, commands: list[QAction]) -> None:
         menu = self._menus["Tools"]
@@ -158,7 +171,8 @@ class Commands(QObject):
         right = row(None, *(tool(named[name], text=False) for name in ("undo", "redo")), divider())
         right.addWidget(tool(named["save"]))
         right.addWidget(self._export_button)
-        layout = row(left, self.modes, right, margin=6, spacing=12)
+        self._middle = row(self.modes)
+        layout = row(left, self._middle, right, margin=6, spacing=12)
         layout.setStretch(0, 1)
         layout.setStretch(2, 1)
         bar = QFrame()

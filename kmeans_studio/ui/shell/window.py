@@ -282,9 +282,9 @@ class MainWindow(QMainWindow):
 
     def _size_sidebar(self) -> None:
         if panel := self.sidebar.current:
-            width = self._usual_width(panel) + self._extra_width
+            width = min(self._usual_width(panel) + self._extra_width, self.sidebar.maximumWidth())
             self._splitter.setSizes([self.width() - width, width])
 
     def _remember_sidebar(self) -> None:
-        if panel := self.sidebar.current:
+        if (panel := self.sidebar.current) and not self.sidebar.folded:
             self._extra_width = self.sidebar.width() - self._usual_width(panel)

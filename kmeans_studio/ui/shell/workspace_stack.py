@@ -59,6 +59,7 @@ class WorkspaceStack(QStackedWidget):
         yield
         workspace = workspace_class(mode)(self._document)
         workspace.reveal.connect(self._sidebar.show_panel)
+        workspace.wants_room.connect(self._sidebar.make_room)
         self.addWidget(workspace)
         yield
         workspace.add_panels()

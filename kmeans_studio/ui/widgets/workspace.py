@@ -8,8 +8,15 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.svg import Figure
+from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.exports import Offer
 from kmeans_studio.ui.model.document import Change, Document
+
+
+def guarded(document: Document) -> bool:
+    """Whether this is an analysis rather than a demonstration, so that a click only looks."""
+    table = document.source_as(Table)
+    return any(document.presentation.names) or (table is not None and len(table.columns) > 2)
 
 
 class Panel(QWidget):
@@ -42,6 +49,8 @@ class Workspace(QWidget):
 
     reveal = Signal(object)
     """Emit one of `panels` to have the side bar show it."""
+    wants_room = Signal(bool)
+    """Emit True to have the side bar fold to its rail, and False to have it back."""
 
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -50,6 +59,8 @@ class Workspace(QWidget):
         """The side bar lists them in order, then Centres and Restarts."""
         self.commands: list[QAction] = []
         """They join the Tools menu and the shortcut sheet, and work only while this is shown."""
+        self.switch: QWidget | None = None
+        """Between its own pages, for the top bar."""
         self.view_keys: Mapping[str, str] = {}
         """For the shortcut sheet: what the view itself does, and at which keys."""
 

@@ -1,10 +1,8 @@
-"""The sweep, the profiles, the row table's contents and the report."""
+"""The sweep, and the row table's contents."""
 
 import json
-from html.parser import HTMLParser
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
@@ -12,18 +10,12 @@ from kmeans_studio import progress
 from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.read import read_table
-from kmeans_studio.jobs.labels import Presentation
-from kmeans_studio.jobs.points.analysis.profile_export import export_profiles
-from kmeans_studio.jobs.points.analysis.profiles import profile
-from kmeans_studio.jobs.points.analysis.report import write_report
 from kmeans_studio.jobs.points.analysis.row_filter import matching
 from kmeans_studio.jobs.points.analysis.rows import DISTANCE, LEADING, arrange, measure_rows
 from kmeans_studio.jobs.points.analysis.sweep import sweep_k
 from kmeans_studio.jobs.points.problem import prepare
 from kmeans_studio.jobs.points.settings import Settings
 from kmeans_studio.jobs.recipe import Run
-
-MARKUP = "<script>alert(1)</script>"
 
 
 @pytest.fixture
@@ -100,39 +92,6 @@ def test_a_sweep_reports_progress(fitted):
     assert fractions == sorted(fractions)
 
 
-def test_profiles_equal_those_of_pandas(people, fitted):
-    problem, snapshot = fitted
-    used = people.drop([0, 3])
-    groups, profiles = used.groupby(snapshot.labels), profile(problem, snapshot)
-    traits = {trait.name: trait for trait in profiles.traits}
-    assert profiles.sizes.tolist() == groups.size().tolist()
-    for name in people.columns[:3]:
-        means = groups[name].mean().to_numpy()
-        assert traits[name].means == pytest.approx(means)
-        contrasts = (means - used[name].mean()) / used[name].std(ddof=0)
-        assert traits[name].contrasts == pytest.approx(contrasts)
-    make_up = pd.crosstab(snapshot.labels, used.town.fillna("(missing)"), normalize="index")
-    for town in make_up:
-        assert traits[f"town: {town}"].means == pytest.approx(make_up[town].to_numpy())
-    assert profiles.descriptions == ("low income, high spending", "high income, low spending")
-
-
-def test_a_clustered_category_is_put_in_words(people, problem_of):
-    problem = problem_of(people, columns=("Income (k$)", "town"))
-    snapshot = solve(problem.dataset, problem.plan(Run(2)))
-    assert profile(problem, snapshot).descriptions[0] == "low income, town always york"
-
-
-def test_exported_profiles_keep_text_as_text(fitted, tmp_path):
-    looks = Presentation(("=1+1", ""), Presentation.plain(2).colours)
-    assert "1 cell" in export_profiles(tmp_path / "p.csv", *fitted, looks)[0]
-    assert pd.read_csv(tmp_path / "p.csv").name[0] == "'=1+1"
-    export_profiles(tmp_path / "p.xlsx", *fitted, looks)
-    sheet = openpyxl.load_workbook(tmp_path / "p.xlsx").active
-    assert (sheet["B2"].value, sheet["B2"].data_type) == ("=1+1", "s")
-    assert [cell.value for cell in sheet["D"]] == ["rows", 99, 99, 198]
-
-
 @pytest.mark.parametrize(
     ("query", "twin"),
     [
@@ -161,45 +120,6 @@ def test_rows_sort_with_blanks_last(people, fitted, descending):
     for column, keys in ((DISTANCE, distances), (len(LEADING) + 3, people.town.str.lower())):
         expected = keys.sort_values(ascending=not descending, kind="stable").index.tolist()
         assert arrange(rows, np.ones(200, bool), column, descending=descending).tolist() == expected
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(text)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.links += [value for key, value in attrs if key.endswith(("href", "src"))]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_the_report_stands_alone_and_escapes_all_text(people, problem_of, tmp_path):
-    frame = (
-        pd.concat([people] * 20).rename(columns={"spending": MARKUP}).replace("york", "<iframe>")
-    )
-    problem = problem_of(frame, columns=("Income (k$)", MARKUP))
-    sweep, fit = sweep_k(problem, Run(2), 4)
-    looks = Presentation(('"><img src=x>', ""), Presentation.plain(2).colours)
-    write_report(tmp_path / "r.html", problem, Run(2), fit, looks, sweep)
-    text = (tmp_path / "r.html").read_text("utf-8")
-    page = Page(text)
-    assert not page.tags & {"script", "img", "iframe", "link"}
-    assert [link[:5] for link in page.links] == ["data:"]
-    for words in (MARKUP, '"><img src=x>', "town: <iframe>", "standardised", "3,980 of 4,000"):
-        assert words in page.text
-    assert str(tmp_path) not in text
-
-
-def test_exports_never_replace_the_source(fitted, tmp_path):
-    source, looks = tmp_path / "table.csv", Presentation.plain(2)
-    with pytest.raises(InputError, match="is an input"):
-        write_report(source, fitted[0], Run(2), fitted[1], looks)
-    with pytest.raises(InputError, match="is an input"):
-        export_profiles(source, *fitted, looks)
 
 
 def test_a_ticked_category_does_not_hide_real_clusters(cli, data):

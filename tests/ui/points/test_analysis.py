@@ -1,4 +1,4 @@
-"""Choose K, Profiles and Rows, in the real window."""
+"""Choose K, Segments and Rows, in the real window."""
 
 import io
 
@@ -29,7 +29,7 @@ def shops(studio, tmp_path):
     frame["town"] = ["Bath"] * 40 + ["york"] * 40 + ["Hull", "<b>Ely"] * 20 + ["Hull"]
     frame.to_csv(tmp_path / "shops.csv", index=False)
     studio.drop(tmp_path / "shops.csv")
-    studio.click(studio.panel("Profiles").run)
+    studio.page("Segments")
     return frame
 
 
@@ -54,8 +54,14 @@ def click_k(studio, curve, k):
 
 
 def name_all(studio, names):
-    for card, name in zip(studio.panel("Profiles").cards, names, strict=False):
-        studio.type_into(card.name, name)
+    for field, name in zip(studio.page("Segments").names, names, strict=False):
+        studio.type_into(field, name)
+
+
+def column_titled(view, title):
+    model = view.model()
+    titles = [model.headerData(at, Qt.Orientation.Horizontal) for at in range(model.columnCount())]
+    return listed(view, titles.index(title))
 
 
 def test_mall_from_drop_to_named_segments_export_and_report(studio, data, tmp_path):
@@ -71,8 +77,8 @@ def test_mall_from_drop_to_named_segments_export_and_report(studio, data, tmp_pa
     assert choose.reason.text().startswith("K = 5 is recommended")
     studio.click(choose.use)
     assert "Converged" in studio.status
-    cards = studio.panel("Profiles").cards
-    name_all(studio, [MALL_NAMES[card.words.text()] for card in cards])
+    words = column_titled(studio.page("Segments").segments, "In plain words")
+    name_all(studio, [MALL_NAMES[each] for each in words])
 
     original, labelled = pd.read_csv(source), pd.read_csv(studio.export(tmp_path / "out.csv"))
     assert labelled.iloc[:, :5].equals(original)
@@ -115,33 +121,81 @@ def test_names_follow_their_segments_or_are_cleared(studio, shops):
     studio.panel("Columns").prepare.click()
     studio.run()
     name_all(studio, ["Quiet", "Busy", "Rich"])
-    rows = studio.panel("Rows")
+    rows = studio.page("Rows")
     studio.type_into(rows.filter, "town = bath")
     studio.click(rows.leave_out)
     labels = studio.document.problem.row_labels(studio.document.result)
     names = studio.document.presentation.names
     assert "Quiet" not in names
     assert set(np.flatnonzero(labels == names.index("Rich"))) <= set(range(80, 121))
-    assert [card.name.text() for card in studio.panel("Profiles").cards] == list(names)
-    studio.click(studio.panel("Rows").put_back)
+    assert [field.text() for field in studio.page("Segments").names] == list(names)
+    studio.click(studio.page("Rows").put_back)
     assert studio.document.presentation.names == ("Quiet", "Busy", "Rich")
 
 
-def test_profiles_show_means_and_make_up(studio, shops):
-    panel = studio.panel("Profiles")
-    assert panel.cards[0].count.text() == "40 rows · 33%"
-    assert listed(panel.means, 2) == [f"{mean:.1f}" for mean in shops[40:80].iloc[:, :2].mean()]
-    make_up = dict(zip(listed(panel.make_up, 0), listed(panel.make_up, 3), strict=True))
+def test_the_segments_page_shows_sizes_totals_means_and_make_up(studio, shops):
+    page = studio.page("Segments")
+    assert page.width() > 1200
+    assert column_titled(page.segments, "Rows") == ["40", "40", "41"]
+    share = shops.sales[80:].sum() / shops.sales.sum()
+    assert column_titled(page.segments, "Share of sales")[2] == f"{share:.0%}"
+    assert f"Cluster 3: 34% of rows, {share:.0%} of sales." in page.headlines.text()
+    means = dict(zip(listed(page.profiles, 0), listed(page.profiles, 2), strict=True))
+    assert means == {name: f"{shops[name][40:80].mean():.1f}" for name in ("sales", "visits")}
+    make_up = dict(zip(listed(page.others, 0), listed(page.others, 3), strict=True))
     assert make_up == {
         "town: <b>Ely": "49%",
-        "town: Bath": "0%",
+        "town: Bath": "none",
         "town: Hull": "51%",
-        "town: york": "0%",
+        "town: york": "none",
     }
 
 
+def test_ten_segments_fit_across_the_window_and_a_panel_can_join_them(studio, data):
+    studio.drop(data / "tables/business/credit_cards.csv")
+    studio.type_into(studio.window.run_bar.k, 10)
+    page = studio.page("Segments")
+    for view in (page.segments, page.profiles):
+        assert view.mapTo(page, view.rect().topRight()).x() < page.width()
+    longest = page.fontMetrics().horizontalAdvance("PURCHASES_INSTALLMENTS_FREQUENCY")
+    assert page.profiles.columnWidth(0) > longest
+    columns = studio.panel("Columns")
+    assert columns.isVisible()
+    assert page.isVisible()
+    assert not studio.panel("Columns").isVisible()
+    studio.page("Plot")
+    assert columns.isVisible()
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_click_on_a_point_shows_its_row_and_changes_nothing(studio, plot, shops, tmp_path, named):
+    if named:
+        shops[["sales", "visits"]].to_csv(tmp_path / "plane.csv", index=False)
+        studio.drop(tmp_path / "plane.csv")
+        name_all(studio, ["Quiet", "Busy", "Rich"])
+    studio.page("Plot")
+    result, card = studio.document.result, studio.workspace.card
+    plot.click(130, 20)
+    assert studio.document.result is result
+    assert card.title.text() == f"Row 121 · {'Rich' if named else 'Cluster 3'}"
+    assert card.cells.text().startswith("130.0\n20.0")
+    studio.click(card.show_rows)
+    assert listed(studio.workspace.rows.grid, ROW) == ["121"]
+
+
+def test_looking_at_restarts_leaves_the_result_alone(studio, shops):
+    studio.type_into(studio.window.run_bar.k, 6)
+    result, restarts = studio.document.result, studio.panel("Restarts")
+    studio.click(restarts.go)
+    gallery = restarts.gallery
+    studio.click(gallery.viewport(), gallery.visualItemRect(gallery.item(2)).center())
+    assert studio.document.result is result
+    studio.click(restarts.use)
+    assert f"cost {studio.document.result.inertia:,.5g}" in gallery.item(2).text()
+
+
 def test_sorting_finds_the_outlier_which_is_left_out_and_put_back(studio, shops):
-    panel = studio.panel("Rows")
+    panel = studio.page("Rows")
     grid = panel.grid
     for _ in range(2):
         click_header(studio, grid, DISTANCE)
@@ -161,7 +215,7 @@ def test_sorting_finds_the_outlier_which_is_left_out_and_put_back(studio, shops)
 
 
 def test_rows_are_selected_by_mouse_and_keys_and_copied(studio, shops):
-    grid = studio.panel("Rows").grid
+    grid = studio.page("Rows").grid
     studio.drag(grid.viewport(), cell(grid, 1, 1), cell(grid, 3, 1))
     studio.qtbot.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, CONTROL, cell(grid, 7, 1))
     grid.setFocus()
@@ -173,17 +227,17 @@ def test_rows_are_selected_by_mouse_and_keys_and_copied(studio, shops):
 
 
 def test_a_box_on_the_plot_lists_its_rows(studio, shops):
-    panel, view = studio.panel("Rows"), studio.workspace.view
-    studio.window.focus_view()
-    studio.press(Qt.Key.Key_V)
+    studio.page("Plot")
+    view = studio.workspace.view
     corners = [view.box.mapViewToScene(QPointF(*spot)) for spot in ((35, 65), (50, 75), (65, 91))]
     studio.drag(view.viewport(), *map(view.mapFromScene, corners))
+    panel = studio.page("Rows")
     assert listed(panel.grid, ROW) == [str(number) for number in range(41, 81)]
     assert panel.leave_out.text() == "Leave out 40 rows"
 
 
 def test_a_bad_filter_and_leaving_out_everything_are_explained(studio, shops):
-    panel = studio.panel("Rows")
+    panel = studio.page("Rows")
     studio.type_into(panel.filter, "profit > 3")
     assert "No column has “profit”" in panel.fault.text()
     studio.type_into(panel.filter, " ")
@@ -195,7 +249,7 @@ def test_a_bad_filter_and_leaving_out_everything_are_explained(studio, shops):
 
 
 def test_a_name_counts_before_enter_is_pressed_and_is_undone_whole(studio, shops, tmp_path):
-    field = studio.panel("Profiles").cards[1].name
+    field = studio.page("Segments").names[1]
     studio.click(field)
     for letter in "Busy shops":
         studio.qtbot.keyClicks(field, letter)
@@ -209,11 +263,13 @@ def test_a_name_counts_before_enter_is_pressed_and_is_undone_whole(studio, shops
 def test_names_show_on_the_plot_and_reopen_with_their_markers(studio, shops, tmp_path):
     studio.document.place("Place", [[90, 20], [10, 10], [50, 80]], [2, 0, 1])
     studio.run()
+    studio.page("Plot")
     view = studio.workspace.view
     unnamed, ids = view.grab().toImage(), view.centroids.ids
     assert ids != sorted(ids)
     name_all(studio, ["Quiet"])
+    studio.page("Plot")
     assert view.grab().toImage() != unnamed
     studio.drop(studio.save(tmp_path / "shops.kmeans"))
     assert (view.centroids.ids, view.centroids.names[0]) == (ids, "Quiet")
-    assert studio.window.sidebar.current.title == "Profiles"
+    assert studio.workspace.segments.isVisible()

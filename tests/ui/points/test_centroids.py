@@ -163,6 +163,7 @@ def test_a_click_among_many_columns_takes_hidden_values_from_nearby_rows(studio,
     np.save(tmp_path / "wide.npy", rows)
     studio.drop(tmp_path / "wide.npy")
     assert plot.view.projection.titles[0].startswith("Component 1")
+    studio.press(Key.Key_C)
     plot.click(*plot.points[60:].mean(0))
     studio.qtbot.keyClick(studio.workspace.axes.across, Key.Key_Down)
     studio.settle()

@@ -1,10 +1,14 @@
-"""What sets each segment apart: its size, its means, its make-up, and a line in plain words."""
+"""What sets each segment apart: its size and, for each column, its mean, spread and total.
+
+One statistic, a segment's mean against that of all rows, gives the number, the colour and the word.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,157 +21,233 @@ if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.points.problem import PointsProblem
 
-HEAT_KEY = "Means and shares: orange is above that of all rows, blue below."
+QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 _MOST_LEVELS = 12
 _MOST_PHRASES = 3
-# In standard deviations from the mean of all rows.
-_NOTABLE, _EXTREME = 0.4, 2.0
+_RANKED_VALUES, _LEAST_RANKED_ROWS = 1_000_000, 2000
+# In mean absolute deviations: 0.4 and 2 standard deviations, on a bell curve.
+_NOTABLE, _EXTREME = 0.5, 2.5
 _BELOW, _ABOVE = (59, 130, 246), (240, 110, 40)
+
+
+def percent(share: float) -> str:
+    """Never rounded to nothing or to everything."""
+    if np.isnan(share):
+        return "–"
+    if 0 < abs(share) <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}" if share else "none"
 
 
 @dataclass(frozen=True, eq=False)
 class Trait:
-    """A column's mean in each cluster or, for one level of a category, that level's share."""
+    """A column of numbers, or one level of a category. Missing values count in no figure.
+
+    Each array has an entry for each segment and a last one for all rows, NaN where there is no
+    value.
+    """
 
     column: str
+    clustered: bool
     means: Floats
-    """(k,) in original units; NaN where a cluster has no value."""
-    overall: float
-    contrasts: Floats
-    """(k,) how far each mean is from the overall one, in standard deviations."""
+    """(k + 1,) in original units. For a level, or a column of 0 and 1, they are shares."""
+    deviation: float
+    """The mean absolute deviation of all rows. A few giants would inflate the standard one."""
+    separation: float
+    """The share of the column's variation, in ranks, that lies between segments: eta squared."""
     level: str | None = None
-    clustered: bool = False
+    quantiles: Floats | None = None
+    """(k + 1, 5) at `QUANTILES`. None for shares."""
+    total_shares: Floats | None = None
+    """(k + 1,) of the column's sum, if that is positive."""
 
     @property
     def name(self) -> str:
         return self.column if self.level is None else f"{self.column}: {self.level}"
 
+    @cached_property
+    def contrasts(self) -> Floats:
+        """(k + 1,) how far each mean is from that of all rows, in deviations."""
+        gaps: Floats = self.means - self.means[-1]
+        return np.nan_to_num(gaps / (self.deviation or np.inf))
+
+    @cached_property
+    def medians(self) -> Floats:
+        return self.means * np.nan if self.quantiles is None else self.quantiles[:, 2]
+
+    @cached_property
+    def boxes(self) -> Floats | None:
+        """`quantiles`, from 0 to 1 along one axis for all segments."""
+        if self.quantiles is None:
+            return None
+        low, high = np.nanmin(self.quantiles), np.nanmax(self.quantiles)
+        boxes: Floats = (self.quantiles - low) / (high - low or 1)
+        return boxes
+
+    @cached_property
+    def decimals(self) -> int:
+        """Three figures of the distance between means, or of a deviation if that is less."""
+        span = float(np.nanmax(self.means) - np.nanmin(self.means))
+        unit = min(span, 3 * self.deviation) or abs(self.means[-1]) or 1
+        return max(0, 2 - int(np.floor(np.log10(unit))))
+
     def text(self, value: float) -> str:
-        if np.isnan(value):
-            return "–"
-        if self.level is not None:
-            return f"{value:.0%}"
-        # One precision for the whole trait: three figures of the distance between its means.
-        span = float(np.nanmax(self.means) - np.nanmin(self.means)) or abs(value) or 1
-        if span < 1e-5 or abs(value) >= 1e15:
+        if self.quantiles is None or np.isnan(value):
+            return percent(value)
+        if self.decimals > 7 or abs(value) >= 1e15:
             return f"{value:.4g}"
-        return f"{value:z,.{max(0, 2 - int(np.floor(np.log10(span))))}f}"
+        return f"{value:z,.{self.decimals}f}"
+
+    def heat(self, segment: int) -> tuple[int, int, int, float]:
+        """A cell's red, green, blue and opacity: blue below all rows, orange above."""
+        contrast = self.contrasts[segment]
+        return *(_ABOVE if contrast > 0 else _BELOW), 0.62 * min(abs(contrast) / _EXTREME, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
     sizes: Ints
     traits: tuple[Trait, ...]
-    """Those that were clustered come first."""
+    """In the table's order, but those that were clustered come first."""
     descriptions: tuple[str, ...]
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         shares: Floats = self.sizes / self.sizes.sum()
         return shares
 
-
-def heat(contrast: float) -> tuple[int, int, int, float]:
-    """The red, green, blue and opacity of a heat map's cell: blue below the whole, orange above."""
-    return *(_ABOVE if contrast > 0 else _BELOW), 0.7 * min(abs(contrast) / _EXTREME, 1)
+    def ranked(self, *, clustered: bool) -> list[Trait]:
+        """Those that separate the segments best come first."""
+        chosen = (trait for trait in self.traits if trait.clustered is clustered)
+        return sorted(chosen, key=lambda trait: -trait.separation)
 
 
 def profile(problem: PointsProblem, snapshot: Snapshot) -> Profiles:
-    labels = snapshot.label().astype(np.intp)
-    sizes = np.bincount(labels, minlength=len(snapshot.centers))
-    clustered = list(_clustered(problem, labels, len(sizes)))
-    words = _plain_names([feature.name for feature in problem.features])
-    return Profiles(
-        sizes,
-        (*clustered, *_unclustered(problem, labels, sizes)),
-        tuple(
-            _describe(clustered, words, at) if size else "no rows" for at, size in enumerate(sizes)
-        ),
-    )
-
-
-def _clustered(problem: PointsProblem, labels: Ints, k: int) -> Iterator[Trait]:
-    each = [(feature, level) for feature in problem.features for level in feature.levels or [None]]
-    for at, (feature, level) in enumerate(each):
-        progress.report("Profiling segments", at / len(each))
-        trait = _means(feature.name, problem.values[:, at], labels, k)
-        if feature.log_unit:
-            # A few giants would make every other segment of a skewed column look average.
-            logged = _means(feature.name, problem.dataset.points[:, at], labels, k)
-            trait = replace(trait, contrasts=logged.contrasts)
-        yield replace(trait, level=level, clustered=True)
-
-
-def _unclustered(problem: PointsProblem, labels: Ints, sizes: Ints) -> Iterator[Trait]:
-    table, clustered = problem.source, {feature.name for feature in problem.features}
+    groups = _Groups(problem, snapshot)
+    table, features = problem.source, {feature.name: feature for feature in problem.features}
+    traits: list[Trait] = []
     for at, (column, role) in enumerate(zip(table.columns, problem.roles, strict=True)):
-        progress.report()
-        if column.name in clustered:
-            continue
-        if role.role in (Role.CATEGORY, Role.CODE, Role.CLUSTER):
-            codes, levels = table.categories(at)
-            yield from _make_up(column.name, codes[problem.rows], levels, labels, sizes)
-        elif column.numbers is not None and role.role in (Role.MEASURE, Role.GAPPY):
-            values = column.numbers[problem.rows]
-            if (known := ~np.isnan(values)).any():
-                yield _means(column.name, values[known], labels[known], len(sizes))
+        progress.report("Profiling segments", at / len(table.columns))
+        feature, name = features.get(column.name), column.name
+        if feature.levels if feature else role.role in (Role.CATEGORY, Role.CODE, Role.CLUSTER):
+            traits += groups.make_up(name, *table.categories(at), clustered=bool(feature))
+        elif column.numbers is not None and (feature or role.role in (Role.MEASURE, Role.GAPPY)):
+            traits += groups.measure(name, column.numbers, clustered=bool(feature))
+    traits.sort(key=lambda trait: not trait.clustered)
+    clustered = [trait for trait in traits if trait.clustered]
+    words = plain_names([trait.column for trait in clustered])
+    descriptions = [
+        _describe(clustered, words, at) if size else "no rows"
+        for at, size in enumerate(groups.sizes)
+    ]
+    return Profiles(groups.sizes, tuple(traits), tuple(descriptions))
 
 
-def _means(column: str, values: Floats, labels: Ints, k: int) -> Trait:
-    # In units of the largest value, so that squares can't overflow.
-    unit = float(np.abs(values).max()) or 1.0
-    scaled = values / unit
-    with np.errstate(invalid="ignore"):
-        means = np.bincount(labels, scaled, k) / np.bincount(labels, minlength=k)
-    overall, spread = float(scaled.mean()), float(scaled.std())
-    contrasts = np.nan_to_num((means - overall) / (spread or np.inf))
-    return Trait(column, means * unit, overall * unit, contrasts)
+class _Groups:
+    """The clustered rows, sorted by segment, so that each segment is a slice of any column."""
+
+    def __init__(self, problem: PointsProblem, snapshot: Snapshot) -> None:
+        labels = snapshot.label().astype(np.int16)
+        order = np.argsort(labels, kind="stable")
+        self.rows, self.labels = problem.rows[order], labels[order].astype(np.intp)
+        self.sizes = np.bincount(labels, minlength=len(snapshot.centers))
+        self._starts = np.cumsum(self.sizes) - self.sizes
+        wanted = max(_LEAST_RANKED_ROWS, _RANKED_VALUES // len(problem.source.columns))
+        self._ranked = slice(None, None, len(labels) // wanted + 1)
+
+    def measure(self, column: str, numbers: Floats, *, clustered: bool) -> Iterator[Trait]:
+        values, k = numbers[self.rows], len(self.sizes)
+        known = ~np.isnan(values)
+        if not known.any():
+            return
+        separation = _separation(values[self._ranked], self.labels[self._ranked])
+        whole, labels = values[known], self.labels[known]
+        # In a unit that divides exactly, and keeps the sums from overflowing.
+        unit = float(2.0 ** (np.frexp(np.abs(whole).max())[1] - 1))
+        counts, sums = np.bincount(labels, minlength=k), np.bincount(labels, whole / unit, k)
+        counts, sums = np.append(counts, len(whole)), np.append(sums, sums.sum())
+        means = sums / np.where(counts, counts, np.nan)
+        deviation = float(np.abs(whole / unit - means[-1]).mean()) * unit
+        quantiles = None
+        if not (deviation and ((whole == 0) | (whole == 1)).all()):
+            whole.sort()
+            for start, size in zip(self._starts.tolist(), self.sizes.tolist(), strict=True):
+                values[start : start + size].sort()
+            each = _quantiles(values, self._starts, counts[:-1])
+            quantiles = np.vstack([each, _quantiles(whole, np.zeros(1, int), counts[-1:])])
+        shares = sums / sums[-1] if sums[-1] > 0 else None
+        yield Trait(column, clustered, means * unit, deviation, separation, None, quantiles, shares)
+
+    def make_up(
+        self, column: str, codes: Ints, levels: Sequence[str], *, clustered: bool
+    ) -> Iterator[Trait]:
+        codes, k = codes[self.rows], len(self.sizes)
+        totals = np.bincount(codes[codes >= 0], minlength=len(levels))
+        shown = np.sort(np.argsort(-totals, kind="stable")[: None if clustered else _MOST_LEVELS])
+        names = [*(levels[code] for code in shown), "(others)", "(missing)"]
+        places = np.full(len(levels) + 1, len(shown))
+        places[shown], places[-1] = np.arange(len(shown)), len(shown) + 1
+        cells = np.bincount(places[codes] * k + self.labels, minlength=len(names) * k)
+        shares = cells.reshape(-1, k) / np.where(self.sizes, self.sizes, np.nan)
+        overall = cells.reshape(-1, k).sum(1) / len(codes)
+        # Eta squared over all the levels, which is Goodman and Kruskal's tau.
+        between = np.nansum((shares - overall[:, None]) ** 2 * self.sizes) / len(codes)
+        separation = float(between / ((overall * (1 - overall)).sum() or 1))
+        for name, each, whole in zip(names, shares, overall.tolist(), strict=True):
+            if whole:
+                deviation = 2 * whole * (1 - whole)
+                yield Trait(column, clustered, np.append(each, whole), deviation, separation, name)
 
 
-def _make_up(
-    column: str, codes: Ints, levels: Sequence[str], labels: Ints, sizes: Ints
-) -> Iterator[Trait]:
-    totals = np.bincount(codes[codes >= 0], minlength=len(levels))
-    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_LEVELS])
-    names = [*(levels[code] for code in shown), "(others)", "(missing)"]
-    places = np.full(len(levels) + 1, len(shown))
-    places[shown], places[-1] = np.arange(len(shown)), len(shown) + 1
-    cells = np.bincount(places[codes] * len(sizes) + labels, minlength=len(names) * len(sizes))
-    for name, counts in zip(names, cells.reshape(len(names), -1), strict=True):
-        if overall := float(counts.sum() / len(labels)):
-            shares = counts / np.where(sizes, sizes, np.nan)
-            spread = (overall * (1 - overall)) ** 0.5 or np.inf
-            yield Trait(column, shares, overall, np.nan_to_num((shares - overall) / spread), name)
+def _quantiles(values: Floats, starts: Ints, counts: Ints) -> Floats:
+    """(runs, 5) of sorted runs of `values`, interpolated as numpy's are."""
+    places = starts[:, None] + np.outer(counts - 1, QUANTILES)
+    low, high = (values.take(f(places).astype(np.intp), mode="clip") for f in (np.floor, np.ceil))
+    return np.where(counts[:, None], low + (high - low) * (places % 1), np.nan)
 
 
-def _plain_names(columns: Sequence[str]) -> dict[str, str]:
+def _separation(values: Floats, labels: Ints) -> float:
+    known = ~np.isnan(values)
+    _, codes, ties = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(ties) - (ties + len(codes)) / 2)[codes]
+    between = np.bincount(labels[known], ranks) ** 2 / np.bincount(labels[known]).clip(1)
+    return float(between.sum() / ((ranks**2).sum() or 1))
+
+
+def plain_names(columns: Sequence[str]) -> dict[str, str]:
     """ "Annual Income (k$)" reads as "annual income", unless two columns would then read alike."""
     plain = {}
     for column in columns:
         words = re.sub(r"(?<=\S)\s+[(\[][^()\[\]]*[)\]]$", "", column).replace("_", " ").split()
-        plain[column] = " ".join(w.lower() if w[1:].islower() else w for w in words) or column
+        shouted = column.isupper() and len(column) > 4
+        lower = (word.lower() if shouted or word[1:].islower() else word for word in words)
+        plain[column] = " ".join(lower) or column
     return plain if len(set(plain.values())) == len(plain) else {name: name for name in columns}
 
 
-def _describe(traits: Sequence[Trait], words: dict[str, str], cluster: int) -> str:
+def _describe(traits: Sequence[Trait], words: dict[str, str], segment: int) -> str:
     notable = [
         trait
         for trait in traits
-        if abs(trait.contrasts[cluster]) >= _NOTABLE
-        and (trait.level is None or (trait.means[cluster] > 0.5 and trait.contrasts[cluster] > 0))
+        if abs(trait.contrasts[segment]) >= _NOTABLE
+        and (trait.level is None or (trait.means[segment] > 0.5 and trait.contrasts[segment] > 0))
     ]
-    strongest = sorted(notable, key=lambda trait: -abs(trait.contrasts[cluster]))[:_MOST_PHRASES]
+    said = sorted(notable, key=lambda trait: -abs(trait.contrasts[segment]))[:_MOST_PHRASES]
     if len(words) <= _MOST_PHRASES:
-        strongest += [trait for trait in traits if trait.level is None]
-    phrases = [_phrase(t, words[t.column], cluster) for t in traits if t in strongest]
+        said = [trait for trait in traits if trait in said or trait.level is None]
+    phrases = [_phrase(trait, words[trait.column], segment) for trait in said]
     return ", ".join(phrases) or "close to the average in every column"
 
 
-def _phrase(trait: Trait, name: str, cluster: int) -> str:
+def _phrase(trait: Trait, name: str, segment: int) -> str:
+    mean, contrast = trait.means[segment], trait.contrasts[segment]
+    if np.isnan(mean):
+        return f"unknown {name}"
     if trait.level is not None:
-        return f"{name} {'always' if trait.means[cluster] == 1 else 'mostly'} {trait.level}"
-    contrast = trait.contrasts[cluster]
+        return f"{name} {'always' if mean == 1 else 'mostly'} {trait.level}"
     if abs(contrast) < _NOTABLE:
         return f"average {name}"
+    if trait.quantiles is None:
+        return f"{'more' if contrast > 0 else 'less'} often {name}"
     return f"{'very ' * bool(abs(contrast) >= _EXTREME)}{'high' if contrast > 0 else 'low'} {name}"

@@ -1,27 +1,26 @@
-"""One HTML file with the plots, profiles and settings. It loads nothing and runs nothing."""
+"""One HTML file: the findings, then the evidence. It loads nothing and runs nothing."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kmeans_studio import progress
 from kmeans_studio.files.atomic import write_bytes
-from kmeans_studio.jobs.labels import Presentation
-from kmeans_studio.jobs.narration import count, figure
-from kmeans_studio.jobs.points.analysis.profiles import HEAT_KEY, Profiles, Trait, heat, profile
+from kmeans_studio.jobs.points.analysis import exhibits
+from kmeans_studio.jobs.points.analysis.exhibits import Cell, Exhibit
+from kmeans_studio.jobs.points.analysis.findings import Findings
 from kmeans_studio.jobs.points.analysis.sweep import Sweep, sweep_figure
 from kmeans_studio.jobs.points.scatter.figure import Scatter
 from kmeans_studio.jobs.points.scatter.projection import project
 from kmeans_studio.jobs.recipe import Run
 
-if TYPE_CHECKING:
-    from kmeans_studio.engine.snapshot import Snapshot
-    from kmeans_studio.jobs.points.problem import PointsProblem
-
+_MOST_ACROSS = 6
+"""The columns of numbers that fit across a printed page."""
+_BOX_PARTS = ((0, 4), (1, 3), (2, 2))
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -35,33 +34,37 @@ def _tag(name: str, *parts: str, **attributes: str) -> _Html:
     return _Html(f"<{name}{pairs}>{inside}</{name}>" + "\n" * (name in ("tr", "section")))
 
 
-def write_report(
-    target: Path,
-    problem: PointsProblem,
-    run: Run,
-    snapshot: Snapshot,
-    presentation: Presentation,
-    sweep: Sweep | None = None,
-) -> None:
-    profiles = profile(problem, snapshot)
+def write_report(target: Path, findings: Findings, run: Run, sweep: Sweep | None = None) -> None:
     progress.report("Writing the report")
-    k, name = len(snapshot.centers), problem.source.origin.name
-    scatter = Scatter(project(problem), snapshot, presentation).figure()
-    sections = [
-        _section("Segments", _segments(profiles, presentation)),
-        _section("Scatter", _Html(scatter.svg())),
-        *_heat_maps(profiles, presentation),
-        *([_choice(sweep, k)] if sweep else []),
-        _section("Settings", _settings(problem, run, snapshot)),
-    ]
-    summary = f"{count(len(problem.rows), 'row')} in {count(k, 'segment')}, by k-means Studio"
-    body = _tag("main", _tag("h1", f"Segments of {name}"), _tag("p", summary), *sections)
+    problem, changes = findings.problem, findings.changes
+    scatter = Scatter(project(problem), findings.snapshot, findings.presentation).figure()
+    warnings = [_tag("p", text, class_="warning") for text in (changes.warnings if changes else ())]
+    headlines = _tag("ul", *(_tag("li", text) for text in findings.headlines()))
+    sections = [_section("Findings", *warnings, headlines)]
+    if notes := findings.write_up.notes.strip():
+        sections.append(_section("Notes", _tag("div", notes, class_="notes")))
+    sections.append(_section("Segments", _segments(findings), _tag("p", exhibits.RULE_KEY)))
+    if changes and changes.moves:
+        moved = _blocks(findings, exhibits.migration(findings, changes.moves))
+        sections.append(_section(f"Who moved since {changes.since}", *moved))
+    for clustered, title in ((True, "Profiles"), (False, "Columns that were not clustered")):
+        if (exhibit := exhibits.profiles(findings, clustered=clustered)).height:
+            key = [_tag("p", f"{exhibits.PROFILE_KEY} {exhibits.SPREAD_KEY}")] * clustered
+            sections.append(_section(title, *key, *_blocks(findings, exhibit, whole=True)))
+    sections.append(_section("Scatter", _Html(scatter.svg())))
+    if sweep:
+        sections.append(_choice(sweep, findings.k))
+    method = exhibits.method(findings, run).items()
+    rows = ([_tag("th", title), _tag("td", value)] for title, value in method)
+    sections.append(_section("Settings", _table([], rows, class_="settings")))
+    byline = _tag("p", f"From {problem.source.origin.name}, by k-means Studio")
+    body = _tag("main", _tag("h1", findings.title), byline, *sections)
     style = (files("kmeans_studio.resources") / "report.css").read_text("utf-8")
     page = (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"{_tag('title', f'Segments of {name}')}\n<style>\n{style}</style>\n</head>\n"
+        f"{_tag('title', findings.title)}\n<style>\n{style}</style>\n</head>\n"
         f"{_tag('body', body)}\n</html>\n"
     )
     write_bytes(target, page.encode("utf-8", "replace"), problem.inputs)
@@ -76,82 +79,49 @@ def _table(header: Sequence[_Html], rows: Iterable[Sequence[_Html]], **attribute
     return _tag("table", *head, _tag("tbody", *(_tag("tr", *row) for row in rows)), **attributes)
 
 
-def _cluster(presentation: Presentation, index: int) -> _Html:
-    dot = _tag("span", class_="dot", style=f"background:{presentation.colours[index]}")
-    name = presentation.names[index]
-    return _tag("th", dot, f"{index + 1} {name}" if name else presentation.title(index))
+def _cell(tag: str, cell: Cell, findings: Findings, **attributes: str) -> _Html:
+    parts = [cell.text]
+    if cell.segment is not None:
+        colour = findings.presentation.colours[cell.segment]
+        parts.insert(0, _tag("span", class_="dot", style=f"background:{colour}"))
+    if cell.under:
+        parts.append(_tag("small", cell.under.text))
+    if cell.box is not None:
+        spans = [f"left:{cell.box[a]:.0%};right:{1 - cell.box[b]:.0%}" for a, b in _BOX_PARTS]
+        parts.append(_tag("div", *(_tag("i", style=span) for span in spans), class_="box"))
+    if cell.fill:
+        attributes["style"] = "background:rgba({},{},{},{:.2f})".format(*cell.fill)
+    return _tag(tag, *parts, **attributes)
 
 
-def _segments(profiles: Profiles, presentation: Presentation) -> _Html:
-    def numbers(tag: str, *texts: str) -> list[_Html]:
-        return [_tag(tag, text, class_="number") for text in texts]
-
-    each = zip(profiles.sizes, profiles.shares, profiles.descriptions, strict=True)
-    return _table(
-        [_tag("th", "Segment"), *numbers("th", "Rows", "Share"), _tag("th", "In plain words")],
-        (
-            [
-                _cluster(presentation, at),
-                *numbers("td", f"{size:,}", f"{share:.1%}"),
-                _tag("td", words),
-            ]
-            for at, (size, share, words) in enumerate(each)
-        ),
-    )
+def _segments(findings: Findings) -> _Html:
+    """Each segment's numbers on one line, and its words beneath, across the page."""
+    exhibit, bodies = exhibits.segments(findings), []
+    for name, *numbers, words, right, finds in exhibit.rows:
+        told = [words.text]
+        if words.under and (rule := words.under.text):
+            told.append(_tag("small", f"Rule: {rule} (right {right.text}, finds {finds.text})"))
+        cells = _cell("th", name, findings), *(_cell("td", each, findings) for each in numbers)
+        beneath = _tag("td", *told, colspan=str(len(cells)))
+        bodies.append(_tag("tbody", _tag("tr", *cells), _tag("tr", beneath)))
+    header = _tag("tr", *(_tag("th", cell.text) for cell in exhibit.header[:-3]))
+    return _tag("table", _tag("thead", header), *bodies, class_="segments")
 
 
-def _heat_maps(profiles: Profiles, presentation: Presentation) -> Iterator[_Html]:
-    clusters = [_cluster(presentation, at) for at in range(len(profiles.sizes))]
-    header = [_tag("th", "Column"), *clusters, _tag("th", "All rows")]
-    for clustered, title, words in (
-        (True, "Profiles", HEAT_KEY),
-        (False, "Make-up", "Columns that played no part in the clustering."),
-    ):
-        if rows := [_heat_row(t) for t in profiles.traits if t.clustered is clustered]:
-            yield _section(title, _tag("p", words), _table(header, rows, class_="heat"))
-
-
-def _heat_row(trait: Trait) -> list[_Html]:
-    progress.report()
-    cells = [
-        _tag(
-            "td", trait.text(mean), style="background:rgba({},{},{},{:.2f})".format(*heat(contrast))
+def _blocks(findings: Findings, exhibit: Exhibit, *, whole: bool = False) -> Iterator[_Html]:
+    """Side by side, as many as fit a page. Each block repeats the names, and any `whole`."""
+    rows, width = exhibit.rows, len(exhibit.header) - 1 - whole
+    step = math.ceil(width / math.ceil(width / (_MOST_ACROSS - whole)))
+    for first in range(1, width + 1, step):
+        progress.report()
+        shown = [0, *range(first, min(first + step, width + 1)), *[-1] * whole]
+        yield _table(
+            [_cell("th", exhibit.header[at], findings) for at in shown],
+            ([_cell("td" if at else "th", row[at], findings) for at in shown] for row in rows),
+            class_="heat",
         )
-        for mean, contrast in zip(trait.means, trait.contrasts, strict=True)
-    ]
-    return [_tag("th", trait.name), *cells, _tag("td", trait.text(trait.overall))]
 
 
 def _choice(sweep: Sweep, k: int) -> _Html:
     words = _tag("p", f"{sweep.advice} {sweep.sampling}")
     return _section("Choosing K", words, _Html(sweep_figure(sweep, k).svg()))
-
-
-def _settings(problem: PointsProblem, run: Run, snapshot: Snapshot) -> _Html:
-    table, features = problem.source, problem.features
-    clustered = {feature.name for feature in features}
-    unused = [role for role in problem.roles if role.name not in clustered]
-    by_hand = problem.skipped - problem.incomplete
-    settings = {
-        "Source": table.origin.name,
-        "Sheet or variable": table.understood.sheet,
-        "Rows used": f"{len(problem.rows):,} of {table.row_count:,}",
-        "Left out by hand": by_hand and count(by_hand, "row"),
-        "Columns used": ", ".join(feature.name for feature in features),
-        "Not used": ", ".join(f"{role.name} ({role.reason or 'unticked'})" for role in unused),
-        "Scaling": "standardised" if problem.standardised else "none",
-        "Logarithm of": ", ".join(feature.name for feature in features if feature.log_unit),
-        "One-hot encoded": ", ".join(feature.name for feature in features if feature.levels),
-        "Missing values": "filled with the median"
-        if problem.settings.fill_median
-        else "row left out",
-        "K": str(len(snapshot.centers)),
-        "Start": ("given centres" if run.placed else run.start) + ", improved" * run.improve,
-        "Restarts": run.restarts > 1 and run.restarts,
-        "Seed": str(run.seed),
-        "Iterations": f"{snapshot.iteration:,} (at most {run.max_iter:,} in a run)",
-        "Cost": figure(snapshot.inertia),
-        "Notes": " ".join((*problem.notes, *snapshot.notes)),
-    }
-    given = [(title, str(value)) for title, value in settings.items() if value]
-    return _table([], ([_tag("th", title), _tag("td", value)] for title, value in given))

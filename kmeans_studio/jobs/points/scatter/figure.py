@@ -10,14 +10,28 @@ from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.svg import HEADER, INK, MARGIN, MUTED, PAPER, Axes, Figure, shorten
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.points.scatter.dots import Dots, dot_radius, draw_dots
-from kmeans_studio.jobs.points.scatter.markers import outline
+from kmeans_studio.jobs.points.scatter.markers import leader, outline, place_tags
 from kmeans_studio.jobs.points.scatter.projection import Projection, Window
 from kmeans_studio.jobs.points.scatter.regions import regions
 from kmeans_studio.jobs.points.scatter.trails import NO_TRAILS, Trails
 
-_WIDTH, _HEIGHT, _LEGEND, _LINE = 620, 460, 210, 22
+_WIDTH, _HEIGHT, _LEGEND, _LINE = 620, 460, 260, 22
 # More points than this go in as one picture, or no viewer could open the file.
 _MOST_SHAPES = 3000
+_MOST_NUMBERED = 256
+
+
+def _draw_numbers(figure: Figure, spots: Floats) -> None:
+    sizes = np.array([(8.0 + 9 * len(str(at + 1)), 17) for at in range(len(spots))])
+    middles = place_tags(spots, sizes, np.zeros(2), np.array([figure.width, figure.height]))
+    for at, (spot, middle, size) in enumerate(zip(spots, middles, sizes, strict=True)):
+        if (line := leader(spot, middle, size)) is not None:
+            figure.line(line, INK)
+        (x, y), (width, height) = (middle - size / 2).tolist(), size.tolist()
+        figure.add(
+            "rect", x=x, y=y, width=width, height=height, rx=5, fill=PAPER, fill_opacity=0.85
+        )
+        figure.text(x + width / 2, y + 13, str(at + 1), anchor="middle", font_weight="bold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +72,7 @@ class Scatter:
             shape = outline(ids[index])
             figure.polygon(spot + shape * 11, PAPER)
             figure.polygon(spot + shape * 8, colours[index], stroke=INK, stroke_width=1.8)
-            x, y, number = float(spot[0]) + 10, float(spot[1]) - 24, str(index + 1)
-            width = 8 + 9 * len(number)
-            figure.add(
-                "rect", x=x, y=y, width=width, height=17, rx=5, fill=PAPER, fill_opacity=0.85
-            )
-            figure.text(x + width / 2, y + 13, number, anchor="middle", font_weight="bold")
+        _draw_numbers(figure, axes.place(centers)[:_MOST_NUMBERED])
         self._draw_legend(figure, axes.left + _WIDTH + 28, top + 10)
         return figure
 
@@ -98,7 +107,7 @@ class Scatter:
             figure.text(
                 left + 14,
                 y + 4,
-                shorten(f"{index + 1} {name}" if name else f"Cluster {index + 1}", 122, 12),
+                shorten(f"{index + 1} {name}" if name else f"Cluster {index + 1}", 176, 12),
                 size=12,
             )
             if sizes.any():

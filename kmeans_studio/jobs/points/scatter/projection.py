@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_studio.arrays import Floats
+from kmeans_studio.arrays import Bools, Floats
 from kmeans_studio.jobs.points.problem import PointsProblem
 
 Window = tuple[float, float, float, float]
@@ -103,6 +103,21 @@ def project(problem: PointsProblem, columns: tuple[str, str] | None = None) -> P
     x, y = np.array(x, np.float64), np.array(y, np.float64)
     bounds = (*_span(x), *_span(y)) if len(x) else CANVAS
     return Projection(problem, axes, titles, x, y, bounds, mean, basis)
+
+
+def rows_within(projection: Projection, window: Window, *, one: bool) -> Bools:
+    """A mask over the table's rows: those in the window, or the `one` nearest its middle."""
+    left, right, bottom, top = window
+    x, y = projection.x, projection.y
+    inside = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
+    if one and len(inside):
+        across: Floats = (x[inside] - (left + right) / 2) / (right - left)
+        inside = inside[
+            [np.hypot(across, (y[inside] - (bottom + top) / 2) / (top - bottom)).argmin()]
+        ]
+    mask = np.zeros(projection.problem.source.row_count, bool)
+    mask[projection.problem.rows[inside]] = True
+    return mask
 
 
 def _span(values: Floats) -> tuple[float, float]:

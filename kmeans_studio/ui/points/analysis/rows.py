@@ -51,11 +51,8 @@ def _listing(
     return rows, arrange(rows, matching(rows, query, among), by, descending=descending)
 
 
-class RowsPanel(Panel):
+class RowsPage(Panel):
     title = "Rows"
-    icon = "table"
-    preferred_width = 520
-    tall = True
 
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__(document)

@@ -1,14 +1,16 @@
 """What the scatter's gestures do to the document."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.points.scatter.brush import Stroke
 from kmeans_studio.jobs.points.scatter.projection import Projection
 from kmeans_studio.jobs.points.settings import Settings
 from kmeans_studio.jobs.recipe import Recipe, as_centers
+from kmeans_studio.jobs.samples.catalogue import drawn_points, points_of
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import Continuation
@@ -38,6 +40,22 @@ def put_centroid(
         place(projection.lift(*spot))
     else:
         document.workers.views.submit(partial(projection.lift, *spot), place)
+
+
+@dataclass(eq=False)
+class Stroke:
+    """In plot coordinates."""
+
+    radii: tuple[float, float]
+    added: list[tuple[float, float]] = field(default_factory=list)
+    erased: list[tuple[float, float]] = field(default_factory=list)
+    """Centres of the eraser's dabs."""
+
+    def applied_to(self, table: Table) -> Table:
+        points = points_of(table)
+        for dab in self.erased:
+            points = points[np.hypot(*((points - dab) / self.radii).T) > 1]
+        return drawn_points(np.vstack([points, np.reshape(self.added, (-1, 2))]), table.origin.name)
 
 
 class Brush:

@@ -7,11 +7,11 @@ import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 
-from kmeans_studio.jobs.points.scatter.brush import Stroke, rows_within
+from kmeans_studio.jobs.points.scatter.projection import rows_within
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.points.scatter import painting
 from kmeans_studio.ui.points.scatter.canvas import Canvas
-from kmeans_studio.ui.points.scatter.edits import Brush, put_centroid
+from kmeans_studio.ui.points.scatter.edits import Brush, Stroke, put_centroid
 from kmeans_studio.ui.points.selection import Selection
 from kmeans_studio.ui.widgets import theme
 
@@ -32,7 +32,7 @@ _ZOOMS = {_Key.Key_Plus: 0.8, _Key.Key_Equal: 0.8, _Key.Key_Minus: 1.25}
 
 class Tool(Enum):
     CENTROIDS = "Click to place a centroid, drag to move it, right-click to remove it."
-    SELECT = "Drag a box, or click a point, to select rows."
+    SELECT = "Click a point to see its row, or drag a box around several."
     PAINT = "Drag to paint points."
     ERASE = "Drag to erase points."
 

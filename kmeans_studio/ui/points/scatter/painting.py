@@ -10,14 +10,14 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.svg import Axes
-from kmeans_studio.jobs.points.scatter.brush import Stroke
-from kmeans_studio.jobs.points.scatter.markers import SHAPES
+from kmeans_studio.jobs.points.scatter.markers import SHAPES, leader, place_tags
 from kmeans_studio.jobs.points.scatter.trails import Trails
+from kmeans_studio.ui.points.scatter.edits import Stroke
 from kmeans_studio.ui.points.scatter.scene import Scene
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.symbols import polygon
 
-_LONGEST_NAME = 140
+_LONGEST_NAME = 200
 _CROWD = 30
 _THRONG = 256
 _BADGE_REACH = 16
@@ -115,10 +115,6 @@ def paint_centroids(
 ) -> None:
     look = theme.current()
     crowded, density = len(ids) > _CROWD, painter.device().devicePixelRatioF()
-    font = painter.font()
-    font.setBold(True)
-    painter.setFont(font)
-    metrics, right_edge = painter.fontMetrics(), painter.clipBoundingRect().right()
     # Hundreds of badges can't be told apart, and take long to make.
     plain = _badge(look.surface, 0, True, look, density) if len(ids) > _THRONG else None
     for index, spot in enumerate(_points(spots)):
@@ -128,19 +124,35 @@ def paint_centroids(
             painter.setPen(QPen(QColor(look.accent), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(spot, _BADGE_REACH - 1, _BADGE_REACH - 1)
-        if not crowded:
-            name = metrics.elidedText(names[index], Qt.TextElideMode.ElideRight, _LONGEST_NAME)
-            text = f"{index + 1} {name}".strip()
-            width, height = metrics.horizontalAdvance(text) + 10, metrics.height() + 2
-            left = spot.x() + 10
-            if spot.x() < right_edge < left + width:
-                left = spot.x() - 10 - width
-            tag = QRectF(left, spot.y() - 8 - height, width, height)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(tint(look.surface, 215))
-            painter.drawRoundedRect(tag, 5, 5)
-            painter.setPen(QColor(look.text))
-            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+    if ids and not crowded:
+        _paint_tags(painter, spots, names)
+
+
+def _paint_tags(painter: QPainter, spots: Floats, names: Sequence[str]) -> None:
+    look, font, box = theme.current(), painter.font(), painter.clipBoundingRect()
+    font.setBold(True)
+    painter.setFont(font)
+    metrics = painter.fontMetrics()
+    texts = [
+        f"{at + 1} {metrics.elidedText(name, Qt.TextElideMode.ElideRight, _LONGEST_NAME)}".strip()
+        for at, name in enumerate(names)
+    ]
+    sizes = np.array(
+        [(metrics.horizontalAdvance(text) + 10, metrics.height() + 2) for text in texts]
+    )
+    low, high = np.array([(box.left(), box.top()), (box.right(), box.bottom())])
+    middles = place_tags(spots, sizes, low, high)
+    painter.setPen(QColor(look.text))
+    for line in map(leader, spots, middles, sizes):
+        if line is not None:
+            painter.drawLine(QLineF(*line.ravel().tolist()))
+    for text, middle, size in zip(texts, middles, sizes, strict=True):
+        tag = QRectF(*(middle - size / 2).tolist(), *size.tolist())
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint(look.surface, 215))
+        painter.drawRoundedRect(tag, 5, 5)
+        painter.setPen(QColor(look.text))
+        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def paint_stroke(painter: QPainter, axes: Axes, stroke: Stroke, radius: float) -> None:

@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.jobs import narration
+from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import as_centers
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.widgets.controls import button, column, label, named, row, spin
 from kmeans_studio.ui.widgets.symbols import premultiplied
-from kmeans_studio.ui.widgets.workspace import Panel
+from kmeans_studio.ui.widgets.workspace import Panel, guarded
 
 _THUMBNAIL = QSize(132, 92)
 _INVITATION = (
@@ -30,6 +31,7 @@ class RestartsPanel(Panel):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._pictured: Snapshot | None = None
+        self._seen: Snapshot | None = None
         self._starts: list[Any] = []
         self.count = spin("Number of starts", 2, 1000, "How many starts to try")
         self.count.setValue(30)
@@ -43,44 +45,65 @@ class RestartsPanel(Panel):
         self.gallery.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.gallery.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.gallery.setGridSize(_THUMBNAIL + QSize(16, 2 * self.fontMetrics().height() + 16))
-        self.gallery.itemClicked.connect(self._replay)
-        self.gallery.itemActivated.connect(self._replay)
+        self.gallery.itemClicked.connect(self._look)
+        self.gallery.itemActivated.connect(self._look)
+        self.use = button("Use this result", self._replay)
+        self.use.hide()
         controls = row(self.count, self.go, None)
         heading = label("Local minima", "heading")
-        self.setLayout(column(heading, controls, self._summary, self.gallery, margin=12))
+        self.setLayout(column(heading, controls, self._summary, self.gallery, self.use, margin=12))
 
     def refresh(self, change: Change) -> None:
         problem, snapshot = self.document.problem, self.document.snapshot
         self.go.setEnabled(problem is not None)
         if self._pictured and (problem is None or self._pictured.dataset is not problem.dataset):
             self.clear()
-        if problem and snapshot and snapshot.attempts and snapshot is not self._pictured:
-            self._pictured = snapshot
-            size = _THUMBNAIL * self.devicePixelRatioF()
+        if problem and snapshot and snapshot.attempts and snapshot is not self._seen:
+            self._seen = snapshot
+            self._picture(problem, snapshot)
 
-            def work() -> list[Any]:
-                from kmeans_studio.jobs.minima import gallery
+    def _picture(self, problem: Problem, snapshot: Snapshot) -> None:
+        self._pictured, size = snapshot, _THUMBNAIL * self.devicePixelRatioF()
 
-                return gallery(problem, snapshot, (size.width(), size.height()))
+        def work() -> list[Any]:
+            from kmeans_studio.jobs.minima import gallery
 
-            show = partial(self._show, len(snapshot.attempts))
-            self.document.workers.analysis.submit(work, show, key=self, doing="Drawing the minima")
+            return gallery(problem, snapshot, (size.width(), size.height()))
+
+        show = partial(self._show, len(snapshot.attempts))
+        self.document.workers.analysis.submit(work, show, key=self, doing="Drawing the minima")
 
     def clear(self) -> None:
-        self._pictured, self._starts = None, []
+        self.document.workers.analysis.cancel(self)
+        self._pictured, self._seen, self._starts = None, None, []
+        self.use.hide()
         self.gallery.clear()
         self._summary.setText(_INVITATION)
 
     def _run(self) -> None:
-        if state := self.document.state:
-            start = "random" if state.run.start == "best" else state.run.start
-            run = replace(
-                state.recipe.run, k=state.run.k, start=start, placed=(), restarts=self.count.value()
-            )
-            self.document.edit("Run random starts", run=run, goal=Goal.END)
+        """Beside a finished result, which stays; with none, the cheapest becomes the result."""
+        document = self.document
+        if (state := document.state) is None or (problem := document.problem) is None:
+            return
+        start = "random" if state.run.start == "best" else state.run.start
+        run = replace(
+            state.recipe.run, k=state.run.k, start=start, placed=(), restarts=self.count.value()
+        )
+        if not document.player.finished:
+            document.edit("Run random starts", run=run, goal=Goal.END)
+            return
+
+        def work() -> Snapshot:
+            from kmeans_studio.engine.run import solve
+
+            return solve(problem.dataset, problem.plan(run))
+
+        done = partial(self._picture, problem)
+        document.workers.analysis.submit(work, done, key=self, doing="Running random starts")
 
     def _show(self, runs: int, minima: list[Any]) -> None:
         self.gallery.clear()
+        self.use.hide()
         self._starts = [minimum.cheapest.start for minimum in minima]
         least = minima[0].cheapest.inertia
         for rank, minimum in enumerate(minima):
@@ -99,14 +122,22 @@ class RestartsPanel(Panel):
         shown = (
             "The cheapest" if sum(each.times for each in minima) < runs else f"{runs} starts gave"
         )
-        self._summary.setText(
-            f"{shown} {narration.count(len(minima), 'different result')}. "
-            "Click one to replay it, then press Improve."
-        )
+        told = f"{shown} {narration.count(len(minima), 'different result')}. "
+        if guarded(self.document) and (result := self.document.result):
+            told += f"Yours costs {result.inertia:,.5g}, and stays unless you choose another."
+        else:
+            told += "Click one to replay it, then press Improve."
+        self._summary.setText(told)
 
-    def _replay(self, item: QListWidgetItem) -> None:
+    def _look(self) -> None:
+        if guarded(self.document) and self.document.player.finished:
+            self.use.show()
+        else:
+            self._replay()
+
+    def _replay(self) -> None:
         state, problem = self.document.state, self.document.problem
         if state and problem:
-            start = problem.to_original(self._starts[self.gallery.row(item)]).tolist()
+            start = problem.to_original(self._starts[self.gallery.currentRow()]).tolist()
             run = replace(state.recipe.run, k=len(start), placed=as_centers(start), restarts=1)
             self.document.edit("Replay a start", run=run, goal=Goal.PLAY)

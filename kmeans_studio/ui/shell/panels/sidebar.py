@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
-    QButtonGroup,
     QFrame,
     QScrollArea,
     QStackedWidget,
@@ -33,21 +32,27 @@ class Sidebar(QWidget):
         self.current: Panel | None = None
         self.buttons: dict[Panel, QToolButton] = {}
         self._document = document
+        self._foldable = False
         self._offered: Sequence[Panel] = ()
         self._pages: dict[Panel, QScrollArea] = {}
         self._missed: dict[Panel, Change] = {}
         self._stack = QStackedWidget()
         self._waiting = QWidget(self)
         self._waiting.hide()
-        self._group = QButtonGroup(self)
         self._rail = column(None, margin=4, spacing=2)
         rail = QFrame()
         rail.setObjectName("rail")
         rail.setFixedWidth(RAIL_WIDTH)
         rail.setLayout(self._rail)
         self._column = column(self._stack, spacing=0)
-        self.setLayout(row(self._column, rail, spacing=0))
-        self.setMinimumWidth(300 + RAIL_WIDTH)
+        self._body = QWidget()
+        self._body.setLayout(self._column)
+        self._body.setMinimumWidth(300)
+        self.setLayout(row(self._body, rail, spacing=0))
+
+    @property
+    def folded(self) -> bool:
+        return self._body.isHidden()
 
     @cached_property
     def cost_curve(self) -> "CostCurve":
@@ -71,7 +76,6 @@ class Sidebar(QWidget):
 
     def show_panel(self, panel: Panel) -> None:
         self.current = panel
-        self.buttons[panel].setChecked(True)
         if panel not in self._pages:
             page = self._pages[panel] = QScrollArea(widgetResizable=True)
             page.setWidget(panel)
@@ -79,6 +83,19 @@ class Sidebar(QWidget):
             self._stack.addWidget(page)
         self._stack.setCurrentWidget(self._pages[panel])
         self.cost_curve.setVisible(not panel.tall)
+        self.fold(False)
+
+    def make_room(self, wanted: bool) -> None:
+        """While a page wants the room, a second click on a panel's button folds it again."""
+        self._foldable = wanted
+        self.fold(wanted)
+
+    def fold(self, folded: bool) -> None:
+        """Leave only the rail, or bring the panel back."""
+        self._body.setHidden(folded)
+        self.setMaximumWidth(RAIL_WIDTH if folded else self.window().maximumWidth())
+        for panel, choice in self.buttons.items():
+            choice.setChecked(panel is self.current and not folded)
         self._catch_up()
         self.switched.emit()
 
@@ -98,7 +115,9 @@ class Sidebar(QWidget):
             self._missed[panel] |= change
         self._list_wanted()
         if self.current and not self.current.wanted():
+            folded = self.folded
             self.show_panel(next(panel for panel in self._offered if panel.wanted()))
+            self.fold(folded)
         self._catch_up()
         self.cost_curve.refresh(change)
 
@@ -112,7 +131,7 @@ class Sidebar(QWidget):
             choice.setVisible(panel in self._offered and panel.wanted())
 
     def _catch_up(self) -> None:
-        if self.current and (change := self._missed[self.current]):
+        if self.current and not self.folded and (change := self._missed[self.current]):
             self._missed[self.current] = Change(0)
             self.current.refresh(change)
 
@@ -127,7 +146,9 @@ class Sidebar(QWidget):
         choice.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         choice.setFixedWidth(RAIL_WIDTH - 9)
         choice.clicked.connect(partial(self._on_clicked, panel))
-        self._group.addButton(choice)
 
     def _on_clicked(self, panel: Panel, *_: object) -> None:
-        self.show_panel(panel)
+        if panel is self.current and self._foldable and not self.folded:
+            self.fold(True)
+        else:
+            self.show_panel(panel)
