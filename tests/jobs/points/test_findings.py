@@ -86,6 +86,7 @@ def test_profiles_equal_those_of_pandas_and_leave_filled_values_out(people, fit)
     for town in make_up:
         assert traits[f"town: {town}"].means[:-1] == pytest.approx(make_up[town].to_numpy())
     assert profiles.descriptions == ("low income, high spending", "high income, low spending")
+    assert min(outcome.findings.stability) > 0.95
 
 
 @pytest.mark.parametrize("log", [(), ("recency", "frequency", "revenue")])

@@ -13,6 +13,7 @@ from kmeans_studio.jobs.narration import count, figure
 from kmeans_studio.jobs.points.analysis.changes import Moves
 from kmeans_studio.jobs.points.analysis.findings import Findings, total_name
 from kmeans_studio.jobs.points.analysis.profiles import Trait, percent
+from kmeans_studio.jobs.points.analysis.sweep import stability_word
 from kmeans_studio.jobs.recipe import Run
 
 PROFILE_KEY = (
@@ -20,9 +21,10 @@ PROFILE_KEY = (
     "Separation is how much of a column's variation lies between the segments."
 )
 SPREAD_KEY = "A bar spans the middle half of the rows, and its line the middle 80%."
-RULE_KEY = (
+_RULE_KEY = (
     "A rule is right for that share of the rows that meet it, and finds that share of the segment."
 )
+_STABILITY_KEY = "Stability is how much of a segment is found again when the rows are resampled."
 _MOVED = (16, 150, 110)
 
 
@@ -90,6 +92,10 @@ def segments(findings: Findings) -> Exhibit:
         ]
         if total and total.total_shares is not None:
             pairs.append((Cell(f"Share of {total_name(total)}"), _share(total.total_shares[at])))
+        if findings.stability:
+            score = findings.stability[at]
+            stable = Cell(f"{score:.2f}", score, "0.00", Cell(stability_word(score)))
+            pairs.append((Cell("Stability", under=Cell()), stable))
         if changes:
             gain = size - changes.sizes[at]
             change = Cell(f"{gain:+,}" if gain else "0", gain, "+#,##0;-#,##0;0")
@@ -105,6 +111,10 @@ def segments(findings: Findings) -> Exhibit:
 
     header = [title for title, _ in columns(0)]
     return Exhibit(header, findings.k, lambda at: [cell for _, cell in columns(at)])
+
+
+def segments_key(findings: Findings) -> str:
+    return f"{_STABILITY_KEY} " * bool(findings.stability) + _RULE_KEY
 
 
 def profiles(findings: Findings, *, clustered: bool, most: int | None = None) -> Exhibit:
@@ -157,6 +167,7 @@ def records(findings: Findings) -> list[dict[str, object]]:
             "share": 1.0 if whole else float(profiles.shares[at]),
             # Without the last digits' rounding noise, as in 25.999999999999996.
             **{title: float(f"{value:.14g}") for title, value in figures.items()},
+            "stability": findings.stability[at] if at < len(findings.stability) else None,
             "rule": rule.text if rule else "",
             "rule_right": rule and rule.precision,
             "rule_finds": rule and rule.recall,
@@ -218,6 +229,7 @@ def method(findings: Findings, run: Run) -> dict[str, str]:
         "Not used": ", ".join(f"{role.name} ({role.reason or 'unticked'})" for role in unused),
         "Scaling": "standardised" if problem.standardised else "none",
         "Logarithm of": ", ".join(feature.name for feature in features if feature.log_unit),
+        "Automatic steps": " ".join(problem.preparation),
         "One-hot encoded": ", ".join(feature.name for feature in features if feature.levels),
         "Missing values": "filled with the median"
         if problem.settings.fill_median

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kmeans_studio.engine.snapshot import Snapshot, Stop
 from kmeans_studio.jobs.labels import Presentation, WriteUp
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.points.analysis.changes import Changes
@@ -20,12 +21,14 @@ from kmeans_studio.jobs.points.analysis.profiles import (
     profile,
 )
 from kmeans_studio.jobs.points.analysis.rules import Rule, find_rules
+from kmeans_studio.jobs.points.analysis.sweep import stability, stability_word
 from kmeans_studio.jobs.points.prepare.vocabulary import words_of
 
 if TYPE_CHECKING:
-    from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.points.problem import PointsProblem
 
+_MOST_STUDIED = 50
+"""More segments than this get no rules and no stability, which would take long."""
 _ADDS_UP = re.compile(
     r"\b(monetary|revenue|sales|turnover|spen[dt]|spending|purchases|amount|profit)\b"
 )
@@ -38,6 +41,8 @@ class Findings:
     snapshot: Snapshot
     profiles: Profiles
     rules: tuple[Rule | None, ...]
+    stability: tuple[float, ...]
+    """Empty for a result that was not fitted to these rows, or not to the end."""
     presentation: Presentation
     write_up: WriteUp
     changes: Changes | None
@@ -93,6 +98,10 @@ class Findings:
         if len(ranked) > 1 and self.k > 1:
             best = ranked[: min(3, len(ranked) - 1)]
             yield f"The segments differ most in {_listed(list(plain_names(best).values()))}."
+        shaky = [at for at, each in enumerate(self.stability) if stability_word(each) == "unstable"]
+        if shaky:
+            names = _listed([self.presentation.title(at) for at in shaky])
+            yield f"Another sample of {self.member}s might not give {names}."
 
     def _movements(self) -> Iterator[str]:
         if (changes := self.changes) is None:
@@ -124,8 +133,12 @@ def study(
     changes: Changes | None = None,
 ) -> Findings:
     profiles = profile(problem, snapshot)
-    rules = find_rules(problem, snapshot, profiles)
-    return Findings(problem, snapshot, profiles, rules, presentation, write_up, changes)
+    k = len(profiles.sizes)
+    few = 1 < k <= _MOST_STUDIED
+    rules = find_rules(problem, snapshot, profiles) if few else (None,) * k
+    fitted = few and changes is None and snapshot.stop not in (None, Stop.LIMIT)
+    stable = stability(problem, snapshot) if fitted else ()
+    return Findings(problem, snapshot, profiles, rules, stable, presentation, write_up, changes)
 
 
 def total_name(trait: Trait) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats, Ints
+from kmeans_studio.jobs.points.prepare.features import raw_values
 from kmeans_studio.jobs.points.prepare.roles import Role
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
+_AMOUNTS = (Role.MEASURE, Role.GAPPY)
 _MOST_LEVELS = 12
 _MOST_PHRASES = 3
 _RANKED_VALUES, _LEAST_RANKED_ROWS = 1_000_000, 2000
@@ -132,8 +134,12 @@ def profile(problem: PointsProblem, snapshot: Snapshot) -> Profiles:
         feature, name = features.get(column.name), column.name
         if feature.levels if feature else role.role in (Role.CATEGORY, Role.CODE, Role.CLUSTER):
             traits += groups.make_up(name, *table.categories(at), clustered=bool(feature))
-        elif column.numbers is not None and (feature or role.role in (Role.MEASURE, Role.GAPPY)):
-            traits += groups.measure(name, column.numbers, clustered=bool(feature))
+        elif feature or (
+            column.numbers is not None and (role.role in _AMOUNTS or column.kind == "date")
+        ):
+            traits += groups.measure(
+                name, raw_values(table, at, one_hot=False), clustered=bool(feature)
+            )
     traits.sort(key=lambda trait: not trait.clustered)
     clustered = [trait for trait in traits if trait.clustered]
     words = plain_names([trait.column for trait in clustered])

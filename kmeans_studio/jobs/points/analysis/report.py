@@ -43,7 +43,9 @@ def write_report(target: Path, findings: Findings, run: Run, sweep: Sweep | None
     sections = [_section("Findings", *warnings, headlines)]
     if notes := findings.write_up.notes.strip():
         sections.append(_section("Notes", _tag("div", notes, class_="notes")))
-    sections.append(_section("Segments", _segments(findings), _tag("p", exhibits.RULE_KEY)))
+    sections.append(
+        _section("Segments", _segments(findings), _tag("p", exhibits.segments_key(findings)))
+    )
     if changes and changes.moves:
         moved = _blocks(findings, exhibits.migration(findings, changes.moves))
         sections.append(_section(f"Who moved since {changes.since}", *moved))

@@ -16,13 +16,13 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.jobs.points.analysis.profiles import Profiles, Trait
+from kmeans_studio.jobs.points.prepare.features import raw_values
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.points.problem import PointsProblem
 
 _MOST_CONDITIONS = 3
-_MOST_SEGMENTS = 50
 _MOST_TRAITS = 16
 _SAMPLE_ROWS = 20_000
 _CUTS = np.linspace(0, 1, 101)
@@ -72,17 +72,15 @@ class _Condition:
         if trait.level is not None:
             return f"{trait.column} {'=' if self.above else '≠'} {trait.level}"
         if trait.quantiles is None:
-            return f"{trait.column} = {self.above:d}"
+            return f"{trait.column} = {'yes' if self.above else 'no'}"
         return f"{trait.column} {'>' if self.above else '≤'} {self.cuts.thresholds[self.at]:z,.15g}"
 
 
 def find_rules(
     problem: PointsProblem, snapshot: Snapshot, profiles: Profiles
 ) -> tuple[Rule | None, ...]:
-    """None for a segment that no condition helps to find, and for all if there are very many."""
+    """None for a segment that no condition helps to find."""
     k, labels = len(profiles.sizes), snapshot.label()
-    if k > _MOST_SEGMENTS:
-        return (None,) * k
     sample = np.arange(len(labels))
     if len(labels) > _SAMPLE_ROWS:
         sample = np.random.default_rng(0).choice(len(labels), _SAMPLE_ROWS, replace=False)
@@ -109,8 +107,8 @@ def _values(problem: PointsProblem, trait: Trait, rows: Ints) -> Floats:
     """NaN where missing, which meets no condition. A level is 1 or 0."""
     table = problem.source
     index = table.names.index(trait.column)
-    if trait.level is None and (numbers := table.columns[index].numbers) is not None:
-        return numbers[rows]
+    if trait.level is None:
+        return raw_values(table, index, one_hot=False)[rows]
     codes, levels = table.categories(index)
     return np.where(codes[rows] < 0, np.nan, codes[rows] == levels.index(str(trait.level)))
 

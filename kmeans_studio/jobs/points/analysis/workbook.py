@@ -154,7 +154,7 @@ def _as_list(sheet: _Sheet, width: int) -> None:
 def _summary(book: Any, findings: Findings, run: Run, target: Path) -> None:
     segments, changes = exhibits.segments(findings), findings.changes
     sheet = _Sheet(
-        book, "Summary", [24, *[14] * (len(segments.header) - 4), 44, 44, 12, 12], target
+        book, "Summary", [24, *[14] * (len(_abreast(segments.header)) - 5), 44, 44, 12, 12], target
     )
     sheet.page.hide_gridlines(2)
     sheet.text(findings.title, size=18, bold=True)
@@ -167,7 +167,7 @@ def _summary(book: Any, findings: Findings, run: Run, target: Path) -> None:
         sheet.text(notes)
     sheet.heading("Segments")
     sheet.exhibit(segments)
-    sheet.text(exhibits.RULE_KEY, font_color=_MUTED)
+    sheet.text(exhibits.segments_key(findings), font_color=_MUTED)
     if changes and changes.moves:
         moved = _Sheet(book, "Migration", [24, *[16] * (findings.k + 1)], target)
         moved.heading(f"Who moved since {changes.since}")

@@ -119,7 +119,7 @@ class SegmentsPage(Panel):
         top.setStretchFactor(self.headlines, 1)
         self._top.setLayout(column(top, self.warnings, self._build_form()))
         self._key = label(f"{exhibits.PROFILE_KEY} {exhibits.SPREAD_KEY}", "muted", wrap=True)
-        self._rule_key = label(exhibits.RULE_KEY, "muted")
+        self._rule_key = label("", "muted", wrap=True)
         layout = column(
             *(self._top, self.segments, self._rule_key, self._more),
             *(self._moved, self.migration, self._who, self.movers),
@@ -217,7 +217,7 @@ class SegmentsPage(Panel):
             *((self.profiles, sheet.profiles), (self.others, sheet.others)),
         ):
             view.display(exhibit, markers, room)
-        for part in (self._top, self._key, self._more, self.movers):
+        for part in (self._top, self._key, self._rule_key, self._more, self.movers):
             part.setMaximumWidth(max(room, 0))
         changes = findings.changes
         cut = findings.k > _MOST_SEGMENTS or _MOST_TRAITS in (
@@ -226,6 +226,7 @@ class SegmentsPage(Panel):
         )
         for text_label, text in (
             (self.headlines, sheet.headlines),
+            (self._rule_key, exhibits.segments_key(findings)),
             (self.warnings, " ".join(changes.warnings) if changes else ""),
             (
                 self._moved,
