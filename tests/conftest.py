@@ -22,6 +22,14 @@ def data():
     return DATA
 
 
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """Where recovery copies go, in place of the user's own."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+    return folder
+
+
 @pytest.fixture
 def cli():
     """Runs a command. The result has `exit_code`, `stdout` and `stderr`; a traceback fails."""

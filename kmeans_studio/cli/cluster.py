@@ -109,7 +109,7 @@ def cluster(
         console.note(*([sweep.advice] if sweep else []), *snapshot.notes)
         for export, target in exports.items():
             console.note(*export.write(found, target))
-        shared.save_work(problem, found.run, snapshot)
+        shared.save_work(problem, found.run, snapshot, found.sweep)
         summary = Summary.of(problem, snapshot)
         lines = summary.lines(found.presentation) + (sweep.stability_lines if sweep else [])
         console.result(summary.fields() | _findings(found), lines, as_json=shared.as_json)

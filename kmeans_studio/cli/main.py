@@ -14,14 +14,22 @@ from kmeans_studio.cli.segment import segment
 @click.argument("work", type=options.PATH, metavar="WORK.kmeans")
 @click.argument("file", type=options.PATH)
 @click.option("-o", "--output", metavar="FILE|FOLDER", help="Where to write the result.")
+@click.option(
+    "--mode",
+    type=click.Choice(["compress", "segment"], case_sensitive=False),
+    help="For work on a picture that holds both (the one that it opens in).",
+)
 @options.force
 @options.as_json
-def apply(work: Path, file: Path, output: str | None, force: bool, as_json: bool) -> None:
+def apply(
+    work: Path, file: Path, output: str | None, mode: str | None, force: bool, as_json: bool
+) -> None:
     """Apply saved work to another table, picture or scan."""
-    from kmeans_studio.jobs.work.saved import apply_work, read_work
+    from kmeans_studio.jobs.mode import Mode
+    from kmeans_studio.jobs.work.reopen import apply_work
 
     with console.attempt():
-        applied = apply_work(read_work(work), work, file, output, force=force)
+        applied = apply_work(work, file, output, Mode(mode) if mode else None, force=force)
         console.note(*applied.notes)
         console.result(applied.fields, applied.lines, as_json=as_json)
 

@@ -18,6 +18,7 @@ from kmeans_studio.limits import MAX_SEED
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
+    from kmeans_studio.jobs.points.analysis.sweep import Sweep
     from kmeans_studio.jobs.problem import Problem
     from kmeans_studio.jobs.recipe import Centers, Run
 
@@ -84,13 +85,15 @@ class Shared:
             )
         return replace(run, k=len(placed), placed=placed)
 
-    def save_work(self, problem: Problem, run: Run, snapshot: Snapshot) -> None:
+    def save_work(
+        self, problem: Problem, run: Run, snapshot: Snapshot, sweep: Sweep | None = None
+    ) -> None:
         """If --save was given."""
         if self.save:
-            from kmeans_studio.jobs.labels import Presentation
-            from kmeans_studio.jobs.work.saved import save_work
+            from kmeans_studio.jobs.work.model import Work
+            from kmeans_studio.jobs.work.save import save_work
 
-            save_work(self.save, problem, run, snapshot, Presentation.plain(len(snapshot.centers)))
+            save_work(self.save, Work.of(problem, run, snapshot, sweep=sweep))
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:

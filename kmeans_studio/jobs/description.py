@@ -13,10 +13,19 @@ from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe
 
 
 @dataclass(frozen=True)
+class RowDigests:
+    """Enough to know some rows again after the source changes, and too little to spell them."""
+
+    columns: tuple[str, ...]
+    digests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class ApplyRequest:
     """A saved result, and the file to give it to."""
 
     settings: ModeSettings
+    rows: RowDigests | None
     model: ModeModel
     centers: Centers
     """In the source's own units."""
@@ -24,6 +33,8 @@ class ApplyRequest:
     path: Path
     relation: Literal["same", "changed", "other"] = "other"
     """Whether `path` is the work's own source, as it was saved or changed since."""
+    spared: tuple[Path, ...] = ()
+    """The work and its source."""
     output: Destination | None = None
     force: bool = False
 
@@ -70,12 +81,16 @@ class ModeDescription(ABC):
         """With each path that the settings hold converted, to a link or from one."""
         return settings
 
-    def for_saving(self, settings: ModeSettings, source: Source) -> ModeSettings:
-        """With whatever `for_reopening` needs to follow a source that changes."""
-        return settings
+    def rows(self, settings: ModeSettings, source: Source) -> RowDigests | None:
+        """Those that the settings refer to by position."""
+        return None
 
-    def for_reopening(
-        self, settings: ModeSettings, source: Source, model: ModeModel | None, *, changed: bool
+    def follow(
+        self,
+        settings: ModeSettings,
+        rows: RowDigests | None,
+        model: ModeModel | None,
+        source: Source,
     ) -> tuple[ModeSettings, list[str]]:
-        """Settings that mean on `source` what they meant when saved, and notes on what was lost."""
+        """Settings that mean on a changed source what they meant, and notes on what is lost."""
         return settings, []

@@ -83,7 +83,7 @@ def test_saved_work_finds_a_patients_folder_without_naming_it(cli, tmp_path):
     assert cli("segment", f"{SECRETS[2]}/t1", "--save", "w.kmeans").exit_code == 0
     assert SECRETS[2] not in (tmp_path / "w.kmeans").read_text()
     found = reopen(tmp_path / "w.kmeans")
-    assert np.array_equal(found.problem.scan.stored[..., 0], tissues())
+    assert np.array_equal(found.work.source.stored[..., 0], tissues())
     assert not found.notes
 
 

@@ -120,6 +120,12 @@ class Studio:
         self.click(self.workspace.switch.buttons[title])
         return self.workspace.pages.currentWidget()
 
+    def rename(self, row, name):
+        table = self.panel("Centres").table
+        self.click(table.viewport(), table.visualRect(table.model().index(row, 0)).center())
+        self.press(Qt.Key.Key_F2)
+        self.type_into(QApplication.focusWidget(), name)
+
     def sample(self, name):
         self.click(self.window.welcome.samples[name])
 

@@ -47,13 +47,6 @@ def table(tmp_path):
     return tmp_path / "table.csv"
 
 
-def rename(studio, row, name):
-    centres = studio.panel("Centres").table
-    studio.click(centres.viewport(), centres.visualRect(centres.model().index(row, 0)).center())
-    studio.press(Key.Key_F2)
-    studio.type_into(QApplication.focusWidget(), name)
-
-
 def test_each_file_opens_in_its_mode(studio, photo, table, tmp_path):
     Image.fromarray(phantom(64)).convert("RGB").save(tmp_path / "grey.png")
     np.save(tmp_path / "array.npy", balloons(48))
@@ -154,7 +147,7 @@ def test_the_last_of_many_hurried_changes_wins(studio, photo, table):
 def test_names_follow_a_refit_and_survive_saving(studio, table, tmp_path):
     studio.drop(table)
     studio.run()
-    rename(studio, 2, "<i>far</i>")
+    studio.rename(2, "<i>far</i>")
     studio.type_into(studio.window.run_bar.k, 2)
     assert studio.document.presentation.names == ("", "<i>far</i>")
     centers = studio.document.centers()[0]
@@ -207,7 +200,7 @@ def test_closing_asks_only_about_unsaved_edits(studio, table, tmp_path):
     studio.drop(table)
     studio.run()
     assert not studio.window.saver.unsaved
-    rename(studio, 0, "near")
+    studio.rename(0, "near")
     studio.answers.append("cancel")
     assert not studio.window.close()
     studio.answers += ["save", tmp_path / "work.kmeans"]

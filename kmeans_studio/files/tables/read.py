@@ -11,7 +11,6 @@ from typing import cast
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.arrays import StoredArray, read_array
-from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading as guarded
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
@@ -95,13 +94,10 @@ def table_from_text(text: str, reading: ReadOptions = AUTOMATIC) -> Table:
     return replace(table, pasted=text)
 
 
-def write_pasted(table: Table, target: Path) -> None:
-    """Save pasted cells as a text file (name it .tsv) that `read_table` reads the same way."""
-    assert table.pasted is not None
-    text = (
-        table.pasted if table.pasted.isascii() else "\ufeff" + table.pasted.removeprefix("\ufeff")
-    )
-    write_bytes(target, text.encode(errors="replace"))
+def pasted_bytes(table: Table) -> bytes:
+    """Pasted cells as a text file (name it .tsv) that `read_table` reads the same way."""
+    text = (table.pasted or "").removeprefix("\ufeff")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
 
 
 def reread(table: Table, reading: ReadOptions, *, whole: bool = True) -> Table:

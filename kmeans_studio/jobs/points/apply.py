@@ -1,22 +1,21 @@
 """Gives the rows of another table the clusters of saved work."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from kmeans_studio.arrays import Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.options import ReadOptions
-from kmeans_studio.files.tables.read import read_table
+from kmeans_studio.files.tables.read import read_like, read_table
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.files.targets import check_targets, stem_of
 from kmeans_studio.jobs.description import Applied, ApplyRequest
 from kmeans_studio.jobs.points.analysis.summary import Summary
 from kmeans_studio.jobs.points.exports import export_rows
+from kmeans_studio.jobs.points.follow import find_rows
 from kmeans_studio.jobs.points.prepare.features import encode, original_values, raw_values
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
 from kmeans_studio.jobs.points.problem import missing_notes
@@ -37,11 +36,13 @@ def apply(request: ApplyRequest) -> Applied:
     assert isinstance(model, Model)
     assert isinstance(settings, Settings)
     output = request.output.path(f"{stem_of(path.name)}-labelled.csv") if request.output else None
-    check_targets([output], [path], force=request.force)
+    check_targets([output], [path, *request.spared], force=request.force)
     if request.relation == "same":
         found = assign(model, read_table(path, settings.reading), settings.left_out)
     else:
-        found = assign(model, read_like(model, settings.reading, path))
+        table = read_like(path, settings.reading, partial(_suits, model))
+        rows = find_rows(table, request.rows) if request.relation == "changed" else ()
+        found = assign(model, table, rows)
     notes = list(found.notes)
     if request.output and output:
         request.output.make_folder()
@@ -49,16 +50,12 @@ def apply(request: ApplyRequest) -> Applied:
     return Applied(found.summary.fields(), found.summary.lines(request.presentation), notes)
 
 
-def read_like(model: Model, reading: ReadOptions, path: Path) -> Table:
-    """Read as the first file was, unless this one has another sheet or layout."""
-    anew = ReadOptions(missing=reading.missing, stand_ins=reading.stand_ins)
-    if reading != anew:
-        for attempt in (reading, replace(reading, sheet=None)):
-            with suppress(InputError):
-                table = read_table(path, attempt)
-                _matched(model, table)
-                return table
-    return read_table(path, anew)
+def _suits(model: Model, table: Table) -> bool:
+    try:
+        _matched(model, table)
+    except InputError:
+        return False
+    return True
 
 
 def assign(model: Model, table: Table, left_out: Sequence[int] = ()) -> Assignment:

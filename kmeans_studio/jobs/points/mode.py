@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.description import Applied, ApplyRequest, ModeDescription
+from kmeans_studio.jobs.description import Applied, ApplyRequest, ModeDescription, RowDigests
 from kmeans_studio.jobs.points.exports import LABELLED
 from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Model, Settings
 from kmeans_studio.jobs.problem import Problem, Source
@@ -44,3 +44,24 @@ class PointsMode(ModeDescription):
     def fits(self, model: ModeModel, centers: Centers) -> bool:
         assert isinstance(model, Model)
         return model.centers == centers and model.can_scale(len(centers[0]))
+
+    def rows(self, settings: ModeSettings, source: Source) -> RowDigests | None:
+        from kmeans_studio.jobs.points.follow import digest_rows
+
+        assert isinstance(source, Table)
+        assert isinstance(settings, Settings)
+        return digest_rows(source, settings.left_out) if settings.left_out else None
+
+    def follow(
+        self,
+        settings: ModeSettings,
+        rows: RowDigests | None,
+        model: ModeModel | None,
+        source: Source,
+    ) -> tuple[Settings, list[str]]:
+        from kmeans_studio.jobs.points.follow import follow
+
+        assert isinstance(source, Table)
+        assert isinstance(settings, Settings)
+        assert isinstance(model, Model | None)
+        return follow(settings, rows, model, source)

@@ -1,6 +1,7 @@
 """The samples and lessons that the empty window offers."""
 
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,11 @@ SAMPLES = (*PRESETS_BY_TITLE, *PICTURES, CANVAS)
 def drawn_points(points: ArrayLike, name: str) -> Table:
     """Points that have no file, and so are saved inside the work."""
     return table_from_array(np.reshape(points, (-1, 2)), Origin(name))
+
+
+def is_drawn(source: Source) -> TypeGuard[Table]:
+    """Whether it is points that can be painted on."""
+    return isinstance(source, Table) and source.origin.kind == "generated"
 
 
 def points_of(table: Table) -> Floats:

@@ -1,47 +1,20 @@
-"""The .kmeans file: versioned JSON. docs/work-files.md describes it."""
+"""How saved work refers to its source, and knows it again."""
 
 import hashlib
 import os
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
-
-import msgspec
 
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.scans.recognise import files_under
 
-VERSION = 1
-_FORMAT = "kmeans-studio"
 _BLOCK = 8 << 20
-
-
-def read_fields(path: Path) -> dict[str, Any]:
-    fields = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=dict)
-    if fields.get("format") != _FORMAT:
-        raise InputError("it is not saved work. Choose a file that k-means Studio saved.")
-    if msgspec.convert(fields.get("version"), int) > VERSION:
-        raise InputError(
-            f"it was saved by a newer k-means Studio (format {fields['version']}, and this one "
-            f"reads up to {VERSION}). Update k-means Studio to open it."
-        )
-    return fields
-
-
-def write_fields(target: Path, fields: dict[str, Any], inputs: Iterable[Path]) -> None:
-    """One line for each top-level field, so that many points don't bury the rest."""
-    lines = (
-        b'  "%s": %s' % (name.encode(), msgspec.json.format(msgspec.json.encode(value), indent=0))
-        for name, value in {"format": _FORMAT, "version": VERSION, **fields}.items()
-    )
-    write_bytes(target, b"{\n" + b",\n".join(lines) + b"\n}\n", inputs)
 
 
 def link_to(path: Path, folder: Path, origin: Origin) -> str:
@@ -81,10 +54,14 @@ def follow(link: str, folder: Path) -> Path:
 
 
 def content_hash(paths: Sequence[Path]) -> str:
-    """SHA-256 of the files in turn. A folder stands for its files, in order of name."""
+    """SHA-256 of the files in turn. A folder stands for its files, in order of name.
+
+    Saved work does not count, since it may be kept in the folder that it was made on.
+    """
     digest = hashlib.sha256()
     for path in paths:
-        for file in sorted(files_under(path)) if path.is_dir() else [path]:
+        inside = (file for file in files_under(path) if file.suffix != ".kmeans")
+        for file in sorted(inside) if path.is_dir() else [path]:
             with file.open("rb") as stream:
                 while block := stream.read(_BLOCK):
                     progress.report("Checking the source")

@@ -1,17 +1,31 @@
-"""From saved work back to a problem and its result, noticing a moved or changed source."""
+"""From a saved file back to the work, or on to another file. It notices a changed source."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
-from kmeans_studio.engine.snapshot import Snapshot
+import numpy as np
+
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.reading import reading
-from kmeans_studio.jobs.labels import ClusterLabel, ClusterLabels
+from kmeans_studio.files.targets import Destination, path_key
+from kmeans_studio.jobs.description import Applied, ApplyRequest
+from kmeans_studio.jobs.labels import ClusterLabel, ClusterLabels, default_colour
+from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Run
-from kmeans_studio.jobs.samples.catalogue import PICTURES, drawn_points, sample_source
-from kmeans_studio.jobs.work.links import content_hash
-from kmeans_studio.jobs.work.saved import SavedResult, Work, read_work
+from kmeans_studio.jobs.recipe import Centers, Recipe, Run
+from kmeans_studio.jobs.samples.catalogue import SAMPLES, drawn_points, sample_source
+from kmeans_studio.jobs.work.format import (
+    Home,
+    SavedMode,
+    SavedRecipe,
+    SavedResult,
+    SavedWork,
+    read_work,
+)
+from kmeans_studio.jobs.work.links import content_hash, follow
+from kmeans_studio.jobs.work.model import ModeWork, Result, Work
 
 
 class MissingSourceError(InputError):
@@ -21,41 +35,81 @@ class MissingSourceError(InputError):
 @dataclass(frozen=True, eq=False)
 class Reopened:
     work: Work
-    problem: Problem
-    marks: ClusterLabels | None
-    """The saved result with its names. Its snapshot has no `stop` if the source has changed."""
+    """A result's snapshot has no `stop` if the source has changed."""
+    home: Home | None
+    """Where it saves to. For a recovery copy, that is the file of the work that it copies."""
     notes: tuple[str, ...]
 
 
-def reopen(path: Path, moved_to: Path | None = None) -> Reopened:
-    work = read_work(path)
-    paths = work.source_paths(path)
+def reopen(path: Path, moved_to: Path | None = None, *, recovering: bool = False) -> Reopened:
+    saved, home = read_work(path)
+    paths, main = saved.source_paths(path), saved.modes[saved.mode]
     notes, changed = [], False
-    if paths:
+    if paths or saved.source.pasted:
         found = _find(paths, path, moved_to)
-        if found != paths:
-            notes.append(f"{work.source.name} has moved. It was found in {found[0].parent}.")
+        if paths and found != paths:
+            notes.append(f"{saved.source.name} has moved. It was found in {found[0].parent}.")
         with reading(found[0], "the source"):
-            changed = content_hash(found) != work.source.sha256
-        source = work.mode.description.open(found, work.settings)
+            changed = bool(paths) and content_hash(found) != saved.source.sha256
+        source = saved.mode.description.open(found, main.fitted.settings)
     else:
-        source = _generated(work, path)
-    if not work.mode.description.takes(source):
+        source = _generated(saved, path)
+    if not all(mode.description.takes(source) for mode in saved.modes):
         raise InputError(
             f"{source.origin.name} is not the kind of file that {path.name} was made on."
         )
-    problem = work.mode.description.prepare(source, work.settings)
-    result = work.result
     if changed:
         notes.append(f"{source.origin.name} has changed since this was saved. Press Run to refit.")
-        result = result and replace(result, stop=None)
-    if result is None or result.columns != problem.columns:
-        return Reopened(work, problem, None, tuple(notes))
-    marks = tuple(map(ClusterLabel, result.names, result.colours))
-    snapshot = _restored(problem, work.run, result)
-    # A changed source may have fewer distinct points than there were clusters.
-    kept = ClusterLabels(problem, snapshot, marks) if len(marks) == len(snapshot.centers) else None
-    return Reopened(work, problem, kept, tuple(notes))
+    modes = {
+        mode: _Restorer(mode, part, source, changed, notes).restored()
+        for mode, part in saved.modes.items()
+    }
+    work = Work(source, saved.mode, modes, saved.write_up)
+    if recovering:
+        own = saved.home and replace(saved.home, file=str(follow(saved.home.file, path.parent)))
+        return Reopened(work, own, tuple(dict.fromkeys(notes)))
+    return Reopened(work, home, tuple(dict.fromkeys(notes)))
+
+
+def apply_request(
+    saved_at: Path, path: Path, mode: Mode | None = None
+) -> tuple[Mode, ApplyRequest]:
+    """A saved result for `path`: that of `mode`, or else of the mode that the work opens in."""
+    saved, _ = read_work(saved_at)
+    mode = mode or saved.mode
+    part, sources = saved.modes.get(mode), saved.source_paths(saved_at)
+    if part is None or part.result is None:
+        raise InputError(
+            f"That work has no result in {mode.title()} to apply. "
+            "Open it, press Run, and save it again."
+        )
+    relation: Literal["same", "changed", "other"] = "other"
+    with reading(path, "a table, a picture or a scan"):
+        if sources and content_hash([path]) == saved.source.sha256:
+            relation = "same"
+        elif path_key(path) in map(path_key, sources):
+            relation = "changed"
+    fitted, result = part.fitted, part.result
+    return mode, ApplyRequest(
+        settings=fitted.settings,
+        rows=fitted.rows,
+        model=result.model,
+        centers=result.centers,
+        presentation=result.presentation,
+        path=path,
+        relation=relation,
+        spared=(saved_at, *sources),
+    )
+
+
+def apply_work(
+    saved_at: Path, path: Path, output: str | None, mode: Mode | None = None, *, force: bool
+) -> Applied:
+    mode, request = apply_request(saved_at, path, mode)
+    where = Destination.of(output, mode.description.applied_suffixes) if output else None
+    if where and where.name:
+        check_target(where.folder / where.name, request.spared)
+    return mode.description.apply(replace(request, output=where, force=force))
 
 
 def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
@@ -63,11 +117,15 @@ def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
         return [folder / path.name for path in paths]
 
     if moved_to:
-        places = [
-            [moved_to] if len(paths) == 1 and not paths[0].is_dir() else in_folder(moved_to.parent)
-        ]
-    else:
+        whole = len(paths) <= 1 and not any(map(Path.is_dir, paths))
+        places = [[moved_to] if whole else in_folder(moved_to.parent)]
+    elif paths:
         places = [paths, in_folder(work.resolve().parent)]
+    else:
+        raise MissingSourceError(
+            "That work was made on something pasted, which is never stored unasked. "
+            "Save it as a file and locate that, to get the names and settings back."
+        )
     for place in places:
         if all(path.is_file() or path.is_dir() for path in place):
             return place
@@ -77,17 +135,73 @@ def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
     )
 
 
-def _generated(work: Work, path: Path) -> Source:
-    if work.points is not None:
-        return drawn_points(work.points, work.source.name)
-    if work.source.name not in PICTURES:
+def _generated(work: SavedWork, path: Path) -> Source:
+    if work.source.points is not None:
+        return drawn_points(work.source.points, work.source.name)
+    if work.source.name not in SAMPLES:
         raise InputError(f"Can't open {path.name}: it names no source. Save the work again.")
     return sample_source(work.source.name)
 
 
-def _restored(problem: Problem, run: Run, result: SavedResult) -> Snapshot:
-    from kmeans_studio.engine.run import solve
+@dataclass
+class _Restorer:
+    """One mode's part of saved work, on the source as it is now."""
 
-    still = replace(run, placed=result.centers, max_iter=0, restarts=1, improve=False)
-    snapshot = solve(problem.dataset, problem.plan(still))
-    return replace(snapshot, iteration=result.iteration, stop=result.stop)
+    mode: Mode
+    saved: SavedMode
+    source: Source
+    changed: bool
+    notes: list[str]
+
+    def restored(self) -> ModeWork:
+        saved, recipe = self.saved.result, self._recipe(self.saved.fitted)
+        if saved is None:
+            return ModeWork(recipe)
+        problem = self.mode.description.prepare(self.source, recipe.settings)
+        recipe = replace(recipe, run=_run_on(problem, recipe.run, saved))
+        latest = self._recipe(self.saved.recipe) if saved.recipe else recipe
+        if not set(saved.columns) & set(problem.columns):
+            self.notes.append("None of the clustered columns is left, so there is no result.")
+            return ModeWork(latest)
+        labels = self._labels(problem, recipe.run, saved)
+        run = _run_on(problem, saved.continuation or recipe.run, saved)
+        sweep = None if self.changed else saved.sweep
+        return ModeWork(latest, Result(problem, recipe, run, labels.snapshot, sweep), labels)
+
+    def _recipe(self, saved: SavedRecipe) -> Recipe:
+        settings, result = saved.settings, self.saved.result
+        if self.changed:
+            model = result.model if result and saved is self.saved.fitted else None
+            settings, lost = self.mode.description.follow(settings, saved.rows, model, self.source)
+            self.notes += lost
+        return Recipe(saved.run, settings)
+
+    def _labels(self, problem: Problem, run: Run, saved: SavedResult) -> ClusterLabels:
+        from kmeans_studio.engine.run import solve
+
+        centers = _centers_on(problem, saved.centers, saved)
+        still = replace(run, placed=centers, max_iter=0, restarts=1, improve=False)
+        snapshot = solve(problem.dataset, problem.plan(still))
+        stop = None if self.changed else saved.stop
+        snapshot = replace(snapshot, iteration=saved.iteration, stop=stop)
+        # A changed source may have fewer distinct points than there were clusters.
+        if len(snapshot.centers) != len(centers):
+            self.notes.append("The clusters no longer fit the source, so their names are lost.")
+            return ClusterLabels.blank(problem, snapshot)
+        # Only colours are saved. Each usual one gets back the marker shape that goes with it.
+        usual = {default_colour(at): at for at in range(len(centers))}
+        if sorted(saved.colours) == sorted(usual):
+            snapshot = replace(snapshot, ids=np.array([usual[each] for each in saved.colours]))
+        return ClusterLabels(
+            problem, snapshot, tuple(map(ClusterLabel, saved.names, saved.colours))
+        )
+
+
+def _run_on(problem: Problem, run: Run, saved: SavedResult) -> Run:
+    return replace(run, placed=_centers_on(problem, run.placed, saved))
+
+
+def _centers_on(problem: Problem, centers: Centers, saved: SavedResult) -> Centers:
+    """By column name. A new one, such as a category's new value, starts at 0."""
+    named = (dict(zip(saved.columns, center, strict=False)) for center in centers)
+    return tuple(tuple(center.get(name, 0.0) for name in problem.columns) for center in named)

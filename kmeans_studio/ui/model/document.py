@@ -1,6 +1,6 @@
 """The work on screen. Widgets read it, ask it for edits, and are told what changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import Flag, auto
 from functools import partial
@@ -11,10 +11,12 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.jobs.labels import ClusterLabels, Presentation
+from kmeans_studio.jobs.labels import ClusterLabels, Presentation, WriteUp
 from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.points.analysis.sweep import Sweep
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import ModeSettings, Recipe, Run, as_centers
+from kmeans_studio.jobs.work.model import Result, Work
 from kmeans_studio.ui.model.player import Goal, Player
 from kmeans_studio.ui.model.state import Continuation, State
 from kmeans_studio.ui.model.workers import Workers
@@ -39,6 +41,11 @@ class Change(Flag):
     ALL = OPENED | SOURCE | RECIPE | PROBLEM | SNAPSHOT | LOOKS | ACTIVITY | THEME
 
 
+def _words(state: State) -> object:
+    """What can be edited without running anything again."""
+    return state.marks, state.write_up
+
+
 class Document(QObject):
     changed = Signal(object)
     """A `Change`, at most once a frame."""
@@ -56,6 +63,10 @@ class Document(QObject):
         self.problem: Problem | None = None
         """None while it is being prepared, and where `trouble` says why it can't be."""
         self.trouble = ""
+        self.sweep: Sweep | None = None
+        """The choice of K on that problem, once it has been made."""
+        self._results: dict[Mode, Result] = {}
+        """Each mode's last finished or named result. Undo leaves them, since it replays runs."""
         self._carried: tuple[ClusterLabels, ClusterLabels] | None = None
         self._changes = Change(0)
         self._frame = QTimer(self, singleShot=True, interval=_FRAME_MS)
@@ -97,6 +108,25 @@ class Document(QObject):
         return marks.presentation() if marks else Presentation.plain(0)
 
     @property
+    def shown(self) -> Result | None:
+        """The snapshot on screen, with what gave it."""
+        state, snapshot = self.state, self.snapshot
+        if not (state and self.problem and snapshot and snapshot.sizes.any()):
+            return None
+        restored = state.leg and state.leg.restored
+        if restored and restored.snapshot is snapshot:
+            return replace(restored, sweep=self.sweep)
+        return Result(self.problem, state.recipe, state.run, snapshot, self.sweep)
+
+    @property
+    def work(self) -> Work | None:
+        """What Save writes. Until a run has finished, where it stands does for a result."""
+        if (state := self.state) is None:
+            return None
+        shown = self.result and self.shown
+        return state.work(({state.mode: shown} if shown else {}) | self._results)
+
+    @property
     def settled(self) -> bool:
         """Whether all work has ended and been shown."""
         return not (self.workers.busy or self.player.pending or self._changes)
@@ -127,12 +157,16 @@ class Document(QObject):
         self,
         state: State | None,
         goal: Goal | int = Goal.WAIT,
-        problem: Problem | None = None,
+        results: Mapping[Mode, Result] | None = None,
     ) -> None:
-        """Show other work, or none. Give its `problem` if that is prepared already."""
+        """Show other work, or none. Saved work comes with its `results`."""
         self.history.clear()
         self._forget_problem()
-        self.state, self.problem, self._carried = state, problem, None
+        self.state, self._results, self._carried = state, dict(results or {}), None
+        result = self._results.get(state.mode) if state else None
+        if state and result and result.recipe.settings == state.recipe.settings:
+            self.state, self.problem = state.fitted_to(result.problem), result.problem
+            self.sweep = result.sweep
         self.trouble = ""
         self.player.load(None, goal)
         self.announce(Change.ALL)
@@ -210,16 +244,29 @@ class Document(QObject):
         if self.state and (marks := self.marks):
             edited = marks.edited(index, **changes)
             if edited.each != marks.each:
+                self._keep_result()
                 verb = f"{'Rename' if 'name' in changes else 'Recolour'} cluster {index + 1}"
                 self.commit(
                     verb, replace(self.state, marks=edited), self.whereabouts(), merge=merge
                 )
 
+    def describe(self, write_up: WriteUp) -> None:
+        """Give the work a title or notes, for its report and for whoever opens it."""
+        if self.state and write_up != self.state.write_up:
+            edited = replace(self.state, write_up=write_up)
+            self.commit("Edit the write-up", edited, self.whereabouts(), merge=True)
+
+    def keep_sweep(self, sweep: Sweep) -> None:
+        self.sweep = sweep
+        for mode, result in self._results.items():
+            if result.problem is self.problem:
+                self._results[mode] = replace(result, sweep=sweep)
+
     def reset(self) -> None:
         """Back to the start of the run."""
         if (state := self.state) is None:
             return
-        if state.leg and state.leg.run != state.recipe.run:
+        if state.leg and (state.leg.restored or state.leg.run != state.recipe.run):
             self.commit("Reset", replace(state, leg=None), Goal.START)
         else:
             self._restart(Goal.START)
@@ -275,12 +322,12 @@ class Document(QObject):
                 self.announce(Change.SOURCE)
             if previous is None or state.mode is not previous.mode:
                 self.announce(Change.ALL)
-        elif state.same_run(previous) and state.marks is not previous.marks:
+        elif state.same_run(previous) and _words(state) != _words(previous):
             return
         self._restart(goal)
 
     def _forget_problem(self) -> None:
-        self.problem = None
+        self.problem = self.sweep = None
         for worker in (self.workers.engine, self.workers.views, self.workers.analysis):
             worker.cancel("problem" if worker is self.workers.engine else None)
         self.announce(Change.PROBLEM)
@@ -312,7 +359,13 @@ class Document(QObject):
         self.trouble = message
         self.announce(Change.PROBLEM | Change.SNAPSHOT)
 
+    def _keep_result(self) -> None:
+        if self.state and (shown := self.shown):
+            self._results[self.state.mode] = shown
+
     def _on_moved(self) -> None:
+        if self.player.finished:
+            self._keep_result()
         self.announce(Change.ACTIVITY)
 
     def _flush(self) -> None:

@@ -1,16 +1,17 @@
 """Everything that undo restores. Runs are deterministic, so a state is replayed, not stored."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kmeans_studio.arrays import Ints
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.jobs.labels import ClusterLabels
+from kmeans_studio.jobs.labels import ClusterLabels, WriteUp
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Recipe, Run
+from kmeans_studio.jobs.recipe import Recipe, Run, as_centers
+from kmeans_studio.jobs.work.model import ModeWork, Result, Work
 
 # Pick-by-pick seeding keeps K snapshots of up to K centres.
 _MAX_DETAILED_K = 256
@@ -36,6 +37,8 @@ class Continuation:
     """The id of each of the run's placed centres, so that colours and trails carry on too."""
     iteration: int = 0
     """The count carries on from here."""
+    restored: Result | None = None
+    """A finished result from a file. It is all of `past`, so `run` is only shown, and never run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,42 @@ class State:
     marks: ClusterLabels | None = None
     columns: tuple[str, ...] = ()
     """What the coordinates of placed centres mean. They are dropped when that changes."""
+    parked: "State | None" = None
+    """How a picture was left in the mode that is not showing."""
+    write_up: WriteUp = field(default_factory=WriteUp)
+
+    @classmethod
+    def restored(cls, work: Work, mode: Mode) -> "State":
+        """It shows the saved result, unless the recipe has since been set up for another."""
+        part = work.modes[mode]
+        recipe, result = part.recipe, part.result
+        state = cls(mode, work.source, recipe, marks=part.labels, write_up=work.write_up)
+        if result is None or result.recipe.settings != recipe.settings:
+            return state
+        named = part.labels and any(label.name for label in part.labels.each)
+        if not part.current and (recipe.run.placed or not named):
+            return state
+        problem, snapshot = result.problem, result.snapshot
+        run, ids = result.run if part.current else recipe.run, tuple(snapshot.ids.tolist())
+        if snapshot.stop:
+            leg = Continuation(run, (snapshot,), ids, snapshot.iteration, result)
+        else:
+            placed = as_centers(problem.to_original(snapshot.centers))
+            run = replace(run, k=len(placed), placed=placed, restarts=1, improve=False)
+            leg = Continuation(run, (), ids, snapshot.iteration)
+        return replace(state, source=problem.source, leg=leg, columns=problem.columns)
+
+    def switched_to(self, mode: Mode) -> "State":
+        """Each mode comes back as it was left."""
+        kept = self.parked or State(mode, self.source, mode.description.default)
+        return replace(kept, parked=replace(self, parked=None), write_up=self.write_up)
+
+    def work(self, results: Mapping[Mode, Result]) -> Work:
+        modes = {
+            each.mode: ModeWork(each.recipe, results.get(each.mode), each.marks)
+            for each in filter(None, (self, self.parked))
+        }
+        return Work(self.source, self.mode, modes, self.write_up)
 
     @property
     def run(self) -> Run:

@@ -107,6 +107,9 @@ def launch() -> MainWindow:
 def run(files: Sequence[Path]) -> int:
     window = launch()
     window.opener.files(files)
-    if not files:
+    if files:
+        window.opened.connect(window.offer_recovery, Qt.ConnectionType.SingleShotConnection)
+    else:
+        window.offer_recovery()
         QTimer.singleShot(_FIRST_PAINT_MS, window, partial(_start_warm_up, window))
     return _application().exec()

@@ -1,7 +1,7 @@
 """How work arrives: files, saved work, samples, lessons and the clipboard."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +12,8 @@ from PySide6.QtGui import QImage
 from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans, tables
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.jobs.labels import ClusterLabels, default_colour
 from kmeans_studio.jobs.mode import Mode, modes_for
-from kmeans_studio.jobs.problem import Problem, Source
+from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe
 from kmeans_studio.jobs.samples.catalogue import (
     PRESETS_BY_TITLE,
@@ -23,8 +22,11 @@ from kmeans_studio.jobs.samples.catalogue import (
     sample_source,
 )
 from kmeans_studio.jobs.sources import open_source
+from kmeans_studio.jobs.work.format import Home
+from kmeans_studio.jobs.work.model import Result
+from kmeans_studio.jobs.work.reopen import reopen
 from kmeans_studio.ui.model.player import Goal
-from kmeans_studio.ui.model.state import Continuation, State
+from kmeans_studio.ui.model.state import State
 
 WORK_FILTER = "Saved work (*.kmeans)"
 
@@ -50,9 +52,11 @@ class Arrival:
 
     state: State
     goal: Goal | int
-    problem: Problem | None = None
+    results: Mapping[Mode, Result] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    saved_at: Path | None = None
+    home: Home | None = None
+    recovered: Path | None = None
+    """The recovery copy that it came from."""
     many: tuple[Path, ...] = ()
 
 
@@ -62,9 +66,9 @@ def fresh(source: Source, mode: Mode | None = None, recipe: Recipe | None = None
     return Arrival(state, Goal.WAIT if mode is Mode.POINTS else Goal.END)
 
 
-def from_paths(paths: Sequence[Path]) -> Arrival:
+def from_paths(paths: Sequence[Path], moved_to: Path | None = None) -> Arrival:
     if paths[0].suffix.lower() == ".kmeans":
-        return from_work(paths[0])
+        return from_work(paths[0], moved_to)
     if len(paths) == 1 and not paths[0].is_dir():
         return fresh(open_source(paths))
     if scans.is_scan(paths[0]):
@@ -92,32 +96,17 @@ def _first_of(paths: Sequence[Path]) -> Arrival:
     )
 
 
-def from_work(path: Path, moved_to: Path | None = None) -> Arrival:
-    from kmeans_studio.jobs.work.reopen import reopen
-
-    found = reopen(path, moved_to)
-    work, problem, marks = found.work, found.problem, found.marks and _reshaped(found.marks)
-    arrival = fresh(problem.source, work.mode, Recipe(work.run, work.settings))
-    state, goal = replace(arrival.state, columns=problem.columns, marks=marks), arrival.goal
-    if marks and work.result:
-        centers = work.result.centers
-        run = replace(work.run, k=len(centers), placed=centers, restarts=1, improve=False)
-        past = (marks.snapshot,) if marks.snapshot.stop else ()
-        leg = Continuation(run, past, tuple(marks.snapshot.ids.tolist()), work.result.iteration)
-        state, goal = replace(state, leg=leg), 0
-    elif work.result:
-        state = replace(state, columns=work.result.columns).fitted_to(problem)
-    return Arrival(state, goal, problem, found.notes, path.absolute())
-
-
-def _reshaped(marks: ClusterLabels) -> ClusterLabels:
-    """Only colours are saved. Each usual one gets back the marker shape that goes with it."""
-    colours = marks.presentation().colours
-    usual = [default_colour(at) for at in range(len(colours))]
-    if sorted(colours) != sorted(set(usual)):
-        return marks
-    ids = np.array([usual.index(colour) for colour in colours])
-    return replace(marks, snapshot=replace(marks.snapshot, ids=ids))
+def from_work(path: Path, moved_to: Path | None = None, *, recovering: bool = False) -> Arrival:
+    found = reopen(path, moved_to, recovering=recovering)
+    work, notes = found.work, found.notes
+    parked = (State.restored(work, mode) for mode in work.modes if mode is not work.mode)
+    state = replace(State.restored(work, work.mode), parked=next(parked, None))
+    part, usual = work.modes[work.mode], fresh(work.source, work.mode).goal
+    if part.result and not part.current and (state.leg or usual is Goal.WAIT):
+        notes += ("The settings were changed after the last result. Press Run to use them.",)
+    goal = 0 if state.leg else Goal.START if state.run.placed else usual
+    results = {mode: part.result for mode, part in work.modes.items() if part.result}
+    return Arrival(state, goal, results, notes, found.home, path if recovering else None)
 
 
 def from_sample(name: str) -> Arrival:

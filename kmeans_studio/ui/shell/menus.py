@@ -74,7 +74,7 @@ class Commands(QObject):
         modes = self._window.modes()
         for name, enabled in (
             *(("home", state), ("copy", state), ("next_panel", state), ("focus_view", state)),
-            *(("save", document.problem), ("save_as", document.problem)),
+            *(("save", state), ("save_as", state)),
             *(("undo", history.canUndo()), ("redo", history.canRedo())),
             *(("export", document.result), ("switch", len(modes) > 1)),
         ):

@@ -8,6 +8,7 @@ from PySide6.QtCore import QMimeData, QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kmeans_studio.jobs.samples.catalogue import Lesson
+from kmeans_studio.jobs.work.format import Home
 from kmeans_studio.jobs.work.reopen import MissingSourceError
 from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.model.document import Document
@@ -62,20 +63,23 @@ class Opener(QObject):
             )
 
     def close_work(self) -> None:
-        self.after_asking(self._saver.unsaved, partial(self.arrived.emit, None))
+        self.after_asking(partial(self.arrived.emit, None))
 
-    def after_asking(self, unsaved: bool, proceed: Callable[[], object]) -> None:
+    def after_asking(self, proceed: Callable[[], object]) -> None:
         """Proceed, at once or after saving, unless the user would rather keep working."""
         state = self._document.state
         answer = (
             dialogs.ask_to_save(self._window, state.source.origin.name)
-            if state and unsaved
+            if state and self._saver.unsaved
             else "discard"
         )
         if answer == "save":
             self._saver.save(proceed)
         elif answer == "discard":
             proceed()
+
+    def recover(self, copy: Path) -> None:
+        self._load(partial(loading.from_work, copy, recovering=True), "the recovered work", copy)
 
     def recent(self) -> list[Path]:
         return [Path(name) for name in preferences.recall().recent]
@@ -90,25 +94,32 @@ class Opener(QObject):
         preferences.remember(recent=tuple(map(str, paths)), folder=str(path.parent))
         self.recent_changed.emit()
 
-    def _load(self, read: Callable[[], Arrival], name: str, path: Path | None = None) -> None:
+    def _load(self, read: Callable[..., Arrival], name: str, path: Path | None = None) -> None:
         def work() -> Arrival | str:
             try:
                 return read()
             except MissingSourceError as error:
                 return str(error)
 
+        def locate() -> None:
+            if moved_to := dialogs.open_file(self._window, "Locate the source", loading.FILTERS):
+                self._load(partial(read, moved_to=moved_to), name, path)
+
         def done(arrival: Arrival | str) -> None:
             if isinstance(arrival, str):
-                assert path
                 self._document.refused.emit(arrival)
-                self.remedy.emit("Locate…", partial(self._locate, path))
+                self.remedy.emit("Locate…", locate)
                 return
-            if path and not arrival.state.source.origin.gives_away(str(path.absolute())):
+            private = path and arrival.state.source.origin.gives_away(str(path.absolute()))
+            if path and not (private or arrival.recovered):
                 self._remember(path)
-            self.after_asking(self._saver.handiwork_unsaved, partial(self.arrived.emit, arrival))
+            self.after_asking(partial(show, arrival, self._saver.home))
+
+        def show(arrival: Arrival, before: Home | None) -> None:
+            # Answering Save may have rewritten the very file that was read.
+            if self._saver.home is not before and path and self._saver.path == path.absolute():
+                self._load(read, name, path)
+            else:
+                self.arrived.emit(arrival)
 
         self._document.workers.opening.submit(work, done, key="open", doing=f"Opening {name}")
-
-    def _locate(self, work: Path) -> None:
-        if moved_to := dialogs.open_file(self._window, "Locate the source", loading.FILTERS):
-            self._load(partial(loading.from_work, work, moved_to), work.name, work)

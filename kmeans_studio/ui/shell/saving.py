@@ -1,6 +1,7 @@
 """How work leaves: exports, the .kmeans file, and applying a result to another file."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from PySide6.QtWidgets import QWidget
 from kmeans_studio.files.targets import stem_of
 from kmeans_studio.jobs.exports import Offer, history_offer
 from kmeans_studio.jobs.mode import Mode
-from kmeans_studio.jobs.work.saved import apply_work, read_work, save_work
+from kmeans_studio.jobs.work.format import Home, read_work
+from kmeans_studio.jobs.work.model import Work
+from kmeans_studio.jobs.work.reopen import apply_work
+from kmeans_studio.jobs.work.save import changed_on_disk, save_work
 from kmeans_studio.ui.model.document import Document
-from kmeans_studio.ui.model.state import State
 from kmeans_studio.ui.shell.loading import FILTERS, WORK_FILTER
 from kmeans_studio.ui.widgets import dialogs
 from kmeans_studio.ui.widgets.workspace import Workspace
@@ -25,36 +28,27 @@ class Saver(QObject):
     def __init__(self, document: Document, window: QWidget) -> None:
         super().__init__(window)
         self._document, self._window = document, window
-        self.path: Path | None = None
-        self._clean: State | None = None
-        self.other_mode: State | None = None
-        """How the picture was left in the mode that is not showing."""
-
-    def begin(self, state: State | None, path: Path | None) -> None:
-        self._clean, self.path = state, path
+        self.home: Home | None = None
+        self._clean: Work | None = None
+        self._seen: set[str] = set()
+        """Digests of the files that this work was read from or saved as."""
 
     @property
-    def handiwork_unsaved(self) -> bool:
-        """Names, colours or drawn points: what could not be made again in a few clicks."""
-        state, clean = self._document.state, self._clean
-        if state is None or clean is None:
-            return False
-        drawn = state.source is not clean.source and state.source.origin.kind == "generated"
-        hidden = self.other_mode and self.other_mode.marks
-        return drawn or any(marks and marks is not clean.marks for marks in (state.marks, hidden))
+    def path(self) -> Path | None:
+        return Path(self.home.file) if self.home else None
 
     @property
     def unsaved(self) -> bool:
-        """The run bar and the centroids only set up a run, which is no edit."""
-        state, clean = self._document.state, self._clean
-        if state is None or clean is None:
-            return False
+        work, clean = self._document.work, self._clean
+        return bool(work and (not clean or work.differs_from(clean, runs_count=bool(self.home))))
 
-        def edited(now: State) -> bool:
-            base = clean.recipe if now.mode is clean.mode else now.mode.description.default
-            return now.recipe.settings != base.settings
+    def begin(self, clean: Work | None, home: Home | None) -> None:
+        """`clean` is the work as it was opened or saved; None for what was recovered."""
+        self._clean, self.home, self._seen = clean, home, {home.sha256} if home else set()
 
-        return self.handiwork_unsaved or any(map(edited, filter(None, (state, self.other_mode))))
+    def to_save(self, work: Work) -> Work:
+        so_far = self._clean.mode if self._clean and self.home else None
+        return replace(work, mode=work.leading_mode(so_far))
 
     def exports(self, workspace: Workspace | None) -> list[Offer]:
         document = self._document
@@ -90,37 +84,53 @@ class Saver(QObject):
         )
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
-        document = self._document
-        state, problem, snapshot = document.state, document.problem, document.snapshot
-        if state is None or problem is None:
-            document.refused.emit(f"There is nothing to save yet. {document.trouble}")
+        if (work := self._document.work) is None:
             return
-        shown = snapshot if snapshot and snapshot.sizes.any() else None
-        looks, target = document.presentation, self.path
+        work, target = self.to_save(work), self.path
         if ask or target is None:
-            target = dialogs.save_file(
-                self._window, "Save", state.source.origin.public_stem(), (".kmeans",)
-            )
-        if target is None:
-            return
+            stem = work.source.origin.public_stem()
+            if target := dialogs.save_file(self._window, "Save", stem, (".kmeans",)):
+                self._save(work, target, then, replacing=True)
+        else:
+            self._save(work, target, then, replacing=False)
 
-        write = partial(save_work, target, problem, state.recipe.run, shown, looks)
+    def _save(
+        self, work: Work, target: Path, then: Callable[[], object] | None, *, replacing: bool
+    ) -> None:
+        seen = self._seen
 
-        def done() -> None:
-            if document.state and document.state.source.origin == state.source.origin:
-                self.begin(state, target)
+        def write() -> Home | None:
+            if not replacing and changed_on_disk(target, seen):
+                return None
+            home = save_work(target, work)
+            # Here, since the next save may be queued before this one is reported.
+            seen.add(home.sha256)
+            return home
+
+        def done(home: Home | None) -> None:
+            if home is None:
+                question = (
+                    f"{target.name} has changed on disk since it was read. Replace it? "
+                    "To keep both, cancel and use Save as."
+                )
+                if dialogs.confirm(self._window, question, "Replace"):
+                    self._save(work, target, then, replacing=True)
+                return
+            self._document.told.emit(f"Saved {target.name}.")
+            if self._seen is seen:
+                self._clean, self.home = work, home
             self.saved.emit(target)
             if then:
                 then()
 
-        self._write(target, write, done)
+        self._document.workers.exports.submit(write, done, doing=f"Writing {target.name}")
 
     def apply(self) -> None:
         """Saved work on another file, as `kmeans-studio apply` does."""
         saved_at = dialogs.open_file(self._window, "Choose the saved work", (WORK_FILTER,))
         if saved_at:
             self._document.workers.tasks.submit(
-                lambda: read_work(saved_at).mode, partial(self._apply, saved_at)
+                lambda: read_work(saved_at)[0].mode, partial(self._apply, saved_at)
             )
 
     def _apply(self, saved_at: Path, mode: Mode) -> None:
@@ -130,22 +140,11 @@ class Saver(QObject):
         stem = mode.description.applied_name.format(stem_of(source.name))
         suffixes = mode.description.applied_suffixes
         if target := dialogs.save_file(self._window, "Save the result", stem, suffixes):
+            apply = partial(apply_work, saved_at, source, str(target), force=True)
+            self._write(target, lambda: apply().notes)
 
-            def write() -> Sequence[str]:
-                work = read_work(saved_at)
-                return apply_work(work, saved_at, source, str(target), force=True).notes
-
-            self._write(target, write)
-
-    def _write(
-        self,
-        target: Path,
-        write: Callable[[], Iterable[str] | None],
-        then: Callable[[], object] | None = None,
-    ) -> None:
+    def _write(self, target: Path, write: Callable[[], Iterable[str] | None]) -> None:
         def done(notes: Iterable[str] | None) -> None:
             self._document.told.emit(" ".join((f"Saved {target.name}.", *(notes or ()))))
-            if then:
-                then()
 
         self._document.workers.exports.submit(write, done, doing=f"Writing {target.name}")

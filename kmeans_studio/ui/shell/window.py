@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -27,7 +27,6 @@ from kmeans_studio.jobs.mode import Mode, modes_for
 from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
-from kmeans_studio.ui.model.state import State
 from kmeans_studio.ui.shell import loading
 from kmeans_studio.ui.shell.menus import Commands
 from kmeans_studio.ui.shell.opener import Opener
@@ -37,6 +36,7 @@ from kmeans_studio.ui.shell.panels.restarts import RestartsPanel
 from kmeans_studio.ui.shell.panels.run_bar import RunBar
 from kmeans_studio.ui.shell.panels.sidebar import RAIL_WIDTH, Sidebar
 from kmeans_studio.ui.shell.panels.status import StatusLine
+from kmeans_studio.ui.shell.recovery import Recovery, abandoned
 from kmeans_studio.ui.shell.saving import Saver
 from kmeans_studio.ui.shell.welcome import Welcome
 from kmeans_studio.ui.shell.workspace_stack import WorkspaceStack
@@ -53,6 +53,9 @@ _FRAME = QSize(8, 36)
 
 
 class MainWindow(QMainWindow):
+    opened = Signal()
+    """Work that arrived is on screen."""
+
     def __init__(self) -> None:
         super().__init__()
         self.set_theme(None)
@@ -64,6 +67,7 @@ class MainWindow(QMainWindow):
         self._noted: tuple[str, ...] = ()
         self._may_close = False
         self.saver = Saver(document, self)
+        self.recovery = Recovery(document, self.saver)
         self.opener = Opener(document, self.saver, self)
         self.run_bar = RunBar(document, self)
         self.status_line = StatusLine(document, self)
@@ -86,10 +90,12 @@ class MainWindow(QMainWindow):
         state = self.document.state
         others = [mode for mode in self.modes() if state and mode is not state.mode]
         if state and others and self._views.ready(others[0], self.switch_mode):
-            kept, self.saver.other_mode = self.saver.other_mode, state
-            if kept is None or kept.mode is not others[0]:
-                kept = State(others[0], state.source, others[0].description.default)
-            self.document.commit(f"Switch to {kept.mode.title()}", kept, Goal.END)
+            switched = state.switched_to(others[0])
+            self.document.commit(f"Switch to {switched.mode.title()}", switched, Goal.END)
+
+    def offer_recovery(self) -> None:
+        """If a crash or a logout left unsaved work behind."""
+        self.document.workers.opening.submit(abandoned, self._offer_recovery)
 
     def set_theme(self, choice: str | None) -> None:
         """None applies the remembered choice."""
@@ -147,7 +153,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         exports = self.document.workers.exports
         if not self._may_close:
-            self.opener.after_asking(self.saver.unsaved, self._allow_closing)
+            self.opener.after_asking(self._allow_closing)
         if self._may_close and exports.jobs:
             self.banner.tell(f"{exports.jobs[0].doing}. The window closes when that is done.")
         if not self._may_close or exports.jobs:
@@ -155,7 +161,19 @@ class MainWindow(QMainWindow):
             return
         geometry, speed = bytes(self.saveGeometry().data()), self.run_bar.speed.value()
         preferences.remember(geometry=geometry, extra_width=self._extra_width, speed=speed)
+        self.recovery.discard()
         self.document.workers.close()
+
+    def _offer_recovery(self, found: tuple[Path, str] | None) -> None:
+        def discard() -> None:
+            self.document.workers.opening.submit(partial(copy.unlink, missing_ok=True))
+            self.offer_recovery()
+
+        if found:
+            copy, name = found
+            self.banner.ask(f"k-means Studio closed before your work on {name} was saved.")
+            self.banner.offer("Recover", partial(self.opener.recover, copy))
+            self.banner.offer("Discard", discard)
 
     def _allow_closing(self) -> None:
         self._may_close = True
@@ -225,17 +243,21 @@ class MainWindow(QMainWindow):
         if arrival and not self._views.ready(arrival.state.mode, partial(self._open, arrival)):
             return
         self.banner.hide()
-        self.saver.other_mode, self._noted = None, ()
+        self._noted = ()
         if arrival is None:
             self.saver.begin(None, None)
             self.document.open(None)
             return
-        self.saver.begin(arrival.state, arrival.saved_at)
-        self.document.open(arrival.state, arrival.goal, arrival.problem)
+        clean = None if arrival.recovered else arrival.state.work(arrival.results)
+        self.saver.begin(clean, arrival.home)
+        self.recovery.discard()
+        self.recovery.replaces = arrival.recovered
+        self.document.open(arrival.state, arrival.goal, arrival.results)
         if arrival.notes:
             self.banner.tell(" ".join(arrival.notes))
         if arrival.many and self.workspace:
             self.workspace.take_many(list(arrival.many))
+        self.opened.emit()
 
     def _refresh(self, change: Change) -> None:
         if Change.OPENED in change:

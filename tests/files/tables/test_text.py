@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.options import ReadOptions
-from kmeans_studio.files.tables.read import read_table, table_from_text, write_pasted
+from kmeans_studio.files.tables.read import pasted_bytes, read_table, table_from_text
 
 NAMES = ("name", "age", "income")
 ROWS = [
@@ -307,7 +307,7 @@ def test_reading_can_be_cancelled(read):
 
 def test_pasted_cells_are_saved_as_a_file_that_reads_the_same(tmp_path):
     pasted = table_from_text(lines("\t", german))
-    write_pasted(pasted, tmp_path / "cells.tsv")
+    (tmp_path / "cells.tsv").write_bytes(pasted_bytes(pasted))
     for table in (pasted, read_table(tmp_path / "cells.tsv")):
         assert table.cells([0]) == [("Muñoz", "34", "52.000,5")]
         np.testing.assert_array_equal(numbers(table), NUMBERS)

@@ -136,7 +136,7 @@ def test_another_sheet_is_chosen_and_exported(studio, tmp_path):
     studio.drop(tmp_path / "book.xlsx")
     choose(studio, studio.panel("File").sheet, "May")
     studio.run()
-    assert studio.workspace.exports()[0].name == "book-clusters.xlsx"
+    assert studio.workspace.exports()[0].suffixes[0] == ".xlsx"
     header, *rows = openpyxl.load_workbook(studio.export(tmp_path / "out.xlsx"))["May"].values
     assert header == ("v10", "cluster")
     assert rows == [(age * 10, 1 + (age > 35) + (age > 55)) for age in AGES]

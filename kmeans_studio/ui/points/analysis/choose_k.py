@@ -93,8 +93,6 @@ class ChooseKPanel(Panel):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.sweep: Sweep | None = None
-        """Of the problem on screen."""
         self._tried: PointsProblem | None = None
         self._job: Job | None = None
         self._failure = ""
@@ -133,9 +131,13 @@ class ChooseKPanel(Panel):
         document.changed.connect(self._drop_stale)
         self._show()
 
+    @property
+    def sweep(self) -> Sweep | None:
+        return self.document.sweep
+
     def refresh(self, change: Change) -> None:
         self._drop_stale()
-        if self._tried is None:
+        if self._tried is None and self.sweep is None:
             self._sweep_if_quick()
         if change & (Change.PROBLEM | Change.THEME):
             self._show()
@@ -144,7 +146,7 @@ class ChooseKPanel(Panel):
     def clear(self) -> None:
         if self._job:
             self._job.cancel()
-        self.sweep, self._tried, self._job, self._failure = None, None, None, ""
+        self._tried, self._job, self._failure = None, None, ""
         self._show()
 
     def _drop_stale(self, *_: object) -> None:
@@ -175,7 +177,9 @@ class ChooseKPanel(Panel):
         self._tried, self._failure = problem, ""
         job = self._job = self.document.workers.tasks.submit(
             partial(sweep_k, problem, state.recipe.run, self.max_k.value()),
-            lambda found: setattr(self, "sweep", found[0]),
+            lambda found: (
+                self.document.keep_sweep(found[0]) if self.document.problem is problem else None
+            ),
             key="sweep",
             failed=partial(setattr, self, "_failure"),
             ended=ended,

@@ -1,6 +1,7 @@
 """A strip for messages, so that none needs a dialog."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
@@ -23,10 +24,12 @@ class Banner(QFrame):
         self.message = label(wrap=True)
         self.message.setObjectName("message")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.remedy = button("Mend", self._take_remedy)
-        self._remedy: Callable[[], object] = self.hide
+        self.remedy, self.alternative = self._buttons = [
+            button("Mend", partial(self._take_remedy, at)) for at in range(2)
+        ]
+        self._remedies: list[Callable[[], object]] = []
         dismiss = tool(action(self, "Dismiss", self.hide, icon="close"), text=False)
-        layout = row(self.message, self.remedy, dismiss)
+        layout = row(self.message, *self._buttons, dismiss)
         layout.setContentsMargins(14, 6, 6, 6)
         layout.setStretchFactor(self.message, 1)
         self.setLayout(layout)
@@ -55,11 +58,17 @@ class Banner(QFrame):
         """Stays until it is dismissed."""
         self._show(text, error=True)
 
+    def ask(self, text: str) -> None:
+        """Stays too, but is no error."""
+        self._show(text, error=False)
+
     def offer(self, verb: str, remedy: Callable[[], object]) -> None:
-        """Add a button to the message that is showing."""
-        self._remedy = remedy
-        self.remedy.setText(verb)
-        self.remedy.show()
+        """Add a button to the message that is showing, which then stays. It has room for two."""
+        self._timer.stop()
+        choice = self._buttons[len(self._remedies)]
+        self._remedies.append(remedy)
+        choice.setText(verb)
+        choice.show()
         self._place()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -69,7 +78,9 @@ class Banner(QFrame):
 
     def _show(self, text: str, *, error: bool) -> None:
         self._timer.stop()
-        self.remedy.hide()
+        self._remedies = []
+        for choice in self._buttons:
+            choice.hide()
         self.message.setText(text if len(text) < _MOST_LETTERS else text[:_MOST_LETTERS] + "…")
         restyle(self, "error", error)
         self.show()
@@ -79,12 +90,11 @@ class Banner(QFrame):
     def _place(self) -> None:
         room = self._under.width()
         wanted = self.fontMetrics().horizontalAdvance(self.message.text()) + 76
-        width = min(
-            wanted + self.remedy.isVisible() * self.remedy.sizeHint().width(), room - 48, 760
-        )
+        wanted += sum(each.sizeHint().width() + 6 for each in self._buttons[: len(self._remedies)])
+        width = min(wanted, room - 48, 760)
         corner = self._under.mapTo(self.window(), QPoint((room - width) // 2, _BELOW_TOOLBAR))
         self.setGeometry(corner.x(), corner.y(), width, self.heightForWidth(width))
 
-    def _take_remedy(self) -> None:
+    def _take_remedy(self, at: int) -> None:
         self.hide()
-        self._remedy()
+        self._remedies[at]()
