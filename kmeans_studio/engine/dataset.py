@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from kmeans_studio.arrays import Array, Floats, Ints
 from kmeans_studio.engine.kernels.jit import map_chunks
-from kmeans_studio.engine.kernels.scanner import Scanner
+from kmeans_studio.engine.kernels.scanner import Quantised, Scanner, WideScanner
 from kmeans_studio.engine.kernels.totals import measure
 from kmeans_studio.errors import InputError
 
@@ -101,6 +101,21 @@ class Dataset:
             exponent = min(max(exponent, -120), 120)
         return origin, 2.0 ** -max(exponent, -1000)
 
+    @cached_property
+    def _quantised(self) -> Quantised:
+        # Rounding errors grow with the distance from the origin, so it is worth a trimmed mean.
+        sample = np.sort(self.zoomed[:: len(self.zoomed) // 256 + 1], axis=0)
+        middle = sample[len(sample) // 16 : len(sample) - len(sample) // 16]
+        origin = middle.mean(axis=0, dtype=np.float64).astype(sample.dtype)
+        return Quantised.of(self.zoomed, origin, self.frame[1])
+
+    def scanner(self, k: int, plain: bool = False) -> Scanner:
+        """The quickest for `k` centres, or the `plain` one, which measures Hamerly's margins."""
+        n, d = self.points.shape
+        if not plain and n > 1000 and d >= 64 and k * d >= 2**14:
+            return WideScanner(self.zoomed, self._quantised, k)
+        return Scanner(self.zoomed, self.frame, self.chunk(k))
+
     def chunk(self, k: int) -> int:
         """Rows for a thread to take at a time. It never depends on the number of cores."""
         n, d = map(int, self.points.shape)
@@ -114,16 +129,16 @@ class Dataset:
     def nearest(self, centers: Floats, dtype: DTypeLike = np.int32) -> Ints:
         """(n,) index of each point's nearest of the (k, d) centres; the first, in a tie."""
         centers = self._inside(centers)
-        scanner = Scanner(self.frame, len(centers))
-        scanner.set(centers)
+        scanner = self.scanner(len(centers))
+        scanner.set(centers, np.arange(len(centers)))
         labels = np.empty(len(self.points), dtype)
 
         def label(start: int, stop: int) -> None:
             found, bounds = np.empty((2, stop - start), np.uint16)
-            scanner.assign(self.zoomed[start:stop], found, bounds)
+            scanner.assign(start, found, bounds)
             labels[start:stop] = found
 
-        map_chunks(label, len(labels), self.chunk(len(centers)))
+        map_chunks(label, len(labels), scanner.chunk)
         return labels
 
     def errors(self, centers: Floats, labels: Ints) -> Floats:

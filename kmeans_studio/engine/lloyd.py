@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from kmeans_studio.arrays import Array, Bools, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.kernels import totals
 from kmeans_studio.engine.kernels.jit import map_chunks
-from kmeans_studio.engine.kernels.scanner import NO_MOVES, NO_SHIFTS, Scanner
+from kmeans_studio.engine.kernels.scanner import NO_MOVES, NO_SHIFTS
 from kmeans_studio.engine.snapshot import Phase, Stop
 from kmeans_studio.progress import report
 
@@ -50,8 +50,7 @@ class Lloyd:
         self.relocated: tuple[int, ...] = ()
         self.stop: Stop | None = None
         self._adopt(replace(centers, at=centers.at.copy()))
-        self._lay_out()
-        self._sweep(NO_SHIFTS)
+        self._sweep(assign=True, afresh=True)
 
     @property
     def sizes(self) -> Floats:
@@ -73,8 +72,7 @@ class Lloyd:
             before = self.cost
             longest = self._move()
             yield Phase.MOVE
-            self._lay_out()
-            self._sweep(self._shifts)
+            self._sweep(assign=True, afresh=False)
             if not self.changed:
                 self.stop = Stop.CONVERGED
             elif not self._empty and (
@@ -90,18 +88,16 @@ class Lloyd:
 
     def recount_cost(self) -> None:
         """Count it as a start does, so that centres cost the same however they were reached."""
-
-        def count(start: int, stop: int) -> Floats:
-            return self._tally(start, stop, NO_MOVES, totals.COST_ONLY)
-
         self.costs[:] = 0
-        for part in map_chunks(count, len(self.labels), self._chunk):
-            totals.merge(self._totals, part, self.centers.pinned)
-        self.cost = float(self.costs[self._scanner.order].sum())
+        if self._scanner.lists_moves:
+            self._merge(lambda a, b: self._tally(a, b, NO_MOVES, totals.COST_ONLY))
+        else:
+            self._tally_clusters(None, sums=False)
+        self.cost = float(self.costs[self._order].sum())
 
     def numbered_labels(self) -> Ints:
         """(n,) uint16 labels as cluster numbers."""
-        numbers, labels = self._scanner.order.argsort().astype(np.uint16), self.labels
+        numbers, labels = self._order.argsort().astype(np.uint16), self.labels
         if (numbers != np.arange(len(numbers))).any():
             labels = np.empty_like(labels)
             map_chunks(
@@ -116,58 +112,93 @@ class Lloyd:
 
     def fresh_margins(self) -> Array:
         """(n,) bfloat16: at least how much further each point's second centre is than its first."""
+        scanner = self.dataset.scanner(len(self._order), plain=True)
+        scanner.set(self.centers.at, self._order)
+        labels, margins = np.empty_like(self.labels), np.empty_like(self.labels)
         map_chunks(
-            lambda a, b: self._assign(a, b, NO_SHIFTS, NO_MOVES), len(self.labels), self._chunk
+            lambda a, b: scanner.assign(a, labels[a:b], margins[a:b]), len(labels), scanner.chunk
         )
-        return self._bounds
+        return margins
 
     def _adopt(self, centers: Centers) -> None:
         k = len(centers.at)
         self.centers = centers
-        self._scanner = Scanner(self.dataset.frame, k)
+        self._scanner = self.dataset.scanner(k)
+        self._order = np.arange(k)
         self._shifts = np.empty(k, np.float32)
-        self._chunk = self.dataset.chunk(k)
+        self._bounded = False
+        """Whether the bounds hold for the labels."""
 
-    def _lay_out(self) -> None:
-        centers = self.centers
-        if centers.direction is not None:
-            totals.renumber(centers.at, centers.direction, self._scanner.order)
-        self._scanner.set(centers.at)
-
-    def _assign(self, start: int, stop: int, shifts: Array, moved: Array) -> int:
+    def _assign(self, start: int, stop: int, moved: Array = NO_MOVES) -> int:
         labels, bounds = self.labels[start:stop], self._bounds[start:stop]
-        return self._scanner.assign(self.dataset.zoomed[start:stop], labels, bounds, shifts, moved)
+        shifts = self._shifts if self._bounded else NO_SHIFTS
+        return self._scanner.assign(start, labels, bounds, shifts, moved)
 
     def _tally(self, start: int, stop: int, moved: Array, count: int) -> Floats:
         rows, weights = self.dataset.zoomed[start:stop], self.dataset.masses[start:stop]
         return totals.tally(rows, weights, self.centers.at, self.labels[start:stop], moved, count)
 
-    def _sweep(self, shifts: Array | None) -> None:
-        """Assign the points, unless `shifts` is None, and bring the totals up to date."""
-        afresh = shifts is None or not len(shifts)
+    def _merge(self, tally: Callable[[int, int], Floats]) -> Sequence[float]:
+        """Add what `tally` gives for each chunk of the points. Returns what `totals.merge` does."""
+        arrived = 0.0
+        for part in map_chunks(tally, len(self.labels), self._scanner.chunk):
+            cost, weight, empty = totals.merge(self._totals, part, self.centers.pinned)
+            arrived += weight
+        return cost, arrived, empty
+
+    def _tally_clusters(self, before: Array | None, sums: bool = True) -> Sequence[float]:
+        """`_merge`, for chunks of the clusters: the changes since `before`, or else every point."""
+        points, centers, clusters = self.dataset.zoomed, self.centers, self.labels
+        if before is None:
+            rows = clusters.argsort(kind="stable")
+        else:
+            rows = np.flatnonzero(before != clusters)
+            clusters = np.concatenate([clusters[rows], before[rows]])
+            rows = np.concatenate([rows, ~rows])[clusters.argsort(kind="stable")]
+        k = len(centers.at)
+        starts = np.append(0, np.bincount(clusters, minlength=k).cumsum())
+
+        def tally(a: int, b: int) -> tuple[float, float, int]:
+            masses, ends = self.dataset.masses, starts[a : b + 1]
+            part = totals.tally_clusters(points, masses, centers.at[a:b], rows, ends, sums)
+            return totals.merge(self._totals[a:b], part, centers.pinned[a:b])
+
+        pieces = min((len(rows) + k) * (points.shape[1] + 16) // 2**18 + 1, 32)
+        return [sum(column) for column in zip(*map_chunks(tally, k, -(-k // pieces)), strict=True)]
+
+    def _sweep(self, assign: bool, afresh: bool) -> None:
+        """Maybe `assign` the points. Bring the totals up to date, or count them `afresh`."""
+        centers, scanner = self.centers, self._scanner
+        if assign:
+            if centers.direction is not None:
+                totals.renumber(centers.at, centers.direction, self._order)
+            scanner.set(centers.at, self._order)
+        if afresh:
+            self._totals = totals.blank(*centers.at.shape)
 
         def sweep(start: int, stop: int) -> Floats:
             moved = NO_MOVES if afresh else np.empty(stop - start, np.int64)
-            count = 0 if shifts is None else self._assign(start, stop, shifts, moved)
+            count = self._assign(start, stop, moved) if assign else 0
             return self._tally(start, stop, moved, totals.EVERYTHING if afresh else count)
 
-        parts = map_chunks(sweep, len(self.labels), self._chunk)
-        if afresh:
-            self._totals = np.zeros(parts[0].shape)
+        if scanner.lists_moves:
+            cost, arrived, self._empty = self._merge(sweep)
         else:
-            self.changed = 0.0
-        for part in parts:
-            cost, arrived, self._empty = totals.merge(self._totals, part, self.centers.pinned)
-            self.changed += arrived
+            before = None if afresh else self.labels.copy()
+            if assign:
+                map_chunks(self._assign, len(self.labels), scanner.chunk)
+            cost, arrived, self._empty = self._tally_clusters(before)
+        self._bounded |= assign
         if afresh:
             self.cost = self._counted_cost = cost
         else:
+            self.changed = arrived
             self._accept(cost)
 
     def _accept(self, cost: float) -> None:
         self.cost = cost
         if not cost * _CANCELLATION >= self._counted_cost:
-            self._sweep(None)
+            self._sweep(assign=False, afresh=True)
 
     def _move(self) -> float:
         self.relocated = self._refill() if self._empty else ()
@@ -206,6 +237,6 @@ class Lloyd:
             kept[empty] = False
             self.labels = (kept.cumsum() - 1).clip(0).astype(np.uint16)[self.labels]
             self._adopt(self.centers.take(kept))
-        self._bounds[:] = 0
-        self._sweep(None)
+        self._bounded = False
+        self._sweep(assign=False, afresh=True)
         return relocated

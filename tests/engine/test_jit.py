@@ -15,16 +15,18 @@ from kmeans_studio.engine.kernels import jit
 from kmeans_studio.progress import Cancelled, listening
 from tests.engine import reference
 
-WIDE = reference.blobs(120_000, 6, 12, spread=1.5, dtype=np.float32)
+FLOATS = reference.blobs(120_000, 6, 12, spread=1.5, dtype=np.float32)
+WIDE = reference.blobs(9000, 200, 12, spread=0.2, dtype=np.float32)
 PIXELS = np.random.default_rng(0).integers(0, 90, (300_000, 3), np.uint8)
 
 
 def bits(points):
-    result = ks.fit(points, 12, max_iter=20, seed=3)
+    k, start = (90, "random") if points is WIDE else (12, "best")
+    result = ks.fit(points, k, start, max_iter=20, seed=3)
     return result.centers.tobytes(), result.labels.tobytes(), result.inertia
 
 
-@pytest.mark.parametrize("points", [WIDE, PIXELS], ids=["floats", "pixels"])
+@pytest.mark.parametrize("points", [FLOATS, WIDE, PIXELS], ids=["floats", "wide", "pixels"])
 def test_the_same_bits_on_any_number_of_cores_and_threads(points, monkeypatch):
     expected = bits(points)
     with ThreadPoolExecutor(2) as pool:
@@ -44,7 +46,7 @@ def test_a_listener_can_cancel_a_fit():
             raise Cancelled
 
     with listening(cancel_soon), pytest.raises(Cancelled):
-        ks.fit(WIDE, 12)
+        ks.fit(FLOATS, 12)
 
 
 def test_chunks_may_nest_and_pass_on_errors():

@@ -19,6 +19,7 @@ from kmeans_studio.arrays import Array, Floats
 from kmeans_studio.engine.kernels import simd
 from kmeans_studio.engine.kernels.jit import kernel, subroutine
 from kmeans_studio.engine.kernels.simd import WIDTH, greater, lesser, splat, splat_at, times_add
+from kmeans_studio.engine.kernels.totals import squared_distance
 
 _BATCH = 1024
 _HORIZON = 1e20
@@ -31,15 +32,14 @@ _GRAIN = 32000.0
 
 
 @kernel
-def lay_out(centers: Floats, origin: Floats, scale: float, panel: Array, columns: Floats) -> None:
-    """Fill `panel` for the scan and the (d, k) `columns` for float64."""
+def lay_out(centers: Floats, origin: Floats, scale: float, panel: Array) -> None:
+    """Fill `panel` from the (k, d) centres."""
     k, d = centers.shape
     for j in range(4 * len(panel)):
         length = _OUT_OF_REACH
         if j < k:
             length = 0.0
             for t in range(d):
-                columns[t, j] = centers[j, t]
                 value = (centers[j, t] - origin[t]) * scale
                 panel[j >> 2, t + 1, j & 3] = -2 * value
                 length += value * value
@@ -165,45 +165,40 @@ def _scan_coarsely(
     return leaders[0], _margin(leaders, error, d, mask)
 
 
-@kernel
-def _decide(point: Floats, columns: Floats, order: Array, gaps: Floats) -> tuple[int, float]:
-    """The nearest centre and the margin, in float64. A tie goes to the first in `order`."""
-    d, k = columns.shape
-    for j in range(k):
-        gaps[j] = 0.0
-    for t in range(d):
-        value = point[t]
-        for j in range(k):
-            step = value - columns[t, j]
-            gaps[j] += step * step
+@subroutine
+def decide(
+    points: Array, i: int, centers: Floats, ranks: Array, rivals: Array, count: int, gaps: Floats
+) -> tuple[int, float]:
+    """In float64, where point `i`'s nearest is among the first `count` `rivals`, and its margin.
+
+    `gaps` gets their squared distances. A tie goes to the centre with the lowest of (k,) `ranks`.
+    """
     first = second = np.inf
     best = 0
-    for j in range(k):
-        if gaps[j] < first:
-            first, second, best = gaps[j], first, j
-        elif gaps[j] < second:
-            second = gaps[j]
-    rounding = (d + 4) * 2.0**-51
+    for at in range(count):
+        gap = gaps[at] = squared_distance(points, i, centers, np.int64(rivals[at]))
+        if gap < first:
+            first, second, best = gap, first, at
+        elif gap < second:
+            second = gap
+    rounding = (points.shape[1] + 4) * 2.0**-51
     reach = first * (1 + rounding)
     if second > reach:
         return best, np.sqrt(second) - np.sqrt(reach)
     # From far enough away all centres look alike, but the difference of two distances does not.
-    best = -1
-    for rank in range(k):
-        j = order[rank]
-        if gaps[j] > reach:
+    for at in range(count):
+        if gaps[at] > reach:
             continue
-        if best < 0:
-            best = j
-            continue
+        rival, leader = rivals[at], rivals[best]
         lead = doubt = 0.0
-        for t in range(d):
-            apart = columns[t, j] - columns[t, best]
-            to_rival, to_best = point[t] - columns[t, j], point[t] - columns[t, best]
+        for t in range(points.shape[1]):
+            apart = centers[rival, t] - centers[leader, t]
+            to_rival, to_best = points[i, t] - centers[rival, t], points[i, t] - centers[leader, t]
             lead += apart * (to_rival + to_best)
             doubt += abs(apart) * (abs(to_rival) + abs(to_best)) * rounding
-        if lead > doubt or (lead >= -doubt and gaps[j] < gaps[best]):
-            best = j
+        ahead = ranks[rival] < ranks[leader] if gaps[at] == gaps[best] else gaps[at] < gaps[best]
+        if lead > doubt or (lead >= -doubt and ahead):
+            best = at
     return best, 0.0
 
 
@@ -290,8 +285,8 @@ def assign(  # noqa: C901 - numba would compile each part twice
     panel: Array,
     coarse: Array,
     longest: float,
-    columns: Floats,
-    order: Array,
+    centers: Floats,
+    ranks: Array,
     shifts: Array,
     labels: Array,
     bounds: Array,
@@ -299,8 +294,8 @@ def assign(  # noqa: C901 - numba would compile each part twice
 ) -> int:
     """Bring `labels` and `bounds` (uint16 both) up to date, given each cluster's `shifts`.
 
-    With no shifts, scan every point. Otherwise list each change in `moved`, as the point's
-    index times 65536 plus its old label, and return how many there are.
+    With no shifts, scan every point. Unless `moved` is empty, list each change in it, as the
+    point's index times 65536 plus its old label, and return how many there are.
     """
     n, d = points.shape
     tags, mask = np.empty(4 * len(panel), np.int32), np.int64(0)
@@ -311,7 +306,7 @@ def assign(  # noqa: C901 - numba would compile each part twice
     due, offsets = np.empty(room, np.int32), np.empty(room, np.int32)
     winners, found = np.empty(room, np.uint16), np.empty(room, np.uint16)
     tile = np.empty((d + 3) * WIDTH, np.float32)
-    point, gaps = np.empty(d, np.float64), np.empty(columns.shape[1], np.float64)
+    k, gaps = len(centers), np.empty(len(centers), np.float64)
     retry = np.empty(room, np.int32)
     changes = start = retries = 0
     # The coarse scan hands its doubts to the next batch, and is given up if they are too many.
@@ -353,9 +348,9 @@ def assign(  # noqa: C901 - numba would compile each part twice
                     retry[retries], winners[at] = due[at], labels[due[at]]
                     retries, credit = retries + 1, credit - 1
                     continue
-                for t in range(d):
-                    point[t] = points[due[at], t]
-                winners[at], ahead = _decide(point, columns, order, gaps)
+                winners[at], ahead = decide(
+                    points, np.int64(due[at]), centers, ranks, tags, k, gaps
+                )
                 found[at] = simd.shorten(ahead * scale * (1 - 2.0**-22))
         changes += _record(due, count, winners, found, labels, bounds, moved[changes:])
     return int(changes)

@@ -55,12 +55,13 @@ def subroutine(function: Callable[..., T], reorder: bool = False) -> Callable[..
 def instruction(result: Any = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Make `emit(builder, *values)`, which writes LLVM, callable from kernels.
 
-    Arrays arrive as data pointers. With no `result` type, it returns that of its first argument.
+    Arrays arrive as data pointers, and `builder.features` lists the processor's, such as "+avx2".
+    With no `result` type, it returns that of its first argument.
     """
 
     def define(emit: Callable[..., Any]) -> Callable[..., Any]:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-            values = []
+            builder.features, values = _features(context), []
             for place, kind in enumerate(signature.args[0]):
                 value = builder.extract_value(packed[0], place)
                 if isinstance(kind, numba.types.Array):
@@ -78,6 +79,13 @@ def instruction(result: Any = None) -> Callable[[Callable[..., Any]], Callable[.
         return cast("Callable[..., Any]", defined)
 
     return define
+
+
+def _features(context: Any) -> list[str]:
+    try:
+        return list(context.codegen().magic_tuple()[2].split(","))
+    except (AttributeError, IndexError):
+        return []
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

@@ -1,11 +1,19 @@
-"""Centres made ready for the kernels that assign points to them."""
+"""Centres made ready for the kernels that assign points to them.
+
+Every scanner gives the same labels. Each is the quickest for some shape of data.
+"""
 
 import platform
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from kmeans_studio.arrays import Array, Floats
-from kmeans_studio.engine.kernels.assign import assign, coarsen, lay_out
+from kmeans_studio.arrays import Array, Bytes, Floats, Ints
+from kmeans_studio.engine.kernels import assign, yinyang
+from kmeans_studio.engine.kernels.jit import map_chunks
+from kmeans_studio.engine.kernels.simd import WIDTH
+from kmeans_studio.engine.kernels.yinyang import BATCH, STRETCH, ZERO
 
 NO_SHIFTS = np.empty(0, np.float32)
 NO_MOVES = np.empty(0, np.int64)
@@ -14,45 +22,172 @@ _QUICK_INTEGERS = platform.machine().lower() in ("x86_64", "amd64")
 
 
 class Scanner:
-    """Holds k centres at a time. Once they are `set`, any number of threads may `assign`."""
+    """Scans k centres in float32. Once they are `set`, any number of threads may `assign`."""
 
-    def __init__(self, frame: tuple[Array, float], k: int) -> None:
-        self._origin, self.scale = frame
+    lists_moves = True
+
+    def __init__(self, points: Array, frame: tuple[Array, float], chunk: int) -> None:
+        self._points, (self._origin, self.scale) = points, frame
         self._origin64 = self._origin.astype(np.float64)
-        d, groups = len(self._origin), (k + 3) // 4
-        self.order = np.arange(k)
-        """The centres by cluster number, which settles ties."""
-        self._panel = np.empty((groups, d + 1, 4), np.float32)
-        self._columns = np.empty((d, k))
-        wide = _QUICK_INTEGERS and 24 <= d <= 1024 and k > 16
-        self._coarse = np.zeros((groups if wide else 0, (d + 1) // 2, 4, 2), np.int16)
-        self._longest = 0.0
+        self.chunk = chunk
+        """Rows for a thread to take at a time."""
 
-    def set(self, centers: Floats) -> None:
-        lay_out(centers, self._origin64, self.scale, self._panel, self._columns)
-        if len(self._coarse):
-            self._longest = coarsen(self._panel, self._coarse)
+    def set(self, centers: Floats, order: Ints) -> None:
+        """`order` lists the (k, d) centres by cluster number, which settles ties."""
+        self._centers, self._ranks = centers, order.argsort()
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        k, d = self._centers.shape
+        panel = np.empty(((k + 3) // 4, d + 1, 4), np.float32)
+        assign.lay_out(self._centers, self._origin64, self.scale, panel)
+        coarsely = _QUICK_INTEGERS and 24 <= d <= 1024 and k > 16
+        coarse = np.zeros((len(panel) if coarsely else 0, (d + 1) // 2, 4, 2), np.int16)
+        self._panels = panel, coarse, assign.coarsen(panel, coarse) if coarsely else 0.0
 
     def assign(
         self,
-        points: Array,
+        start: int,
         labels: Array,
         bounds: Array,
         shifts: Array = NO_SHIFTS,
         moved: Array = NO_MOVES,
     ) -> int:
-        """See the kernel `assign`."""
-        return assign(
+        """Label a chunk of the points, from row `start` on. See the kernel `assign.assign`."""
+        points = self._points[start : start + len(labels)]
+        return assign.assign(
             points,
             self._origin,
             self.scale,
-            self._panel,
-            self._coarse,
-            self._longest,
-            self._columns,
-            self.order,
+            *self._panels,
+            self._centers,
+            self._ranks,
             shifts,
             labels,
             bounds,
             moved,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Quantised:
+    """Rows at a byte a column: see `yinyang.quantise`."""
+
+    origin: Array
+    scale: float
+    codes: Bytes
+    facts: Array
+
+    @staticmethod
+    def of(rows: Array, origin: Array, scale: float) -> "Quantised":
+        n, d = rows.shape
+        codes, facts = np.empty((n, d + -d % WIDTH), np.uint8), np.empty((n, 4), np.float32)
+        map_chunks(
+            lambda a, b: yinyang.quantise(rows[a:b], origin, scale, codes[a:b], facts[a:b]),
+            n,
+            2**21 // d + 1,
+        )
+        return Quantised(origin, scale, codes, facts)
+
+
+class WideScanner(Scanner):
+    """Scans in bytes, under Yinyang's bounds, for many columns.
+
+    Where bytes are too coarse to tell a chunk's centres apart, it goes back to float32.
+    """
+
+    lists_moves = False
+
+    def __init__(self, points: Array, quantised: Quantised, k: int) -> None:
+        (n, d), blocks = points.shape, -(-k // WIDTH)
+        chunk = BATCH * int(np.clip(min(n / 16, 2e9 / (k * d)) // BATCH, 1, 16))
+        super().__init__(points, (quantised.origin, quantised.scale), chunk)
+        self._quantised = quantised
+        self._span = -(-blocks // (d // 4))  # So the bounds take no more room than the bytes.
+        self._bounds = np.empty((-(-n // BATCH), -(-blocks // self._span) + 1, BATCH), np.float32)
+        self._members: Array | None = None
+        self._in_float32: set[int] = set()
+
+    def _lay_out(self) -> None:
+        centers, size = self._centers, self._span * WIDTH
+        k, self._has_panel = len(centers), False
+        if self._members is None:
+            self._members, self._before = np.full(k + -k % WIDTH, -1), centers
+            self._members[:k] = _neighbourly(centers)
+            self._groups = self._members[:k].argsort() // size
+        members, steps = self._members, centers - self._before
+        self._before = centers.copy()
+        with np.errstate(over="ignore"):
+            drifts = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * self.scale * (1 + 2.0**-20)
+            drifts = drifts.astype(np.float32)
+        rounded = Quantised.of(centers, self._origin64, self.scale)
+        facts = rounded.facts[members]
+        facts[k:] = 0
+        facts[k:, yinyang.SQUARE] = np.inf
+        fours = (rounded.codes - ZERO).view(np.int32)[members]
+        panel = _lanes_last(fours).view(np.int8)
+        sums = np.add.reduceat(panel, range(0, panel.shape[1], STRETCH // 4), 1, np.int16)
+        self._blocks = yinyang.Blocks(
+            panel,
+            (sums[..., ::2] + sums[..., 1::2]) * -ZERO,
+            _lanes_last(facts),
+            members,
+            self._span,
+            self._groups,
+            drifts,
+            np.maximum.reduceat(drifts[members[:k]], range(0, k, size)),
+        )
+
+    def assign(
+        self,
+        start: int,
+        labels: Array,
+        bounds: Array,
+        shifts: Array = NO_SHIFTS,
+        moved: Array = NO_MOVES,
+    ) -> int:
+        """Call it once for each `set`. With no `shifts`, it forgets the bounds."""
+        rows = slice(start, start + len(labels))
+        limits = self._bounds[start // BATCH : -(-rows.stop // BATCH)]
+        if start not in self._in_float32:
+            if not len(shifts):
+                labels[:], limits[:, :-1], limits[:, -1] = 0, -np.inf, np.inf
+            data = self._points[rows], self._quantised.codes[rows], self._quantised.facts[rows]
+            if yinyang.assign(
+                *data, self._centers, self._ranks, self.scale, self._blocks, labels, limits
+            ):
+                return 0
+            self._in_float32.add(start)
+            shifts = NO_SHIFTS
+        if not self._has_panel:
+            super()._lay_out()
+            self._has_panel = True
+        return super().assign(start, labels, bounds, shifts)
+
+
+def _lanes_last(rows: Array) -> Array:
+    """(16 m, c) as (m, c, 16), starting on a cache line."""
+    room = np.empty(rows.nbytes + 64, np.uint8)
+    lanes = room[-room.ctypes.data % 64 :][: rows.nbytes].view(rows.dtype)
+    lanes = lanes.reshape(-1, rows.shape[1], WIDTH)
+    lanes[:] = rows.reshape(-1, WIDTH, rows.shape[1]).swapaxes(1, 2)
+    return lanes
+
+
+def _neighbourly(centers: Floats) -> Ints:
+    """An order in which each sixteen lie together, by halving along the principal axis."""
+    product = partial(np.einsum, optimize=False)  # Not BLAS, whose sums depend on the cores.
+
+    def halve(rows: Array, which: Ints) -> list[Ints]:
+        if len(which) <= WIDTH:
+            return [which]
+        rows = rows - rows.mean(axis=0)
+        along = product("ij,j->i", rows, rows[0])
+        for _ in range(3):
+            axis = product("ij,i->j", rows, along / (abs(along).max() or 1))
+            along = product("ij,j->i", rows, axis)
+        parts = np.split(along.argsort(kind="stable"), [(len(which) + WIDTH) // 32 * WIDTH])
+        return [block for part in parts for block in halve(rows[part], which[part])]
+
+    rows = centers - centers[0]
+    return np.concatenate(halve((rows / (abs(rows).max() or 1)).astype("f4"), np.arange(len(rows))))

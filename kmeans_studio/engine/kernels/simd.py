@@ -21,6 +21,7 @@ INT = ir.IntType(32)
 FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 BITS = ir.VectorType(INT, WIDTH)
 HALVES = ir.VectorType(ir.IntType(16), WIDTH)
+SHORTS = ir.VectorType(ir.IntType(16), 2 * WIDTH)
 FLOATS8 = ir.VectorType(ir.FloatType(), 8)
 BITS8 = ir.VectorType(INT, 8)
 DOUBLES = ir.VectorType(ir.DoubleType(), 4)
@@ -347,6 +348,23 @@ def least(builder: Any, values: Any) -> Any:
     return _call(builder, name, ir.FloatType(), values, fastmath=("nnan", "nsz"))
 
 
+@instruction(F32X8)
+def least_of_rows(builder: Any, data: Any) -> Any:
+    """`least` for each row of an (8, 16) float32 array, in far fewer steps."""
+
+    def fold(a: Any, b: Any, picks: list[int], distance: int) -> Any:
+        a, b = (_shuffle(builder, a, b, [at + step for at in picks]) for step in (0, distance))
+        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+    rows = [
+        builder.load(_address_of(builder, data, INT(8 * at), FLOATS8), align=4) for at in range(16)
+    ]
+    rows = [fold(a, b, [*range(8)], 8) for a, b in zip(rows[::2], rows[1::2], strict=True)]
+    rows = [fold(rows[at], rows[at + 4], [0, 1, 2, 3, 8, 9, 10, 11], 4) for at in range(4)]
+    a, b = (fold(rows[at], rows[at + 1], [0, 1, 8, 9, 4, 5, 12, 13], 2) for at in (0, 2))
+    return fold(a, b, [0, 2, 8, 10, 4, 6, 12, 14], 1)
+
+
 @instruction()
 def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
     """Two lanes times `scale`, rounded, as a pair of int16 in each lane."""
@@ -364,26 +382,105 @@ def pair_up(builder: Any, low: Any, high: Any, scale: Any) -> Any:
 def dot_pairs(builder: Any, pairs: Any, data: Any, offset: Any, sums: Any) -> Any:
     """Add to int32 `sums` each lane's pair times the pair at `offset` in an int16 array."""
     other = _repeat(builder, builder.load(_address_of(builder, data, offset, INT), align=2))
-    short, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
-    products = builder.mul(*(builder.sext(builder.bitcast(x, short), wide) for x in (pairs, other)))
-    halves = (_shuffle(builder, products, products, [*range(at, 2 * WIDTH, 2)]) for at in (0, 1))
-    # The fence stops LLVM from regrouping the sums, which would hide that this is one instruction.
-    dots = _call_llvm(builder, "arithmetic.fence", builder.bitcast(builder.add(*halves), FLOATS))
-    sums = builder.add(builder.bitcast(dots, BITS), builder.bitcast(sums, BITS))
+    dots = _dot_shorts(builder, builder.bitcast(pairs, SHORTS), builder.bitcast(other, SHORTS))
+    sums = builder.add(dots, builder.bitcast(sums, BITS))
     return builder.bitcast(sums, FLOATS)
 
 
 @instruction()
 def counted(builder: Any, sums: Any) -> Any:
-    """The int32 sums of `dot_pairs`, as floats."""
+    """The int32 sums of `dot_pairs` or `add_shorts`, as floats."""
     return builder.sitofp(builder.bitcast(sums, BITS), FLOATS)
 
 
 @instruction(types.float64)
 def total(builder: Any, values: Any) -> Any:
-    """The sum of four float64 lanes."""
-    pairs = builder.fadd(values, _shuffle(builder, values, values, [2, 3, 0, 1]))
-    return builder.fadd(*(builder.extract_element(pairs, INT(at)) for at in (0, 1)))
+    """The sum over the lanes, taken in pairs."""
+    for distance in (8, 4, 2, 1):
+        if distance < values.type.count:
+            values = _add_across(builder, values, distance)
+    return builder.fpext(builder.extract_element(values, INT(0)), ir.DoubleType())
+
+
+def _add_across(builder: Any, values: Any, distance: int) -> Any:
+    partners = [lane ^ distance for lane in range(values.type.count)]
+    return builder.fadd(values, _shuffle(builder, values, values, partners))
+
+
+@instruction()
+def pair_totals(builder: Any, lanes: Any) -> Any:
+    """In each lane, the sum over all that `dot_bytes` would send to the same int16 as it."""
+    for distance in (8, 4, 1):
+        lanes = _add_across(builder, lanes, distance)
+    return lanes
+
+
+@instruction(types.void)
+def store_bytes(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
+    """Store the last eight bits of each lane."""
+    kind = ir.VectorType(ir.IntType(8), WIDTH)
+    bits = builder.trunc(builder.bitcast(lanes, BITS), kind)
+    builder.store(bits, _address_of(builder, data, offset, kind), align=1)
+
+
+@instruction()
+def dot_bytes(builder: Any, signed: Any, data: Any, offset: Any, sums: Any) -> Any:
+    """Multiply each lane's four int8 by the four uint8 at `offset`, and add them to `sums`.
+
+    Each lane of `sums` is two int16, which take two products each and wrap around. The two
+    products together must fit in an int16.
+    """
+    unsigned = _repeat(builder, builder.load(_address_of(builder, data, offset, INT), align=1))
+    a, b = (builder.bitcast(x, ir.VectorType(ir.IntType(8), 64)) for x in (unsigned, signed))
+    dots = _x86(builder, "avx512.pmaddubs.w.512", "avx2.pmadd.ub.sw", SHORTS, a, b)
+    dots = dots or _dot_neighbours(builder, a, builder.lshr, b)
+    return builder.bitcast(builder.add(dots, builder.bitcast(sums, SHORTS)), FLOATS)
+
+
+@instruction()
+def add_shorts(builder: Any, sums: Any, lanes: Any) -> Any:
+    """Add to int32 `lanes` the two int16 that `dot_bytes` left in each lane of `sums`."""
+    both = _dot_shorts(builder, builder.bitcast(sums, SHORTS), SHORTS([1] * 2 * WIDTH))
+    return builder.bitcast(builder.add(both, builder.bitcast(lanes, BITS)), FLOATS)
+
+
+def _dot_shorts(builder: Any, a: Any, b: Any) -> Any:
+    dots = _x86(builder, "avx512.pmaddw.d.512", "avx2.pmadd.wd", BITS, a, b)
+    return dots or _dot_neighbours(builder, a, builder.ashr, b)
+
+
+def _dot_neighbours(builder: Any, a: Any, shift_right: Any, b: Any) -> Any:
+    """On any processor: the products of two vectors of integers, summed in twos."""
+    (a, c), (b, d) = _split(builder, a, shift_right), _split(builder, b, builder.ashr)
+    return builder.add(builder.mul(a, b), builder.mul(c, d))
+
+
+def _split(builder: Any, values: Any, shift_right: Any) -> tuple[Any, Any]:
+    """The even integers of a vector and the odd ones, each twice as wide."""
+    bits, count = values.type.element.width, values.type.count // 2
+    kind = ir.VectorType(ir.IntType(2 * bits), count)
+    pairs, half = builder.bitcast(values, kind), kind([bits] * count)
+    return shift_right(builder.shl(pairs, half), half), shift_right(pairs, half)
+
+
+def _x86(builder: Any, whole: str, half: str, result: Any, *values: Any) -> Any:
+    """An AVX-512 instruction, or else an AVX2 one on each half, or else None."""
+    if "+avx512bw" in builder.features:
+        return _call(builder, f"llvm.x86.{whole}", result, *values)
+    if "+avx2" not in builder.features:
+        return None
+    kind, size = ir.VectorType(result.element, result.count // 2), values[0].type.count // 2
+    halves = []
+    for at in (0, size):
+        parts = (_shuffle(builder, x, x, [*range(at, at + size)]) for x in values)
+        halves.append(_call(builder, f"llvm.x86.{half}", kind, *parts))
+    return _shuffle(builder, halves[0], halves[1], [*range(result.count)])
+
+
+@instruction(types.void)
+def barrier(builder: Any) -> None:
+    """Keeps what was stored in memory, where LLVM would carry it in registers that are needed."""
+    builder.fence("seq_cst", "singlethread")
 
 
 @instruction(types.void)

@@ -13,7 +13,7 @@ import numpy as np
 from kmeans_studio.arrays import Array, Bools, Floats
 from kmeans_studio.engine.kernels import simd
 from kmeans_studio.engine.kernels.jit import kernel, subroutine
-from kmeans_studio.engine.kernels.simd import fused, load4, splat4
+from kmeans_studio.engine.kernels.simd import fused, load4, splat4, times_add
 
 # A cluster's row: these columns, then its sums, then their remainders, both padded to fours.
 WEIGHT, _WEIGHT_REST, MEMBERS, COST, ARRIVED, SUMS = range(6)
@@ -29,17 +29,34 @@ def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 @subroutine
-def _error(points: Array, i: int, centers: Floats, j: int) -> float:
+def squared_distance(points: Array, i: int, centers: Floats, j: int) -> float:
+    """From point `i` to centre `j`, in float64."""
     d = points.shape[1]
-    whole = d & -4
+    x, c, whole = i * d, j * d, d & -4
     squares = splat4(0.0)
     if d & 3:
-        step = load4(points, i * d + whole, d & 3) - load4(centers, j * d + whole, d & 3)
+        step = load4(points, x + whole, d & 3) - load4(centers, c + whole, d & 3)
         squares = step * step
-    for t in range(0, whole, 4):
-        step = load4(points, i * d + t, 4) - load4(centers, j * d + t, 4)
+    if d >= 16:  # Separate sums need not wait for each other.
+        second = third = fourth = splat4(0.0)
+        for t in range(0, d & -16, 16):
+            p = load4(points, x + t, 4) - load4(centers, c + t, 4)
+            q = load4(points, x + t + 4, 4) - load4(centers, c + t + 4, 4)
+            r = load4(points, x + t + 8, 4) - load4(centers, c + t + 8, 4)
+            s = load4(points, x + t + 12, 4) - load4(centers, c + t + 12, 4)
+            squares, second = times_add(p, p, squares), times_add(q, q, second)
+            third, fourth = times_add(r, r, third), times_add(s, s, fourth)
+        squares = (squares + second) + (third + fourth)
+    for t in range(d & -16, whole, 4):
+        step = load4(points, x + t, 4) - load4(centers, c + t, 4)
         squares = squares + step * step
     return float(simd.total(squares))
+
+
+@subroutine
+def prefetch_row(points: Array, i: int) -> None:
+    for t in range(0, points.shape[1], 64 // points.itemsize):
+        simd.prefetch(points, i * points.shape[1] + t)
 
 
 @subroutine
@@ -67,32 +84,65 @@ def _book(points: Array, i: int, weight: float, j: int, totals: Floats) -> None:
 
 
 @kernel
+def blank(k: int, d: int) -> Floats:
+    """The totals of `k` empty clusters."""
+    totals = np.empty((k, SUMS + 2 * (d + 3 & -4)), np.float64)
+    for j in range(k):
+        for column in range(totals.shape[1]):
+            totals[j, column] = 0.0
+    return totals
+
+
+@kernel
 def tally(
     points: Array, weights: Floats, centers: Floats, labels: Array, moved: Array, count: int
 ) -> Floats:
     """What the first `count` changes in `moved` do to the totals; or EVERYTHING, or COST_ONLY."""
     k, d = centers.shape
-    totals = np.empty((k, SUMS + 2 * (d + 3 & -4)), np.float64)
-    for j in range(k):
-        for column in range(totals.shape[1]):
-            totals[j, column] = 0.0
+    totals = blank(k, d)
     for i in range(len(points) if count < 0 else 0):
         weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
-            totals[label, COST] += weight * _error(points, i, centers, label)
+            totals[label, COST] += weight * squared_distance(points, i, centers, label)
             if count == EVERYTHING:
                 _book(points, i, weight, label, totals)
     for at in range(count):
-        for t in range(0, d if at + 4 < count else 0, 64 // points.itemsize):
-            simd.prefetch(points, (moved[at + 4] >> 16) * d + t)
+        if at + 4 < count:
+            prefetch_row(points, moved[at + 4] >> 16)
         i, left = moved[at] >> 16 & 0xFFFFFFFF, moved[at] & 0xFFFF
         weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
             totals[label, ARRIVED] += weight
-            totals[label, COST] += weight * _error(points, i, centers, label)
-            totals[left, COST] -= weight * _error(points, i, centers, left)
+            totals[label, COST] += weight * squared_distance(points, i, centers, label)
+            totals[left, COST] -= weight * squared_distance(points, i, centers, left)
             _book(points, i, weight, label, totals)
             _book(points, i, -weight, left, totals)
+    return totals
+
+
+@kernel
+def tally_clusters(
+    points: Array, weights: Floats, centers: Floats, rows: Array, starts: Array, sums: bool
+) -> Floats:
+    """`tally` a cluster at a time, for when all their totals would not fit in the cache.
+
+    `rows[starts[j]:starts[j + 1]]` has `i` for each point that joins cluster `j`, and `~i` for
+    each that leaves. Without `sums`, only the costs are counted.
+    """
+    k, d = centers.shape
+    totals = blank(k, d)
+    for j in range(k):
+        for at in range(starts[j], starts[j + 1]):
+            if at + 2 < starts[k]:
+                prefetch_row(points, rows[at + 2] ^ rows[at + 2] >> 63)
+            i = rows[at] ^ rows[at] >> 63
+            weight = weights[i] if len(weights) else 1.0
+            if weight > 0:
+                weight = weight if i == rows[at] else -weight
+                totals[j, COST] += weight * squared_distance(points, i, centers, j)
+                if sums:
+                    totals[j, ARRIVED] += weight if weight > 0 else 0.0
+                    _book(points, i, weight, j, totals)
     return totals
 
 
@@ -165,7 +215,7 @@ def move(
 def measure(points: Array, centers: Floats, labels: Array, errors: Floats) -> None:
     """Each point's squared distance to its labelled centre."""
     for i in range(len(points)):
-        errors[i] = _error(points, i, centers, np.int64(labels[i]))
+        errors[i] = squared_distance(points, i, centers, np.int64(labels[i]))
 
 
 @subroutine
