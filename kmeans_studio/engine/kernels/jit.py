@@ -13,7 +13,7 @@ import sys
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -227,8 +227,10 @@ def cores() -> int:
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> Executor:
     """One for each process id, as a forked child inherits a pool but not its threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
     return ThreadPoolExecutor(os.cpu_count(), "kernel")
 
 
@@ -255,8 +257,10 @@ def map_chunks(work: Callable[[int, int], T], count: int, chunk: int) -> list[T]
         finally:
             waiting.clear()
 
-    pool = _pool(os.getpid())
-    helpers = [pool.submit(drain) for _ in range(min(cores(), len(starts)) - 1)]
+    helpers: list[Future[None]] = []
+    with suppress(RuntimeError):  # Once the main thread has ended, there can be no pool.
+        for _ in range(min(cores(), len(starts)) - 1):
+            helpers.append(_pool(os.getpid()).submit(drain))
     try:
         drain()
     finally:

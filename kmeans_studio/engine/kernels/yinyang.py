@@ -209,7 +209,7 @@ def _scan(
 
 @subroutine
 def _loosen(labels: Array, blocks: Blocks, bounds: Array) -> None:
-    """Widen the bounds by the centres' moves. Where any then cross, void the point's own group's."""
+    """Widen the bounds by the centres' moves. Where any cross, void the point's own group's."""
     own = len(bounds) - 1
     for first in range(0, len(labels), WIDTH):
         size = WIDTH if first + WIDTH < len(labels) else len(labels) - first
@@ -345,7 +345,7 @@ def assign(
         for i in range(BATCH):
             close.last[i] = -1
         _loosen(batch, blocks, limits)
-        entries = np.int64(0)
+        entries: Any = np.int64(0)
         # Each point's own group comes first, as a tight upper bound rules out more of the others.
         for turn in range(2 * groups):
             group = turn % groups
