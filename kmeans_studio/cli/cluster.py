@@ -1,6 +1,8 @@
 """The `cluster` command."""
 
 import csv
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +50,16 @@ def _separator(context: click.Context, option: click.Parameter, text: str | None
 @click.option("--log", multiple=True, metavar="A,B", help="Log these columns only; implies --raw.")
 @click.option("--raw", is_flag=True, help="No automatic log, outlier cap or dropped column.")
 @click.option("--fill-median", is_flag=True, help="Fill missing values instead of skipping rows.")
+@click.option("--per", metavar="COLUMN", help="Make one row for each customer of order lines.")
+@click.option("--date", metavar="COLUMN", help="With --per: each line's date (guessed).")
+@click.option("--amount", metavar="COLUMN|A*B", help="With --per: each line's amount (guessed).")
+@click.option("--order", metavar="COLUMN", help="With --per: count these orders, not lines.")
+@click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Count days and ages back from this date (the day after the last).",
+)
 @options.exports(EXPORTS)
 @options.shared
 @click.option("--sheet", "--variable", metavar="NAME", help="A workbook's sheet or .mat variable.")
@@ -62,6 +74,7 @@ def _separator(context: click.Context, option: click.Parameter, text: str | None
 )
 @click.option("--separator", metavar="CHAR", callback=_separator, help="A character, tab or space.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024.")
 @click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gb18030.")
 @click.option("--missing", multiple=True, metavar="MARK", help="Means missing; can be repeated.")
 @click.option(
@@ -76,6 +89,11 @@ def cluster(
     log: tuple[str, ...],
     raw: bool,
     fill_median: bool,
+    per: str | None,
+    date: str | None,
+    amount: str | None,
+    order: str | None,
+    as_of: datetime | None,
     exports: dict[Export[PointsOutcome], Path],
     shared: options.Shared,
     **reading: Any,
@@ -88,21 +106,27 @@ def cluster(
     from kmeans_studio.files.tables.write import is_workbook
     from kmeans_studio.jobs.points.analysis.summary import Summary
     from kmeans_studio.jobs.points.clustering import cluster_table
+    from kmeans_studio.jobs.points.prepare.derivation import Derivation
+    from kmeans_studio.jobs.points.prepare.order_columns import choose_orders
     from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
 
     if k == "auto" and (shared.init not in (None, "best") or shared.restarts > 1):
         raise click.UsageError("-k auto chooses its own starts. Leave out --init and --restarts.")
     if max_k and k != "auto":
         raise click.UsageError("--max-k goes with -k auto.")
+    if (date or amount or order) and not per:
+        raise click.UsageError("--date, --amount and --order go with --per.")
     run = shared.run(DEFAULT_RUN, k if isinstance(k, int) else None)
     with console.attempt():
         options.check_outputs([*exports.values(), shared.save], [path], force=shared.force)
         for export, target in exports.items():
             if ".csv" in export.suffixes:
                 is_workbook(target)
-        table = read_table(path, ReadOptions(**reading))
+        table = read_table(path, ReadOptions(**reading), whole=not per)
+        orders = choose_orders(table, per, date, amount, order) if per else None
         chosen, logged = _names(columns, table) or None, _names(log, table)
         settings = Settings(table.reading, chosen, scale, logged, fill_median, raw=raw)
+        settings = replace(settings, derivation=Derivation(orders, as_of and as_of.date()))
         found = cluster_table(table, settings, run, auto=k == "auto", max_k=max_k)
         problem, snapshot, sweep = found.problem, found.snapshot, found.sweep
         console.note(*_sheet_notes(table), *problem.notes, *_column_notes(problem))

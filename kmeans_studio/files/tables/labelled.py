@@ -1,7 +1,7 @@
 """Writes a table back as it was, titles and notes included, with columns added on the right."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -140,7 +140,7 @@ def _write_text(
         if header:
             stream.write(separator.join(map(field, header)) + dialect.newline)
         for part in chunks(table.grid.height, table.grid.width, "Writing"):
-            lines = _lines(table, np.arange(part.start, part.stop), separator, field)
+            lines = _lines(table, np.arange(part.start, part.stop), dialect, field)
             pairs = zip(lines, picks[part].tolist(), strict=True)
             lines = [line + endings[pick] for line, pick in pairs]
             for record in blank[(blank >= part.start) & (blank < part.stop)].tolist():
@@ -159,13 +159,15 @@ def _blank_records(table: Table) -> Ints:
     return records
 
 
-def _lines(table: Table, records: Ints, separator: str, field: CsvFields) -> list[str]:
-    grid = table.grid
+def _lines(table: Table, records: Ints, dialect: DetectedLayout, field: CsvFields) -> list[str]:
+    grid, separator = table.grid, dialect.separator
     if not isinstance(grid, LineCells) or grid.separator != separator:
-        columns = [
-            map(field, texts) if grid.typed_numbers(place) is None else texts
-            for place, texts in enumerate(grid.text(records, range(grid.width)))
-        ]
+        columns: list[Iterable[str]] = [*grid.text(records, range(grid.width))]
+        for place, texts in enumerate(columns):
+            if grid.typed_numbers(place) is None:
+                columns[place] = map(field, texts)
+            elif dialect.decimal == ",":
+                columns[place] = (field(text.replace(".", ",")) for text in texts)
         return list(map(separator.join, zip(*columns, strict=True)))
     # A line is repeated as it stands, unless it is short or may hold a formula.
     lines = grid.lines(records)

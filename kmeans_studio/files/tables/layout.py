@@ -12,6 +12,7 @@ import numpy as np
 from kmeans_studio.files.tables.cells import Cells
 from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.spelling import is_missing_number, is_text, number, qualified_number
+from kmeans_studio.files.targets import free_name
 
 Row = Sequence[str]
 _HEAD = 200
@@ -245,7 +246,7 @@ def column_names(header: Sequence[Row], places: Sequence[int]) -> list[str]:
     ]
     taken, names = set(wanted), dict[str, None]()
     for name in wanted:
-        chosen = free_name(name, taken) if name in names else name
+        chosen = free_name(name, taken.__contains__, "_") if name in names else name
         names[chosen] = None
         taken.add(chosen)
     return list(names)
@@ -253,12 +254,3 @@ def column_names(header: Sequence[Row], places: Sequence[int]) -> list[str]:
 
 def _name_part(text: str) -> str:
     return " ".join(text.split()) if is_filled(text.replace("-", "")) else ""
-
-
-def free_name(name: str, taken: set[str]) -> str:
-    """`name`, or else name_2, name_3 and so on."""
-    copy, chosen = 1, name
-    while chosen in taken:
-        copy += 1
-        chosen = f"{name}_{copy}"
-    return chosen

@@ -3,28 +3,21 @@
 import glob
 from pathlib import Path
 
-import duckdb
 import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array
+from kmeans_studio.files.database import connect
 from kmeans_studio.files.tables.cells import TEXT, Cells, ColumnCells, chunks
 from kmeans_studio.files.tables.table import check_row_count
 
-# Left to itself, DuckDB downloads extensions and spills into the working folder.
-_OFFLINE: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "temp_directory": "",
-}
 _SIZES = ("tinyint", "smallint", "integer", "bigint")
 _NUMERIC = {"float", "double", *_SIZES, *(f"u{size}" for size in _SIZES)}
 
 
 def read_parquet(path: Path) -> tuple[Cells, list[str]]:
     """The cells, and the names of the columns."""
-    with duckdb.connect(config=_OFFLINE) as connection:
-        connection.execute("SET enable_progress_bar = false")
+    with connect() as connection:
         # DuckDB reads a path as a pattern, and a folder such as year=2024 as a column.
         source = connection.read_parquet(glob.escape(str(path.absolute())), hive_partitioning=False)
         [(height,)] = source.count("*").fetchall()

@@ -42,7 +42,7 @@ class Column:
     """Whether every cell is a number or blank, so that an export need not look for formulas."""
     notes: tuple[str, ...] = ()
     """Those of the table's notes that are about its cells."""
-    meaning: Literal["measure", "identifier"] | None = None
+    meaning: Literal["measure", "scale", "identifier"] | None = None
     """What it is known to be, where a preparation step made it."""
     coded: Categories | None = None
     """Its values, where a step replaced the file's text with other text."""
@@ -89,18 +89,19 @@ class Table:
         records = self.records[np.asarray(rows, np.intp)]
         return list(zip(*self.grid.text(records, [c.place for c in chosen]), strict=True))
 
-    def texts(self, column: Column) -> Categories:
-        """Each different cell of a column as the file spells it, trimmed. None is missing."""
-        if column.place not in self._texts:
-            seen: dict[str, int] = {}
-            codes = np.empty(self.row_count, np.int32)
-            for part in chunks(self.row_count):
-                [texts] = self.grid.text(self.records[part], [column.place])
-                codes[part] = [
-                    seen.setdefault(normalize("NFC", text.strip()), len(seen)) for text in texts
+    def texts(self, columns: Sequence[Column]) -> list[Categories]:
+        """Each column's different cells as the file spells them, trimmed. None is missing."""
+        places = list({column.place for column in columns} - self._texts.keys())
+        seen: list[dict[str, int]] = [{} for _ in places]
+        codes = np.empty((len(places), self.row_count), np.int32)
+        for part in chunks(self.row_count if places else 0, self.grid.width, "Reading values"):
+            for at, texts in enumerate(self.grid.text(self.records[part], places)):
+                number = seen[at].setdefault
+                codes[at, part] = [
+                    number(normalize("NFC", t.strip()), len(seen[at])) for t in texts
                 ]
-            self._texts[column.place] = codes, tuple(seen)
-        return self._texts[column.place]
+        self._texts.update(zip(places, zip(codes, map(tuple, seen), strict=True), strict=True))
+        return [self._texts[column.place] for column in columns]
 
     def blanks(self, texts: Sequence[str]) -> set[str]:
         """Those of a column's different `texts` that mean missing."""
@@ -114,7 +115,7 @@ class Table:
         column = self.columns[index]
         if column not in self._categories:
             if column.numbers is None:
-                codes, texts = self.texts(column)
+                [(codes, texts)] = self.texts([column])
                 blank = self.blanks(texts)
                 found = column.coded or categorise(codes, ["" if t in blank else t for t in texts])
             else:

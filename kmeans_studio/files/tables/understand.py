@@ -179,16 +179,16 @@ def _is_used(grid: Cells, place: int, column: Parsed | None, data: Bools) -> boo
     )
 
 
+def stray_note(name: str, count: int, example: str) -> str:
+    cells = f"{count:,} cells are not numbers and count"
+    cells = "1 cell is not a number and counts" if count == 1 else cells
+    return f"In {name}, {cells} as missing, such as “{example[:40]}”."
+
+
 def _column_notes(name: str, strays: Counter[str], column: Parsed) -> Iterable[str]:
     decimal = column.decimal
     if strays:
-        count, example = strays.total(), next(iter(strays))[:40]
-        cells = (
-            "1 cell is not a number and counts"
-            if count == 1
-            else (f"{count:,} cells are not numbers and count")
-        )
-        yield f"In {name}, {cells} as missing, such as “{example}”."
+        yield stray_note(name, strays.total(), next(iter(strays)))
     if decimal.doubtful:
         value = number_text(number(decimal.doubtful, decimal.mark) or 0.0)
         yield (

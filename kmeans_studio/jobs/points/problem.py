@@ -13,9 +13,9 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.read import reread
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.narration import count, figure
+from kmeans_studio.jobs.points.prepare.derive import derivation_of, derive
 from kmeans_studio.jobs.points.prepare.features import (
     decode,
     encode,
@@ -112,7 +112,7 @@ class PointsProblem(Problem[Table, Settings]):
 
     def model(self, snapshot: Snapshot) -> Model:
         centers = self.to_original(snapshot.centers).tolist()
-        return Model(self.features, as_centers(centers))
+        return Model(self.features, as_centers(centers), derivation_of(self.source))
 
     def members(self, snapshot: Snapshot) -> Ints:
         return self.row_labels(snapshot)
@@ -125,7 +125,7 @@ class PointsProblem(Problem[Table, Settings]):
 
 
 def prepare(source: Table, settings: Settings) -> PointsProblem:
-    table = reread(source, settings.reading)
+    table = derive(source, settings)
     roles = column_roles(table, settings)
     indices = _ticked(table, settings, roles)
     logged = [table.names[index] for index in require_columns(table, settings.log)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from kmeans_studio.files.tables.options import ReadOptions
+from kmeans_studio.jobs.points.prepare.derivation import Derivation
 from kmeans_studio.jobs.recipe import Centers, Run
 
 DEFAULT_RUN = Run(k=3)
@@ -28,6 +29,7 @@ class Settings:
     never_log: tuple[str, ...] = ()
     never_cap: tuple[str, ...] = ()
     """These three overrule the automatic steps, column by column."""
+    derivation: Derivation = field(default_factory=Derivation)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Model:
     features: tuple[Feature, ...]
     centers: Centers
     """In original units."""
+    derivation: Derivation = field(default_factory=lambda: Derivation(automatic=False))
+    """As it was carried out, for the next file."""
 
     def can_scale(self, width: int) -> bool:
         """Whether it is fit for centres of `width` coordinates."""

@@ -10,6 +10,7 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.tables.table import Column, Table
+from kmeans_studio.jobs.points.prepare.dates import holds_dates
 from kmeans_studio.jobs.points.prepare.distribution import sample_of, valleys
 from kmeans_studio.jobs.points.prepare.features import MAX_LEVELS, raw_values
 from kmeans_studio.jobs.points.prepare.lookup import find_columns
@@ -194,6 +195,8 @@ def _without_unrelated(table: Table, roles: list[ColumnRole]) -> list[ColumnRole
     unrelated = [ticked[at] for at in np.flatnonzero(alone) if not valleys(sample[:, at]).size]
     if not related and len(unrelated) == alone.sum():
         return roles
+    # The user asked for what a customer's orders add up to.
+    unrelated = [at for at in unrelated if table.columns[at].meaning != "measure"]
     return [
         replace(role, ticked=False, unrelated=True) if at in unrelated else role
         for at, role in enumerate(roles)
@@ -212,11 +215,16 @@ def _describe(table: Table, column: Column) -> ColumnRole:
     words = _words(column)
     if column.numbers is None:
         role, few = _text_role(column, words)
-        return ColumnRole(column.name, role, False, few, True)
+        # Ticking a date turns it into days.
+        return ColumnRole(column.name, role, False, few or holds_dates(column), True)
     gaps = np.isnan(column.numbers)
     missing = int(gaps.sum())
     known = column.numbers[~gaps] if missing else column.numbers
     if table.understood.format == "array" and 2 * missing <= table.row_count:
+        role = Role.MEASURE
+    elif column.kind == "date":
+        role = Role.DATE
+    elif column.meaning and 2 * missing <= table.row_count and np.ptp(known):
         role = Role.MEASURE
     else:
         role = _number_role(table, column, known, words)
@@ -232,7 +240,7 @@ def _text_role(column: Column, words: str) -> tuple[Role, bool]:
         return Role.CLUSTER, few
     if column.kind == "date":
         return Role.DATE, few
-    if IDENTIFIER.fullmatch(words):
+    if IDENTIFIER.fullmatch(words) or column.meaning == "identifier":
         return Role.IDENTIFIER, few
     if distinct == 1 and count > 1:
         return Role.CONSTANT, few
