@@ -1,6 +1,7 @@
 """The stated limits. Input past one is refused before its memory is taken."""
 
 MAX_PIXELS = 200_000_000
+MAX_FRAMES = 10_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 100_000
 MAX_SHEET_CELLS = 100_000_000

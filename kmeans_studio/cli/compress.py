@@ -16,7 +16,7 @@ from kmeans_studio.jobs.exports import Export
 from kmeans_studio.limits import MAX_PALETTE, MAX_THRIFT
 
 if TYPE_CHECKING:
-    from kmeans_studio.files.images.write import Format
+    from kmeans_studio.files.images.picture import Format
     from kmeans_studio.jobs.compress.batch import BatchOptions, Done
     from kmeans_studio.jobs.compress.settings import Dither
     from kmeans_studio.jobs.compress.targets import Target

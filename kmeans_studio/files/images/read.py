@@ -4,24 +4,28 @@ import io
 import struct
 import warnings
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images import deep, profiles
-from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.images.picture import Animation, Format, Picture
 from kmeans_studio.files.images.pixels import check_size, from_image, from_numbers, from_signal
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.scans.recognise import is_tiff
-from kmeans_studio.limits import MAX_PIXELS
+from kmeans_studio.limits import MAX_FRAMES, MAX_PIXELS
 
 # Left to itself, Pillow would also take EPS, and hand it to Ghostscript to run.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
 # Pillow holds the interpreter while it decodes WebP, so larger ones would freeze the window.
 _BRIEF_WEBP = 1_000_000
+_ANIMATED: dict[str | None, Format] = {"GIF": "gif", "PNG": "png", "WEBP": "webp", "AVIF": "webp"}
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 # Photo editors leave megabytes of history in a PNG's text, which Pillow would refuse.
@@ -109,7 +113,40 @@ def _first_frame(image: Image.Image, path: Path, origin: Origin) -> Picture:
         else:
             picture = from_image(image, origin, _orientation(image))
     kind = {"TIFF": "pages", "HEIF": "pictures"}.get(image.format or "", "frames")
-    return _first_of(picture, frames, kind)
+    picture = _first_of(picture, frames, kind)
+    if frames == 1 or image.format not in _ANIMATED:
+        return picture
+    colours = {key: value for key, value in image.info.items() if key != "transparency"}
+    animation = cache(partial(_read_animation, path, origin, frames, colours))
+    return replace(picture, animation=animation, usual_format=_ANIMATED[image.format])
+
+
+def _read_animation(path: Path, origin: Origin, count: int, info: dict[Any, Any]) -> Animation:
+    with reading(path, "an animation"), Image.open(path, formats=_FORMATS) as image:
+        if count > MAX_FRAMES or count * image.width * image.height > MAX_PIXELS:
+            raise InputError(
+                f"it has {count:,} frames of {image.width:,} x {image.height:,} pixels, and the "
+                f"limit is {MAX_FRAMES:,} frames and {MAX_PIXELS // 10**6} megapixels in all. "
+                "Shorten it or scale it down first."
+            )
+        # A GIF counts its repeats, and has none unless it says so. The others count their plays.
+        loop = image.info.get("loop", None if image.format == "GIF" else 0)
+        plays = 1 if loop is None else loop + (image.format == "GIF" and loop > 0)
+        turn, frames, milliseconds = _orientation(image) if "exif" in image.info else 1, [], []
+        # An APNG may begin with a picture that is only for viewers that can't play it.
+        for number in range(bool(image.info.get("default_image")), count):
+            progress.report(f"Reading {path.name}", number / count)
+            image.seek(number)
+            frame = image.convert("RGBA")
+            frame.info = info
+            frames.append(from_image(frame, origin, turn).pixels)
+            milliseconds.append(float(image.info.get("duration", 0)))
+    height, width, channels = max(frame.shape for frame in frames)
+    stack = np.full((len(frames), height, width, channels), 255, np.uint8)
+    for whole in stack[::-1]:
+        whole[..., : frames[-1].shape[2]] = frames[-1]
+        frames.pop()
+    return Animation(stack, tuple(milliseconds), plays)
 
 
 def _first_of(picture: Picture, frames: int, kind: str) -> Picture:

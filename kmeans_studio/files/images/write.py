@@ -4,7 +4,6 @@ import io
 import math
 import struct
 from pathlib import Path
-from typing import Literal
 
 import deflate
 import numpy as np
@@ -12,8 +11,8 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.picture import Format
 
-Format = Literal["png", "gif", "webp"]
 FORMATS: tuple[Format, ...] = ("png", "gif", "webp")
 _LONGEST_SIDE = {"gif": 65535, "webp": 16383}
 _EFFORT = ((600_000, 12), (2_500_000, 10), (30_000_000, 8), (math.inf, 6))
@@ -28,15 +27,19 @@ def format_of(path: Path) -> Format:
     raise InputError(f"Can't write {path.name}: end its name with .png, .gif or .webp.")
 
 
-def encode(indices: Bytes, palette: Bytes, kind: Format = "png") -> bytes:
-    """The file for (H, W) indices into a (k, 3 or 4) palette."""
-    if kind == "png":
-        return _png(indices, palette)
-    if max(indices.shape) > _LONGEST_SIDE[kind]:
+def check_sides(shape: tuple[int, ...], kind: Format) -> None:
+    if kind != "png" and max(shape) > _LONGEST_SIDE[kind]:
         raise InputError(
             f"A {kind.upper()} holds at most {_LONGEST_SIDE[kind]:,} pixels a side. "
             "Resize the picture, or save it as PNG."
         )
+
+
+def encode(indices: Bytes, palette: Bytes, kind: Format = "png") -> bytes:
+    """The file for (H, W) indices into a (k, 3 or 4) palette."""
+    if kind == "png":
+        return _png(indices, palette)
+    check_sides(indices.shape, kind)
     from PIL import Image
 
     stream = io.BytesIO()

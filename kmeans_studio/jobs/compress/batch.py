@@ -15,9 +15,9 @@ from kmeans_studio.engine.palette.tally import merge
 from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import check_target
-from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.images.picture import Format, Picture
 from kmeans_studio.files.images.read import read_picture
-from kmeans_studio.files.images.write import Format, format_of
+from kmeans_studio.files.images.write import format_of
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.jobs.compress.fit import Fit, fit_size

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from kmeans_studio.jobs.exports import Export
 
 if TYPE_CHECKING:
-    from kmeans_studio.files.images.write import Format
+    from kmeans_studio.files.images.picture import Format
     from kmeans_studio.jobs.compress.problem import CompressProblem
     from kmeans_studio.jobs.compress.result import Quantized
 

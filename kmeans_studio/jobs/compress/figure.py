@@ -1,6 +1,6 @@
 """The original and the result, side by side on a titled page."""
 
-from kmeans_studio.files.images.write import Format
+from kmeans_studio.files.images.picture import Format
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.svg import Figure, picture_grid
 from kmeans_studio.jobs.compress.result import Quantized

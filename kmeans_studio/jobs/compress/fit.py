@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from kmeans_studio import limits, progress
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.images.write import Format
+from kmeans_studio.files.images.picture import Format
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.compress.result import Quantized, compress
 from kmeans_studio.jobs.compress.sizes import size_text

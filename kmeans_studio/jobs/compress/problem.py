@@ -14,6 +14,7 @@ from kmeans_studio.arrays import Array, Bytes, Floats
 from kmeans_studio.engine.colour import LOOKS, RGB, Space
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.distinct import distinct
+from kmeans_studio.engine.palette.accents import with_accents
 from kmeans_studio.engine.palette.pins import earned
 from kmeans_studio.engine.palette.points import to_colours, to_points, with_alpha
 from kmeans_studio.engine.palette.survey import Survey, packed, survey
@@ -21,7 +22,7 @@ from kmeans_studio.engine.palette.tally import Tally, tally
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.images.picture import Picture
+from kmeans_studio.files.images.picture import Animation, Picture
 from kmeans_studio.files.palette import hex_colours, parse_colours
 from kmeans_studio.jobs.compress.resize import shrink
 from kmeans_studio.jobs.compress.settings import Model, Settings
@@ -36,6 +37,8 @@ _COLUMNS = ("Red", "Green", "Blue", "Alpha")
 class CompressProblem(Problem[Picture, Settings]):
     pixels: Bytes
     """(H, W, 3 or 4): the picture after resizing, which results are compared with."""
+    animation: Animation | None = None
+    """Likewise. `pixels` is then its first frame, and the tally and survey are of all frames."""
     tally: Tally
     """The colours behind the dataset's points, in the same order."""
     survey: Survey
@@ -94,6 +97,7 @@ class CompressProblem(Problem[Picture, Settings]):
                 order = np.argsort(self._points(whole) @ self._brightness, kind="stable")
                 return self._fixed(whole[order], run)
         if not run.placed and not self.settings.textbook:
+            pins = with_accents(self.tally, k, pins) if self.settings.accents else pins
             pins = earned(self.tally, k, pins)
         return replace(
             plan,
@@ -162,6 +166,7 @@ def _joined(first: Bytes, more: Bytes) -> Bytes:
 class _Prepared:
     key: tuple[object, ...]
     pixels: Bytes
+    animation: Animation | None
     survey: Survey
     tally: Tally
     dataset: Dataset
@@ -175,11 +180,13 @@ def prepare(source: Picture, settings: Settings) -> CompressProblem:
     """Instant, with the same dataset, if only the dithering or the colours given have changed."""
     _check(settings)
     given = parse_colours(settings.keep + settings.palette)
-    channels = 4 if (given[:, 3] < 255).any() else source.pixels.shape[2]
-    key = (settings.max_side, settings.textbook, channels)
+    translucent = bool((given[:, 3] < 255).any())
+    key = (settings.max_side, settings.textbook, translucent)
     ready = _latest.get(source)
     if ready is None or ready.key != key:
-        pixels = shrink(source.pixels, settings.max_side)
+        first, animation = shrink(source, settings.max_side)
+        pixels = animation.stacked if animation else first
+        channels = 4 if translucent else pixels.shape[2]
         surveyed, spread = survey(pixels), None
         if settings.textbook and channels == 3:
             found = distinct(pixels.reshape(-1, 3))
@@ -191,14 +198,17 @@ def prepare(source: Picture, settings: Settings) -> CompressProblem:
         else:
             counted = tally(pixels, surveyed)
         dataset = weighted_points(counted, channels, textbook=settings.textbook)
-        ready = _latest[source] = _Prepared(key, pixels, surveyed, counted, dataset, spread)
+        ready = _latest[source] = _Prepared(
+            key, first, animation, surveyed, counted, dataset, spread
+        )
     return CompressProblem(
         source=source,
         settings=settings,
         dataset=ready.dataset,
-        columns=_COLUMNS[:channels],
-        notes=source.notes,
+        columns=_COLUMNS[: ready.dataset.points.shape[1]],
+        notes=source.notes[bool(ready.animation) :],
         pixels=ready.pixels,
+        animation=ready.animation,
         tally=ready.tally,
         survey=ready.survey,
         spread=ready.spread,

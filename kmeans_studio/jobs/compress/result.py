@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,14 +15,19 @@ from kmeans_studio.arrays import Bytes, Floats
 from kmeans_studio.engine.palette.compare import Comparison, compare
 from kmeans_studio.engine.palette.points import with_alpha
 from kmeans_studio.engine.palette.remap import Remap
+from kmeans_studio.engine.palette.ssimulacra2 import ssimulacra2
 from kmeans_studio.engine.palette.survey import packed
 from kmeans_studio.engine.run import solve
 from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.atomic import write_bytes
-from kmeans_studio.files.images.write import Format, encode, format_of
+from kmeans_studio.files.images.picture import Animation, Format
+from kmeans_studio.files.images.write import encode, format_of
 from kmeans_studio.files.palette import hex_colours, parse_colours
+from kmeans_studio.jobs.compress.film import Film
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.recipe import Run
+
+_SCORED_FRAMES = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,8 @@ class Quantized:
     """(H, W)."""
     original: Bytes = field(repr=False)
     """(H, W, 3 or 4): the pixels that it stands for."""
+    film: Film | None = field(default=None, repr=False)
+    """An animation's frames. `indices` and `original` are then those of the first."""
     _files: dict[Format, bytes] = field(default_factory=dict, repr=False)
 
     @property
@@ -51,7 +58,7 @@ class Quantized:
     @property
     def shares(self) -> Floats:
         """(k,) fraction of the pixels that use each entry."""
-        return self._comparison.uses / self.indices.size
+        return self._comparison.uses / self._comparison.errors.size
 
     @property
     def psnr(self) -> float:
@@ -59,14 +66,31 @@ class Quantized:
         error = self._comparison.mean_square
         return 10 * math.log10(255**2 / error) if error else math.inf
 
+    @cached_property
+    def score(self) -> float:
+        """SSIMULACRA2, up to 100. For an animation, the mean over frames spread through it."""
+        frames = self.frames[:: 1 + len(self.frames) // _SCORED_FRAMES]
+        return float(np.mean([ssimulacra2(each.original, each.pixels()) for each in frames]))
+
+    @cached_property
+    def frames(self) -> list[Quantized]:
+        """Each frame as a picture. A still picture has one."""
+        if self.film is None:
+            return [Quantized(self.palette, self.indices, self.original)]
+        pairs = zip(self.film.indices, self.film.source.frames, strict=True)
+        return [Quantized(self.palette, *pair) for pair in pairs]
+
     def error_map(self) -> Bytes:
         """(H, W) root mean square difference of each pixel, in levels of 0..255, rounded up."""
-        return self._comparison.errors
+        return self._comparison.errors[: len(self.indices)]
 
     def encode(self, kind: Format = "png") -> bytes:
         """The file's bytes, which are remembered."""
         if kind not in self._files:
-            self._files[kind] = encode(self.indices, self.palette, kind)
+            film = self.film
+            self._files[kind] = (
+                film.encode(kind) if film else encode(self.indices, self.palette, kind)
+            )
         return self._files[kind]
 
     def save(self, path: str | PathLike[str], inputs: Iterable[Path] = ()) -> int:
@@ -77,11 +101,15 @@ class Quantized:
 
     @cached_property
     def _comparison(self) -> Comparison:
+        if film := self.film:
+            return compare(film.source.stacked, np.concatenate(film.indices), self.palette)
         return compare(self.original, self.indices, self.palette)
 
 
 def finish(problem: CompressProblem, snapshot: Snapshot) -> Quantized:
     """The full picture, dithered as the settings say."""
+    if problem.animation:
+        return _animated(problem, snapshot, problem.animation)
     palette, settings = problem.palette(snapshot), problem.settings
     remap = _remap(problem, problem.pixels, palette)
     if problem.spread:
@@ -97,6 +125,19 @@ def finish(problem: CompressProblem, snapshot: Snapshot) -> Quantized:
     return Quantized(palette, indices, problem.pixels)
 
 
+def _animated(problem: CompressProblem, snapshot: Snapshot, animation: Animation) -> Quantized:
+    """Frames are mapped as one tall picture. Error diffusion is left to the film."""
+    settings = problem.settings
+    plain = replace(settings, dither="none") if settings.diffuses else settings
+    tall = finish(
+        replace(problem, pixels=animation.stacked, animation=None, settings=plain), snapshot
+    )
+    indices = tall.indices.reshape(animation.frames.shape[:3])
+    steady, strength = _steady(problem), settings.strength * settings.diffuses
+    film = Film.of(animation, indices, tall.palette, steady, strength, settings.thrift)
+    return Quantized(tall.palette, film.indices[0], problem.pixels, film)
+
+
 def dithers(problem: CompressProblem, palette: Bytes) -> bool:
     """False where the settings say so, or the palette has every colour of the picture."""
     settings, colours = problem.settings, problem.tally.colours
@@ -106,8 +147,12 @@ def dithers(problem: CompressProblem, palette: Bytes) -> bool:
 
 
 def _remap(problem: CompressProblem, pixels: Bytes, palette: Bytes) -> Remap:
-    steady = np.vstack([problem.survey.flats, parse_colours(problem.settings.keep)])
-    return Remap(pixels, palette, problem.space, steady)
+    return Remap(pixels, palette, problem.space, _steady(problem))
+
+
+def _steady(problem: CompressProblem) -> Bytes:
+    """(n, 4) colours that are never dithered."""
+    return np.vstack([problem.survey.flats, parse_colours(problem.settings.keep)])
 
 
 def preview(problem: CompressProblem, snapshot: Snapshot, longest: int = 1024) -> Quantized:

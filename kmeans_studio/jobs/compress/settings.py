@@ -8,6 +8,7 @@ from kmeans_studio.jobs.recipe import Run
 Dither = Literal["diffusion", "ordered", "none"]
 
 DEFAULT_STRENGTH = 0.8
+DEFAULT_QUALITY = 70
 DEFAULT_RUN = Run(k=16, start="k-means++")
 TEXTBOOK_RUN = Run(k=16, start="random", max_iter=10)
 
@@ -29,6 +30,13 @@ class Settings:
     """Shrink the picture first, so that neither side is longer."""
     textbook: bool = False
     """Plain RGB, every pixel counted alike and given its nearest centre. Goes with TEXTBOOK_RUN."""
+    accents: bool = False
+    """Favour distinct, vivid colours over those that cover the most, as a designer would."""
+
+    @property
+    def diffuses(self) -> bool:
+        """Whether error is diffused, and so whether thrift has any effect."""
+        return self.dither == "diffusion" and self.strength > 0 and not self.textbook
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QWidget
 
-from kmeans_studio.files.images.write import Format
+from kmeans_studio.files.images.picture import Format
 from kmeans_studio.jobs.compress.batch import format_note
 from kmeans_studio.jobs.compress.sizes import change_text, growth_note, size_text
 from kmeans_studio.jobs.narration import count

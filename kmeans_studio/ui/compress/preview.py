@@ -8,8 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from kmeans_studio.engine.snapshot import Snapshot
-from kmeans_studio.files.images.picture import Picture
-from kmeans_studio.files.images.write import Format
+from kmeans_studio.files.images.picture import Format, Picture
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.compress.result import Quantized, finish, preview
 from kmeans_studio.jobs.compress.settings import Settings
