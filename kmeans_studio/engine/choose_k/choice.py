@@ -22,10 +22,14 @@ SAMPLE_ROWS = 3000
 
 _PRICE = 0.05
 """What a K's lead over the reference is charged for each unit of log K."""
-_TIE = 0.01
+_CREST = 0.01
+"""What settles a near tie in favour of a K at which the silhouette peaks."""
+_LEADING = 0.8
 _USEFUL_K, _USEFUL_SHARE = 4, 0.05
 """Slices of a continuum are free up to this many, and should each hold this share of the rows."""
-_SHORTLIST, _SCREENINGS = 4, 6
+_SCREENINGS = 6
+_FEW = 0.06
+"""Groups are separate when a smaller share of the rows than this lies near a border."""
 # Depths of valleys, in standard errors.
 _CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5, 5.0
 
@@ -88,7 +92,9 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     if _convinces(depths[best], labelings[best], fair[best], lead[best], lead.max()) or (
         categories and ground.size and _has_groups(ground, ks)
     ):
-        apart = _border_share(sample, labelings[best]) < fair[best] / 5
+        # Where two clusters have no valley between them, it takes all but empty borders.
+        parted = depths[best].min(initial=np.inf) > _SUGGESTIVE
+        apart = _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4)
         return Choice(ranking, "separate" if apart else "overlapping", scores, references)
     ranking = _rank_slices(points[sample_rows(len(points))], fits, labelings, lead)
     return Choice(ranking, "continuum", scores, references)
@@ -107,13 +113,14 @@ def _rank_groups(
     scores: Floats,
     lead: Floats,
 ) -> list[int]:
-    """By the lead over the reference, less the price of K. The silhouette settles a near tie."""
-    # The silhouette likes to merge neighbours, so demand a cluster for every certain peak.
-    peaks = 1 + max(int((depth > _CERTAIN).sum()) for depth in depths)
-    demands = lead > 0, _splits(labelings, max(2, peaks))
-    merit = lead - _PRICE * np.log(ks)
-    tied = merit >= merit[_ranked(merit, *demands)[0]] - _TIE
-    return _ranked(np.where(tied, scores, merit), *demands, tied)
+    """By the lead over the reference, less the price of K."""
+    # The silhouette likes to merge neighbours, so demand a cluster for every certain valley that
+    # one of the leading fits shows.
+    leading = np.flatnonzero(lead >= min(lead.max(), _LEADING * lead.max()))
+    groups = 1 + max(int((depths[at] > _CERTAIN).sum()) for at in leading)
+    crests = np.pad((scores[1:-1] > scores[:-2]) & (scores[1:-1] > scores[2:]), 1)[: len(ks)]
+    merit = lead - _PRICE * np.log(ks) + _CREST * crests
+    return _ranked(merit, lead > 0, _splits(labelings, max(2, groups)))
 
 
 def _rank_slices(
@@ -127,7 +134,8 @@ def _rank_slices(
     first = ranking[0]
     peers = [at for at in ranking if all(demand[at] == demand[first] for demand in demands)]
     weakest: dict[int, float] = {}
-    for at in peers[:_SHORTLIST]:
+    # Resampling is dear, so past the two best, only the fewest slices are tried.
+    for at in peers[:2] + sorted(peers[2:])[:3]:
         weakest[at] = stabilities(sample, fits[at], _SCREENINGS).min()
         if weakest[at] >= STABLE:
             break
@@ -156,17 +164,18 @@ def _convinces(depths: Floats, labels: Ints, score: float, lead: float, most: fl
     # A cloud with its tail cut off also stands far above, but one cluster then has most rows.
     even = np.bincount(labels).max() <= 0.6 * len(labels)
     return bool(
-        ((evidence >= _OVERWHELMING or depths.max(initial=0) > _CERTAIN) and most > 0.02)
+        (evidence >= _OVERWHELMING and most > 0.02)
+        or (depths.max(initial=0) > _CERTAIN and lead > 0.025)
         or (evidence >= _CONVINCING and most > 0.04 + 0.5 * noise)
         or (evidence >= _SUGGESTIVE and even and (lead > 0.03 + 0.6 * noise or score > 0.75))
     )
 
 
 def _border_share(points: Floats, labels: Ints) -> float:
-    """Of the points, those in the middle 30% of the way from their centre to the next nearest."""
+    """Of the points, those in the middle fifth of the way from their centre to the next nearest."""
     centers = np.array([points[labels == cluster].mean(0) for cluster in np.unique(labels)])
     distances = (centers**2).sum(1) - 2 * points @ centers.T
     nearest = distances.argsort(1)[:, :2]
     own, other = np.take_along_axis(distances, nearest, 1).T
     apart = ((centers[nearest[:, 0]] - centers[nearest[:, 1]]) ** 2).sum(1)
-    return float((other - own < 0.3 * apart).mean())
+    return float((other - own < apart / 5).mean())
