@@ -180,7 +180,8 @@ def steps(studio):
 
 def test_each_automatic_step_is_shown_and_can_be_overruled(studio, sales):
     assert listed(sales.list, REMARK) == ["skewed", "1 outlier", "unrelated"]
-    assert "row 8 (tea 5,000)" in sales.steps.text()
+    assert "row 8 (tea 5,000)" in sales.steps.toolTip()
+    assert sales.steps.text() == "1 unrelated column left out, 1 column logged, 1 outlier capped."
     assert steps(studio) == ["milk log", "tea cap"]
     click_cell(studio, sales.list, 1, CAP)
     click_cell(studio, sales.list, 2, NAME)

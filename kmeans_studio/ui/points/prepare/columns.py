@@ -1,6 +1,6 @@
 """The list of columns: which are clustered, and how."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -47,7 +47,7 @@ from kmeans_studio.ui.widgets.controls import (
     tip,
     tool,
 )
-from kmeans_studio.ui.widgets.grid import Grid
+from kmeans_studio.ui.widgets.grid import MOST_FITTED, Grid
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -258,7 +258,6 @@ class ColumnsPanel(Panel):
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(REMARK, self.fontMetrics().horizontalAdvance(Role.CODE) + 16)
         for section in (LOG, CAP):
             header.resizeSection(section, self.fontMetrics().horizontalAdvance("Cap") + 14)
         self.search = named(QLineEdit(placeholderText="Search", clearButtonEnabled=True), "Search")
@@ -284,7 +283,7 @@ class ColumnsPanel(Panel):
         self.steps = label(role="muted", wrap=True)
         self.standardise = QCheckBox("Standardise")
         self.standardise.clicked.connect(self._on_standardise)
-        self._scaling = label(role="muted", wrap=True)
+        self.standardise.setToolTip("Every column weighs the same. Centres keep original units.")
         self.gaps = Segmented({False: "Leave rows out", True: "Fill with median"})
         self.gaps.chosen.connect(self._on_gaps)
         self._gaps_title = label("Missing values", "heading")
@@ -295,9 +294,7 @@ class ColumnsPanel(Panel):
                 label("Columns to cluster", "heading"),
                 row(self.search, self.automatic, self.all, self.none, spacing=0),
                 self.list,
-                self.standardise,
-                self._scaling,
-                self.prepare,
+                row(self.standardise, self.prepare, None, spacing=16),
                 self.steps,
                 self._gaps_title,
                 self.gaps,
@@ -306,6 +303,16 @@ class ColumnsPanel(Panel):
                 margin=12,
             )
         )
+
+    @property
+    def preferred_width(self) -> int:  # type: ignore[override]
+        """Room for long names to be read whole."""
+        table = self.document.source_as(Table)
+        names = table.names[:MOST_FITTED] if table else ()
+        return min(max(self._widest(names) + 250, Panel.preferred_width), 520)
+
+    def _widest(self, texts: Iterable[str]) -> int:
+        return max(map(self.fontMetrics().horizontalAdvance, texts), default=0)
 
     def wanted(self) -> bool:
         table = self.document.source_as(Table)
@@ -323,11 +330,8 @@ class ColumnsPanel(Panel):
         problem = self.document.problem_as(PointsProblem)
         scaled = is_standardised(table, settings)
         self.standardise.setChecked(scaled)
-        self._scaling.setText(
-            "Every column weighs the same. Centres are shown in original units."
-            if scaled
-            else "Numbers are used as they are, so columns with larger numbers weigh more."
-        )
+        remarks = (self._model.index(at, REMARK).data() for at in range(MOST_FITTED))
+        self.list.setColumnWidth(REMARK, self._widest(filter(None, remarks)) + 14)
         self.prepare.setChecked(self._model.automatic)
         self.prepare.setVisible(scaled and table.understood.format != "array")
         self.list.setColumnHidden(CAP, not self._model.automatic)
@@ -341,7 +345,8 @@ class ColumnsPanel(Panel):
         if problem or self.document.trouble:
             self.summary.setText(_summary(problem) if problem else "")
             self.notes.setText("\n".join(problem.notes[-4:]) if problem else self.document.trouble)
-            self.steps.setText("\n".join(problem.preparation) if problem else "")
+            self.steps.setText(_steps(problem) if problem else "")
+            self.steps.setToolTip(tip("\n\n".join(problem.preparation)) if problem else "")
             for each in (self.notes, self.steps):
                 each.setVisible(bool(each.text()))
 
@@ -363,6 +368,20 @@ class ColumnsPanel(Panel):
 
     def _on_gaps(self) -> None:
         self._model.change("Change missing values", fill_median=self.gaps.value)
+
+
+def _steps(problem: PointsProblem) -> str:
+    if not problem.standardised:
+        return "Numbers are used as they are, so columns with larger numbers weigh more."
+    unrelated = sum(role.unrelated and not role.ticked for role in problem.roles)
+    steps = (
+        (sum(feature.yes_no for feature in problem.features), "yes/no column", "counted"),
+        (unrelated, "unrelated column", "left out"),
+        (sum(bool(feature.log_unit) for feature in problem.features), "column", "logged"),
+        (int(problem.outliers.sum()), "outlier", "capped"),
+    )
+    taken = [f"{count(number, what)} {done}" for number, what, done in steps if number]
+    return ", ".join(taken) + "." * bool(taken)
 
 
 def _summary(problem: PointsProblem) -> str:
