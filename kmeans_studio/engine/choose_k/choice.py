@@ -116,7 +116,7 @@ def _rank_groups(
     """By the lead over the reference, less the price of K."""
     # The silhouette likes to merge neighbours, so demand a cluster for every certain valley that
     # one of the leading fits shows.
-    leading = np.flatnonzero(lead >= min(lead.max(), _LEADING * lead.max()))
+    leading = np.flatnonzero(lead >= min(lead.max(), _LEADING * lead.max())).tolist()
     groups = 1 + max(int((depths[at] > _CERTAIN).sum()) for at in leading)
     crests = np.pad((scores[1:-1] > scores[:-2]) & (scores[1:-1] > scores[2:]), 1)[: len(ks)]
     merit = lead - _PRICE * np.log(ks) + _CREST * crests
