@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from kmeans_studio.api.clustering import fit, iterate
     from kmeans_studio.api.pictures import quantize
+    from kmeans_studio.api.scans import segment
 
-__all__ = ["fit", "iterate", "quantize"]
+__all__ = ["fit", "iterate", "quantize", "segment"]
 
 
 def __getattr__(name: str) -> object:
@@ -19,4 +20,8 @@ def __getattr__(name: str) -> object:
             from kmeans_studio.api.pictures import quantize
 
             return quantize
+        case "segment":
+            from kmeans_studio.api.scans import segment
+
+            return segment
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

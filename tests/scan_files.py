@@ -5,6 +5,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
+from scipy import ndimage
 
 AXIAL = (1, 0, 0, 0, 1, 0)
 OBLIQUE = (0.8, 0.6, 0, -0.36, 0.48, 0.8)
@@ -63,3 +64,22 @@ def save_series(folder, voxels, axes=AXIAL, step=(0, 0, 2.5), each=lambda index:
         path = folder / f"{number}-{generate_uid()[-6:]}"
         paths.append(save_dicom(path, pixels, **(placed | fields | each(index))))
     return paths
+
+
+def head(shape=(40, 64, 56), noise=0.0, shading=0.0, seed=0):
+    """Folded tissues at 45, 120 and 165 in air, with Rician noise; their labels; and the field."""
+    random = np.random.default_rng(seed)
+    z, y, x = np.meshgrid(*(np.linspace(-1, 1, count) for count in shape), indexing="ij")
+    folds = ndimage.gaussian_filter(random.normal(size=shape), 2.5)
+    truth = (np.digitize(folds / folds.std(), [-1, 0.3]) + 1) * (x * x + y * y + z * z < 0.8)
+    field = np.exp(shading * (0.5 * x - 0.3 * y + 0.2 * z - 0.3 * y * y))
+    real, imaginary = random.normal(0, noise, (2, *shape))
+    values = np.hypot(np.array([0, 45, 120, 165])[truth] * field + real, imaginary)
+    return np.rint(values).astype(np.int16), truth, field
+
+
+def balls(shape, places, radius):
+    """Numbered discs or spheres. Where they overlap, the nearest wins."""
+    grid = np.moveaxis(np.indices(shape), 0, -1)
+    reach = np.array([np.linalg.norm(grid - place, axis=-1) for place in places]) - radius
+    return (reach.argmin(axis=0) + 1) * (reach.min(axis=0) <= 0)

@@ -8,8 +8,18 @@ import pytest
 import tifffile
 from PIL import Image
 
+import kmeans_studio as ks
 from kmeans_studio.jobs.work.reopen import reopen
-from tests.scan_files import OBLIQUE, SECRETS, load_nifti, save_nifti, save_series, tissues
+from tests.scan_files import (
+    OBLIQUE,
+    SECRETS,
+    balls,
+    head,
+    load_nifti,
+    save_nifti,
+    save_series,
+    tissues,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -222,3 +232,73 @@ def test_an_array_is_segmented(cli, tmp_path, values):
     np.save(tmp_path / "a.npy", values)
     done = cli("segment", tmp_path / "a.npy", "-k", 2, "--json")
     assert json.loads(done.stdout)["centers"] == [[1000], [3000]]
+
+
+def test_corrections_match_python_and_apply_repeats_them(cli):
+    values, other = (head(noise=8, shading=0.4 * sign)[0] for sign in (1, -1))
+    save_nifti("t1.nii", values)
+    flags = ("-k", 3, "--correct-shading", "--denoise", "--ignore-background", "--merge", "2,3")
+    answers(
+        cli(
+            "segment",
+            "t1.nii",
+            *flags,
+            "-o",
+            "l.nii",
+            "--field",
+            "f.tif",
+            "--save",
+            "w.kmeans",
+            "--json",
+        )
+    )
+    found = ks.segment("t1.nii", 3, True, True, ignore_background=True, merge=[(2, 3)])
+    assert np.array_equal(load_nifti("l.nii"), found.labels)
+    assert np.array_equal(tifffile.imread("f.tif"), found.field)
+    answers(cli("apply", "w.kmeans", "t1.nii", "-o", "again.nii", "--json"))
+    assert np.array_equal(load_nifti("again.nii"), found.labels)
+    answers(cli("apply", "w.kmeans", save_nifti("other.nii", other), "-o", "o.nii", "--json"))
+    assert (load_nifti("o.nii") == np.minimum(head()[1], 2)).mean() > 0.99
+
+
+def test_objects_for_one_picture_a_batch_and_apply(cli, tmp_path):
+    truth = balls((60, 90), [(20, 20), (20, 40), (42, 70)], 11)
+    for name, count in (("three.png", 3), ("two.png", 2)):
+        Image.fromarray(np.where((truth > 0) & (truth <= count), 200, 30).astype("u1")).save(name)
+    outputs = ("--object-map", "map.png", "--cut-out", "cut.png", "--stats", "s.csv")
+    done = cli(
+        "segment", "three.png", *outputs, "--pixel-size", "2", "--save", "w.kmeans", "--json"
+    )
+    assert [answers(done)[0][field] for field in ("k", "objects")] == [2, 3]
+    assert (np.array(Image.open("map.png")) != truth).sum() < 12
+    assert np.array_equal(np.array(Image.open("cut.png"))[..., 3], 255 * (truth > 0))
+
+    def rows(name):
+        return list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))
+
+    pixels, bright = np.count_nonzero(truth), rows("s.csv")[1]
+    assert [float(bright[name]) for name in ("count", "area_mm2", "objects")] == [
+        pixels,
+        4 * pixels,
+        3,
+    ]
+    answers(cli("segment", "three.png", "two.png", "--objects", "all.csv", "--json"))
+    assert [row["object"] for row in rows("all.csv")] == list("12312")
+    answers(cli("apply", "w.kmeans", "two.png", "-o", "out/", "--json"))
+    assert len(rows("out/two-objects.csv")) == np.max(Image.open("out/two-object-map.tif")) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [
+        (("-k", 2, "--objects-in", 3), "no cluster 3"),
+        (("--merge", "1,9"), "from 1 to 4"),
+        (("--merge", "one"), "such as 2,3"),
+        (("--pixel-size", "big"), "such as 0.5 mm"),
+    ],
+)
+def test_bad_choices_write_nothing(cli, tmp_path, flags, why):
+    done = cli("segment", "a.nii", "-o", "out.nii", *flags)
+    assert done.exit_code
+    assert why in done.stderr
+    assert not (tmp_path / "out.nii").exists()

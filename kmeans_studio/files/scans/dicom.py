@@ -30,6 +30,8 @@ from kmeans_studio.files.scans.scan import (
     volume_note,
 )
 
+_LOWEST_AIR = -1024
+"""Hounsfield units."""
 _PLUGIN = "imagecodecs"
 _SYNTAXES = (
     *uid.JPEGTransferSyntaxes,
@@ -58,10 +60,12 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         notes += (f"This is series {series} of {len(groups)}.", *passed_over)
     if len(headers) > 1 and not geometry.oriented:
         notes += ("The slices give no positions, so they are in the order of their numbers.",)
+    if geometry.heights is not None:
+        notes += ("The slices are unevenly spaced. Volumes count each at its own thickness.",)
     origin = replace(Origin.of(*paths), private=headers[0].patient_words)
     if len(paths) > 1:
         origin = replace(origin, name=origin.paths[0].parent.name)
-    return Scan(
+    scan = Scan(
         origin,
         stored,
         slices[0].slope if shared else 1.0,
@@ -80,6 +84,40 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         members=tuple(members),
         notes=notes,
     )
+    if headers[0].modality == "CT":
+        return _without_fill(replace(scan, window=headers[len(headers) // 2].window))
+    if (scaling := headers[0].dose_scaling) > 0 and scaling != 1:
+        slope, intercept = scan.slope * scaling, scan.intercept * scaling
+        return replace(scan, slope=slope, intercept=intercept, uncalibrated=scan)
+    return scan
+
+
+def _without_fill(scan: Scan) -> Scan:
+    """Marks the constant that fills a CT outside its field of view, which few scanners declare."""
+    stored = scan.stored[..., 0]
+    corners = stored[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+    fill = corners.flat[0]
+    if (
+        scan.colour
+        or (corners != fill).any()
+        or (scan.valid is not None and not scan.valid[0, 0, 0])
+    ):
+        return scan
+    padding = stored == fill
+    if fill * scan.slope + scan.intercept >= _LOWEST_AIR:
+        # Air can have this value too, so only what lies outside a round field of view is fill.
+        rows, columns = stored.shape[1:]
+        down, across = np.ogrid[:rows, :columns]
+        beyond = (
+            np.hypot(down - (rows - 1) / 2, across - (columns - 1) / 2) - min(rows, columns) / 2
+        )
+        always = padding.all(axis=0)
+        inner = always[(beyond > -4) & (beyond < -2)]
+        if not always[beyond > 1].all() or 2 * inner.sum() >= inner.size:
+            return scan
+        padding &= always & (beyond > -2)
+    valid = ~padding if scan.valid is None else scan.valid & ~padding
+    return replace(scan, valid=valid, uncalibrated=scan)
 
 
 def _members(paths: Sequence[Path]) -> list[Path]:
@@ -111,6 +149,8 @@ def _series(members: Sequence[Path]) -> list[list[Header]]:
 
 
 def _volumes(group: Sequence[Header]) -> list[list[Slice]]:
+    if group[0].refusal:
+        raise InputError(group[0].refusal)
     return dicom_stack.stack([one for header in group for one in header.slices])
 
 

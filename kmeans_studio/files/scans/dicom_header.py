@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ pydicom.config.logger.disabled = True
 _ORDER = ("EchoNumbers", "TemporalPositionIdentifier", "AcquisitionNumber", "InstanceNumber")
 _NOBODY = {"anon", "anonymous", "anonymized", "patient", "phantom", "subject", "test", "unknown"}
 _DEFER_ABOVE = 1024
+_SLICES_IN_GRID, _GRID_FRAMES = (0x0065, 0x1050), (0x0065, 0x1051)
+_GRID_REFUSAL = (
+    "it is a United Imaging mosaic, with a volume tiled into each picture. "
+    "Convert it to NIfTI first, as dcm2niix does."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +36,7 @@ class Slice:
     frame: int
     instance: str
     order: tuple[float, ...]
-    """Echo, time, acquisition and instance numbers: they sort slices that share a position."""
+    """Echo, time, acquisition, instance and dimension numbers, to sort slices at one position."""
     shape: tuple[int, int]
     position: Floats | None
     """(3,) centre of the first pixel, in LPS millimetres."""
@@ -54,6 +60,10 @@ class Header:
     description: str
     inverted: bool
     slices: list[Slice]
+    window: tuple[float, float] | None
+    dose_scaling: float
+    refusal: str
+    """Why its series can't be opened, if it can't."""
     patient_words: frozenset[str] = field(repr=False)
 
 
@@ -89,7 +99,31 @@ def read_header(path: Path) -> Header | None:
         str(dataset.get("SeriesDescription") or ""),
         dataset.get("PhotometricInterpretation") == "MONOCHROME1",
         _tiles(dataset, slices[0]) if "MOSAIC" in kinds and frames == 1 else slices,
+        _window(dataset),
+        _number(dataset.get("DoseGridScaling")) or 1.0,
+        _GRID_REFUSAL if _is_united_imaging_grid(dataset) else "",
         _patient_words(dataset),
+    )
+
+
+def _is_united_imaging_grid(dataset: pydicom.Dataset) -> bool:
+    maker = str(dataset.get("Manufacturer")).upper()
+    count = dataset.get(_SLICES_IN_GRID)
+    tiled = (_number(count.value) or 0) > 1 if count else _GRID_FRAMES in dataset
+    marked = {"VFRAME", "MOSAIC"} & set(dataset.get("ImageType") or ())
+    return maker.startswith(("UIH", "UNITED IMAGING")) and bool(tiled or marked)
+
+
+def _window(dataset: pydicom.Dataset) -> tuple[float, float] | None:
+    """The first of the windows that the file offers."""
+    holder = _holder(dataset, 0, "FrameVOILUTSequence")
+    level, width = (
+        _number(np.ravel(holder.get(f"Window{key}"))[:1]) for key in ("Center", "Width")
+    )
+    return (
+        (level - width / 2, level + width / 2)
+        if level is not None and width and width > 0
+        else None
     )
 
 
@@ -100,14 +134,16 @@ def _patient_words(dataset: pydicom.Dataset) -> frozenset[str]:
     return frozenset(map(str.casefold, words)) - _NOBODY
 
 
-def _slice(path: Path, dataset: pydicom.Dataset, frame: int, frames: int) -> Slice:
-    # Enhanced files keep a field with the frame, or shared by all frames; others at the top.
+def _holder(dataset: pydicom.Dataset, frame: int, sequence: str) -> Any:
+    """Enhanced files keep a field with the frame, or shared by all frames; others at the top."""
     own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
     groups = [*own, *(dataset.get("SharedFunctionalGroupsSequence") or [])]
+    return next((group.get(sequence)[0] for group in groups if group.get(sequence)), dataset)
 
-    def holder(sequence: str) -> Any:
-        return next((group.get(sequence)[0] for group in groups if group.get(sequence)), dataset)
 
+def _slice(path: Path, dataset: pydicom.Dataset, frame: int, frames: int) -> Slice:
+    holder = partial(_holder, dataset, frame)
+    dimensions = holder("FrameContentSequence").get("DimensionIndexValues") or ()
     measures, rescale = holder("PixelMeasuresSequence"), holder("PixelValueTransformationSequence")
     placement = holder("PlanePositionSequence")
     position = _numbers(placement.get("ImagePositionPatient"), 3)
@@ -127,7 +163,7 @@ def _slice(path: Path, dataset: pydicom.Dataset, frame: int, frames: int) -> Sli
         path,
         frame,
         str(dataset.get("SOPInstanceUID") or path),
-        tuple(_number(dataset.get(key)) or 0 for key in _ORDER),
+        (*(_number(dataset.get(key)) or 0 for key in _ORDER), *np.ravel(dimensions).tolist()),
         (dataset.Rows, dataset.Columns),
         position,
         axes,

@@ -14,6 +14,8 @@ _SAME_PLACE = 1e-3
 _SAME_DIRECTION = 2e-3
 _DRIFT = 0.1
 """How far from its place on an even grid a slice may lie, in steps: positions are rounded."""
+_HOLE = 1.5
+"""A gap so many times those on both sides of it is a missing slice, not a change of spacing."""
 
 
 def stack(slices: Sequence[Slice]) -> list[list[Slice]]:
@@ -48,10 +50,13 @@ def geometry(volume: Sequence[Slice]) -> Geometry:
     positions = _positions(volume)
     normal = np.cross(*first.axes)
     # The step is measured, not taken from the normal: a tilted gantry shears the stack.
-    step = _even_step(positions, normal) if len(volume) > 1 else normal * (first.thickness or 1)
+    step, heights = normal * (first.thickness or 1), None
+    if len(volume) > 1:
+        step, heights = _step(positions, normal)
     affine = np.eye(4)
     affine[:3] = np.column_stack([*(first.axes * spacing[:, None]), step, positions[0]])
-    return Geometry(LPS_TO_RAS @ affine, 0 if first.spacing is None else 3, oriented=True)
+    measured = 0 if first.spacing is None else 3
+    return Geometry(LPS_TO_RAS @ affine, measured, oriented=True, heights=heights)
 
 
 def _without_copies(slices: Sequence[Slice]) -> list[Slice]:
@@ -90,18 +95,23 @@ def _positions(slices: Sequence[Slice]) -> Floats:
     return np.array([one.position for one in slices])
 
 
-def _even_step(positions: Floats, normal: Floats) -> Floats:
+def _step(positions: Floats, normal: Floats) -> tuple[Floats, Floats | None]:
+    """The (3,) mean step between slices and, if they are uneven, their heights in such steps."""
     step: Floats = (positions[-1] - positions[0]) / (len(positions) - 1)
-    gaps = np.abs(np.diff(positions @ normal))
-    drift = positions - positions[0] - np.arange(len(positions))[:, None] * step
-    if np.abs(drift @ normal).max() > _DRIFT * gaps.mean():
-        raise _not_a_volume(
-            f"their spacing is uneven ({gaps.min():.4g} to {gaps.max():.4g} mm), "
-            "so slices may be missing"
-        )
+    heights = (positions - positions[0]) @ normal / (step @ normal)
+    drift = positions - positions[0] - heights[:, None] * step
     if np.linalg.norm(drift, axis=1).max() > _DRIFT * np.linalg.norm(step):
         raise _not_a_volume("they are shifted sideways against each other")
-    return step
+    if np.abs(heights - np.arange(len(heights))).max() <= _DRIFT:
+        return step, None
+    gaps = np.abs(np.diff(positions @ normal))
+    beside = np.pad(gaps, 1)
+    if (gaps > _HOLE * np.maximum(beside[:-2], beside[2:])).any():
+        raise _not_a_volume(
+            f"their spacing is uneven ({gaps.min():.4g} to {gaps.max():.4g} mm), "
+            "with a lone wide gap, so slices may be missing"
+        )
+    return step, heights
 
 
 def _not_a_volume(why: str) -> InputError:

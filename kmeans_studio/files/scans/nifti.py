@@ -99,6 +99,9 @@ def _geometry(header: Nifti1Header) -> Geometry:
 
 def write_nifti(path: Path, voxels: Array, geometry: Geometry, *, labels: bool) -> None:
     """(slices, rows, columns) values or byte colours, zipped if the name ends in .gz."""
+    if geometry.heights is not None:
+        geometry, nearest = geometry.evened()
+        voxels = voxels[nearest]
     if voxels.ndim == 4:
         voxels = voxels.view([(channel, "u1") for channel in "RGB"])[..., 0]
     header = _header(voxels.shape[::-1], geometry)
@@ -129,11 +132,13 @@ def _header(shape: tuple[int, ...], geometry: Geometry) -> Nifti1Header:
             header.set_data_shape(shape)
         return header
     header.set_data_shape(shape)
-    axes = geometry.affine[:3, :3] / geometry.spacing[::-1]
-    # A quaternion can't hold the shear of a tilted gantry, so there the matrix stands alone.
-    square = np.allclose(axes.T @ axes, np.eye(3), atol=1e-3)
+    # A quaternion can't hold the shear of a tilted gantry, and ITK refuses a sheared matrix that
+    # stands alone. So the quaternion's slices step along their normal.
+    square = geometry.affine.copy()
+    normal = np.cross(square[:3, 0], square[:3, 1])
+    square[:3, 2] = normal * (square[:3, 2] @ normal) / (normal @ normal)
     code = "scanner" if geometry.oriented else "aligned"
-    header.set_qform(geometry.affine, code if square else "unknown")
+    header.set_qform(square, code)
     header.set_sform(geometry.affine, code)
     header.set_xyzt_units("mm" if geometry.measured else "unknown")
     return header

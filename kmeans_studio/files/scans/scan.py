@@ -57,6 +57,10 @@ class Scan:
     members: tuple[Path, ...] = ()
     """The DICOM files found in a folder."""
     notes: tuple[str, ...] = ()
+    window: tuple[float, float] | None = None
+    """The true values that a CT's own window shows as black and as white."""
+    uncalibrated: "Scan | None" = None
+    """The scan without ImageJ's table and calibration, a dose's scaling or undeclared padding."""
 
     @classmethod
     def of_array(cls, values: Array, origin: Origin) -> Self:
@@ -104,9 +108,7 @@ class Scan:
 
     def sample(self) -> Where:
         """An even spread of voxels, few enough to count at every frame."""
-        stride = 1
-        while math.prod(-(-size // stride) for size in self.shape) > _SAMPLE:
-            stride += 1
+        stride = stride_for(self.shape, _SAMPLE)
         return tuple(slice(min(stride, size - 1) // 2, None, stride) for size in self.shape)
 
     def values(self, where: Where) -> Floats:
@@ -119,6 +121,14 @@ class Scan:
             values *= self.slope
             values += self.intercept
         return values
+
+
+def stride_for(shape: tuple[int, ...], most: float) -> int:
+    """The least stride, the same along each axis, that leaves at `most` so many voxels."""
+    stride = 1
+    while math.prod(-(-size // stride) for size in shape) > most:
+        stride += 1
+    return stride
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -158,6 +168,8 @@ def onto_grid(other: Scan, scan: Scan) -> Scan:
     """`other`, with its axes swapped and flipped to index like `scan`. Nothing is resampled."""
     placed = other.geometry.oriented and scan.geometry.oriented
     turned = _turn(other, scan) if placed else other
+    if placed and scan.geometry.heights is not None and other.geometry.heights is None:
+        turned = _pick_slices(other, scan)
     if turned is not None and turned.shape == scan.shape:
         return turned
     sizes = [describe_shape(each.shape) for each in (other, scan)]
@@ -190,3 +202,16 @@ def _turn(other: Scan, scan: Scan) -> Scan | None:
 
     valid = None if other.valid is None else turn(other.valid)
     return replace(other, stored=turn(other.stored), valid=valid, geometry=scan.geometry)
+
+
+def _pick_slices(other: Scan, scan: Scan) -> Scan | None:
+    """From the even grid that a label map of uneven slices is written on."""
+    geometry, nearest = scan.geometry.evened()
+    blank = np.broadcast_to(0, (len(nearest), *scan.stored.shape[1:]))
+    turned = _turn(other, replace(scan, stored=blank, geometry=geometry))
+    if turned is None or turned.shape != blank.shape[:3]:
+        return None
+    counts = np.bincount(nearest, minlength=len(scan.stored))
+    middles = np.minimum(counts.cumsum() - (counts + 1) // 2, len(nearest) - 1)
+    valid = None if turned.valid is None else turned.valid[middles]
+    return replace(turned, stored=turned.stored[middles], valid=valid, geometry=scan.geometry)

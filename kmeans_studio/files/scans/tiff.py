@@ -25,6 +25,7 @@ from kmeans_studio.files.scans.scan import (
 _GREYS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
 _NO_DATA = "GDAL_NODATA"
 _MOST_IMAGEJ_CHANNELS = 7
+_STRAIGHT_LINE = 0
 _IMAGEJ_TYPES = "BHhf"
 _MILLIMETRES = {
     **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1e-3),
@@ -42,31 +43,50 @@ def read_tiff(picture: Picture, volume: int) -> Scan:
         _check_whole(file)
         if len(file.pages) == 1 and not file.series[0].is_truncated and _is_as_shown(file):
             check_choice("volume", volume, 1)
-            return replace(Scan.of_picture(picture), geometry=_geometry(file))
-        series = file.series[0]
-        first = series.keyframe
-        pages, misfiled = _layout(series)
-        check_choice("volume", volume, len(pages))
-        stored = _decode(series, pages[volume - 1])
-        notes = volume_note(volume, len(pages))
-        if misfiled:
-            notes += (
-                f"Its {pages.shape[1]} pages are filed as channels, and are taken as slices.",
-            )
-        if len(file.series) > 1:
-            notes += ("Pages that differ from the first in size or kind are left out.",)
-        return Scan(
-            picture.origin,
-            stored,
-            valid=(stored != first.nodata).any(3) if _NO_DATA in first.tags else None,
-            colour=stored.shape[3] == 3 and first.photometric not in _GREYS,
-            inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
-            geometry=_geometry(file),
-            format="stack",
-            volume=volume,
-            volumes=len(pages),
-            notes=notes,
-        )
+            scan = plain = replace(Scan.of_picture(picture), geometry=_geometry(file))
+            if file.is_imagej and file.pages.first.photometric == tifffile.PHOTOMETRIC.PALETTE:
+                scan = _read_pages(file, picture, volume)
+        else:
+            scan = plain = _read_pages(file, picture, volume)
+        scan = _calibrated(scan, file.imagej_metadata or {})
+        return scan if scan is plain else replace(scan, uncalibrated=plain)
+
+
+def _calibrated(scan: Scan, imagej: dict[str, Any]) -> Scan:
+    """ImageJ stores signed values as unsigned, with a straight line that leads back."""
+    if "cf" not in imagej or scan.colour:
+        return scan
+    slope, intercept = float(imagej.get("c1", 1)), float(imagej.get("c0", 0))
+    if imagej["cf"] != _STRAIGHT_LINE or not (slope and math.isfinite(slope + intercept)):
+        note = "Its ImageJ calibration is no straight line, so the stored values are used."
+        return replace(scan, notes=(*scan.notes, note))
+    stored = scan.stored if slope > 0 else np.negative(scan.stored, dtype=np.float32)
+    return replace(scan, stored=stored, slope=abs(slope), intercept=intercept)
+
+
+def _read_pages(file: tifffile.TiffFile, picture: Picture, volume: int) -> Scan:
+    series = file.series[0]
+    first = series.keyframe
+    pages, misfiled = _layout(series)
+    check_choice("volume", volume, len(pages))
+    stored = _decode(series, pages[volume - 1])
+    notes = volume_note(volume, len(pages))
+    if misfiled:
+        notes += (f"Its {pages.shape[1]} pages are filed as channels, and are taken as slices.",)
+    if len(file.series) > 1:
+        notes += ("Pages that differ from the first in size or kind are left out.",)
+    return Scan(
+        picture.origin,
+        stored,
+        valid=(stored != first.nodata).any(3) if _NO_DATA in first.tags else None,
+        colour=stored.shape[3] == 3 and first.photometric not in _GREYS,
+        inverted=first.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
+        geometry=_geometry(file),
+        format="stack",
+        volume=volume,
+        volumes=len(pages),
+        notes=notes,
+    )
 
 
 def check_stack_size(path: Path) -> None:
@@ -183,7 +203,7 @@ def write_tiff(path: Path, voxels: Array, geometry: Geometry, *, labels: bool) -
     between, row, column = geometry.spacing.tolist()
     metadata: dict[str, object] = {"axes": "ZYXS"[: voxels.ndim]}
     if geometry.measured:
-        metadata |= {"unit": "mm", "spacing": between}
+        metadata |= {"unit": "mm"} | ({"spacing": between} if geometry.heights is None else {})
     if labels:
         metadata |= {"min": 0, "max": int(voxels.max())}
     imagej = voxels.dtype.char in (_IMAGEJ_TYPES if voxels.ndim == 3 else "B")

@@ -51,10 +51,12 @@ def write_voxels(
         else:
             from PIL import Image
 
-            Image.fromarray(voxels[0]).save(scratch, "PNG", compress_level=3)
+            Image.fromarray(_sheet(voxels, scan.mosaic) if scan.mosaic else voxels[0]).save(
+                scratch, "PNG", compress_level=3
+            )
 
 
-def _sheet(labels: Bytes, side: int) -> Bytes:
+def _sheet(labels: Array, side: int) -> Array:
     """The one picture that the source file holds: a mosaic's slices go back into their tiles."""
     side = side or 1
     slices, rows, columns = labels.shape

@@ -39,10 +39,11 @@ def apply(request: ApplyRequest) -> Applied:
     problem, inertia = result.problem, result.inertia()
     fields, notes = report.fields(result, inertia), list(problem.notes)
     if request.output:
-        written, said = LabelFiles(request.output, force=request.force).write(result, presentation)
+        files = LabelFiles(request.output, objects=settings.objects, force=request.force)
+        written, said = files.write(result, presentation)
         fields["output"] = str(written[0])
         notes += said
-    if settings.mask_path:
+    if settings.mask_path or settings.mask_steps:
         notes.append("The saved work's mask was used.")
     name = problem.scan.origin.public_name()
     return Applied(fields, report.lines(result, inertia, presentation, name), notes)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Bools, Bytes
+from kmeans_studio.arrays import Array, Bools, Bytes
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.segment.planes import Plane
@@ -44,6 +44,11 @@ class Look:
 
 
 def first_window(scan: Scan) -> Window:
+    return Window(*scan.window) if scan.window else value_range(scan)
+
+
+def value_range(scan: Scan) -> Window:
+    """Nearly all of the values."""
     if scan.stored.dtype == np.uint8 and scan.format in ("picture", "stack"):
         return Window(0, 255)
     where = scan.sample()
@@ -59,13 +64,16 @@ def first_window(scan: Scan) -> Window:
     return Window(level - reach, level + reach)
 
 
-def shade(scan: Scan, plane: Plane, window: Window | None, stride: int = 1) -> Bytes:
-    """(H, W) greys or (H, W, 3) colours. Padding is black."""
+def shade(
+    scan: Scan, plane: Plane, window: Window | None, stride: int = 1, gain: Array | None = None
+) -> Bytes:
+    """(H, W) greys or (H, W, 3) colours, divided by an (H, W) `gain`. Padding is black."""
     where = plane.where(stride)
     stored = plane.upright(scan.stored[where])[..., : 3 if scan.colour else 1]
     window = window or first_window(scan)
     black, white = window[::-1] if scan.inverted else window
-    if stored.dtype == np.uint8 and (black, white, scan.slope, scan.intercept) == (0, 255, 1, 0):
+    plain = gain is None and (black, white, scan.slope, scan.intercept) == (0, 255, 1, 0)
+    if plain and stored.dtype == np.uint8:
         pixels = stored.copy()
     else:
         pixels = np.empty(stored.shape, np.uint8)
@@ -73,6 +81,8 @@ def shade(scan: Scan, plane: Plane, window: Window | None, stride: int = 1) -> B
         for top in range(0, len(stored), height):
             progress.report()
             values = scan.rescale(stored[top : top + height])
+            if gain is not None:
+                values /= gain[top : top + height, :, None]
             values -= black
             values *= 255 / (white - black)
             # fmax, unlike clip, also turns NaN black.
@@ -92,13 +102,14 @@ def alone(pixels: Bytes, labels: Bytes, number: int) -> Bytes:
     return pixels * (inside if pixels.ndim == 2 else inside[..., None])
 
 
-def outlines(labels: Bytes) -> Bytes:
-    """The labels only along borders, each drawn once: inside the cluster with the higher number."""
+def outlines(labels: Array) -> Array:
+    """The labels only along borders, so that each cluster is lined in its own colour."""
     width = max(1, round(max(labels.shape) / OUTLINE_SIDE))
     edge = np.zeros(labels.shape, bool)
     for marks, values in ((edge, labels), (edge.T, labels.T)):
-        marks[width:] |= values[width:] > values[:-width]
-        marks[:-width] |= values[:-width] > values[width:]
+        differs = values[width:] != values[:-width]
+        marks[width:] |= differs
+        marks[:-width] |= differs
     return labels * edge
 
 

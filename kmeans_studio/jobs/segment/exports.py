@@ -10,12 +10,14 @@ from kmeans_studio.files.targets import Destination
 from kmeans_studio.jobs.exports import Export
 
 if TYPE_CHECKING:
+    from kmeans_studio.arrays import Bools
     from kmeans_studio.jobs.labels import Presentation
     from kmeans_studio.jobs.segment.drawing import Look
     from kmeans_studio.jobs.segment.result import Segmentation
     from kmeans_studio.jobs.segment.writers import LabelFiles
 
 _LABEL_SUFFIXES = (".nii.gz", ".nii", ".tif", ".tiff", ".png")
+_TABLE_SUFFIXES = (".csv", ".xlsx", ".tsv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,12 @@ class SegmentOutcome:
     presentation: Presentation
     look: Look | None = None
     """The slice that a picture shows, and how; the middle one if None."""
+    selected: Bools | None = None
+    """The voxels to cut out."""
+
+    @property
+    def name(self) -> str:
+        return self.result.problem.scan.origin.public_name()
 
     def stem(self, ending: str) -> str:
         return f"{self.result.problem.scan.origin.public_stem()}-{ending}"
@@ -65,9 +73,44 @@ def _label_map(
 def _write_measurements(outcome: SegmentOutcome, target: Path) -> list[str]:
     from kmeans_studio.jobs.segment import report
 
-    problem = outcome.result.problem
-    rows = report.records(outcome.result, outcome.presentation, problem.scan.origin.public_name())
-    return report.write_table(target, rows, problem.inputs)
+    rows = report.records(outcome.result, outcome.presentation, outcome.name)
+    return report.write_table(target, rows, outcome.result.problem.inputs)
+
+
+def _write_objects(outcome: SegmentOutcome, target: Path) -> list[str]:
+    from kmeans_studio.jobs.segment import report
+
+    rows = report.object_records(outcome.result, outcome.name)
+    return report.write_objects(target, rows, outcome.result.problem.inputs)
+
+
+def _write_object_map(outcome: SegmentOutcome, target: Path) -> list[str]:
+    from kmeans_studio.jobs.segment.writers import write_object_map
+
+    write_object_map(target, outcome.result)
+    return []
+
+
+def _write_field(outcome: SegmentOutcome, target: Path) -> list[str]:
+    from kmeans_studio.jobs.segment.writers import write_field
+
+    write_field(target, outcome.result)
+    return []
+
+
+def _field_suffixes(outcome: SegmentOutcome) -> list[str]:
+    able = _label_suffixes(outcome) if outcome.result.problem.voxels.field else []
+    nifti = outcome.result.problem.scan.format in ("nifti", "dicom")
+    return sorted(
+        (each for each in able if each != ".png"), key=lambda each: ("nii" in each) != nifti
+    )
+
+
+def _write_cut_out(outcome: SegmentOutcome, target: Path) -> list[str]:
+    from kmeans_studio.jobs.segment.writers import write_cut_out
+
+    write_cut_out(target, outcome.result, outcome.selected, outcome.look)
+    return []
 
 
 def _write_overlay(outcome: SegmentOutcome, target: Path) -> list[str]:
@@ -78,6 +121,24 @@ def _write_overlay(outcome: SegmentOutcome, target: Path) -> list[str]:
 
 
 LABELS = _label_map("labels", "Label map alone")
+OBJECT_MAP = Export[SegmentOutcome](
+    "object_map",
+    "Object map",
+    ("--object-map",),
+    _LABEL_SUFFIXES,
+    lambda outcome: outcome.stem("object-map"),
+    _write_object_map,
+    suited=lambda outcome: _label_suffixes(outcome) * outcome.result.problem.settings.objects,
+)
+FIELD = Export[SegmentOutcome](
+    "field",
+    "Shading field",
+    ("--field",),
+    _LABEL_SUFFIXES[:-1],
+    lambda outcome: outcome.stem("field"),
+    _write_field,
+    suited=_field_suffixes,
+)
 EXPORTS: tuple[Export[SegmentOutcome], ...] = (
     _label_map("segments", "Label map and segments", segments=True),
     _label_map("masks", "Label map and masks", masks=True),
@@ -86,7 +147,7 @@ EXPORTS: tuple[Export[SegmentOutcome], ...] = (
         "measurements",
         "Measurements",
         (),
-        (".csv", ".xlsx", ".tsv"),
+        _TABLE_SUFFIXES,
         lambda outcome: outcome.stem("measurements"),
         _write_measurements,
     ),
@@ -98,4 +159,23 @@ EXPORTS: tuple[Export[SegmentOutcome], ...] = (
         lambda outcome: outcome.stem("overlay"),
         _write_overlay,
     ),
+    Export(
+        "cut_out",
+        "Cut-out with transparency",
+        ("--cut-out",),
+        (".png",),
+        lambda outcome: outcome.stem("cut-out"),
+        _write_cut_out,
+    ),
+    Export(
+        "objects",
+        "Table of objects",
+        (),
+        _TABLE_SUFFIXES,
+        lambda outcome: outcome.stem("objects"),
+        _write_objects,
+        suited=lambda outcome: _TABLE_SUFFIXES * outcome.result.problem.settings.objects,
+    ),
+    OBJECT_MAP,
+    FIELD,
 )

@@ -8,17 +8,17 @@ import numpy as np
 
 from kmeans_studio.arrays import Floats, Ints
 from kmeans_studio.files.scans.scan import Scan
-from kmeans_studio.jobs.segment.drawing import first_window
+from kmeans_studio.jobs.segment.drawing import value_range
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.voxels import Voxels, level
 
 _BINS = 128
 _TAIL = 0.25
-"""How far past the first window the bins reach, in its widths: an outlier must not squash them."""
+"""How far past nearly all values the bins reach, in its widths: an outlier must not squash them."""
 
 
 def _range(scan: Scan, values: Floats) -> tuple[float, float]:
-    low, high = first_window(scan)
+    low, high = value_range(scan)
     reach = _TAIL * (high - low)
     near = values[(values >= low - reach) & (values <= high + reach)]
     return float(near.min(initial=low)), float(near.max(initial=high))

@@ -63,6 +63,14 @@ class Plane:
         """What was taken at `where`, in the screen's rows and columns."""
         return values if self.axes[0] < self.axes[1] else values.swapaxes(0, 1)
 
+    def pixel(self, voxel: tuple[float, ...]) -> tuple[float, float]:
+        """The row and column of the screen that a voxel lies at."""
+        row, column = (
+            voxel[axis] if step > 0 else size - 1 - voxel[axis]
+            for axis, step, size in zip(self.axes, self.steps, self.size, strict=True)
+        )
+        return row, column
+
     def voxel(self, row: int, column: int) -> tuple[int, int, int]:
         """The voxel under a pixel of the screen."""
         index = [self.index] * 3

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from kmeans_studio.arrays import Floats, Ints
+from kmeans_studio.arrays import Bools, Bytes, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.distinct import MAX_VALUES
 from kmeans_studio.engine.plan import Plan
@@ -25,9 +27,9 @@ from kmeans_studio.jobs.segment.features import (
     choose_features,
     column_names,
 )
-from kmeans_studio.jobs.segment.settings import Model, Settings
+from kmeans_studio.jobs.segment.settings import Model, Part, Settings
 from kmeans_studio.jobs.segment.values import Bands, Labeller, Levels, count_levels, gather_vectors
-from kmeans_studio.jobs.segment.voxels import Voxels, select
+from kmeans_studio.jobs.segment.voxels import Voxels, corrected, present, select
 from kmeans_studio.limits import MAX_SEGMENTS
 
 if TYPE_CHECKING:
@@ -62,13 +64,26 @@ class SegmentProblem(Problem[Scan | Picture, Settings]):
         checksum = fingerprint(self.scan) if self.settings.channel_paths else 0
         return Model(centers, tuple(self.features.scales.tolist()), checksum)
 
-    def labeller(self, centers: Floats) -> Labeller:
+    def labeller(self, centers: Floats, merged: Bytes | None = None) -> Labeller:
+        """`merged` is (k + 1,): 0, then the number that each cluster is labelled with."""
+        merged = np.arange(len(centers) + 1, dtype=np.uint8) if merged is None else merged
         if self.levels:
-            return Labeller(self.voxels, Bands.around(self.to_original(centers)[:, 0]))
+            bands = Bands.around(self.to_original(centers)[:, 0])
+            return Labeller(self.voxels, replace(bands, numbers=merged[bands.numbers]))
         numbers = np.zeros(len(self.dataset.points) + 1, np.uint8)
-        numbers[:-1] = self.dataset.nearest(centers, np.uint8)
-        numbers[:-1] += 1
+        numbers[:-1] = merged[1:].take(self.dataset.nearest(centers, np.uint8))
         return Labeller(self.voxels, None, self.point_of, numbers)
+
+    def voxels_in(self, part: Part) -> Bools:
+        from kmeans_studio.jobs.segment import masks
+
+        if part.outline:
+            return masks.region(part, self.scan.shape)
+        if any(len(center) != len(self.columns) for center in part.centers):
+            raise InputError("The mask was made from other channels. Clear it, and make it again.")
+        chosen = np.isin(np.arange(len(part.centers) + 1), part.clusters).view(np.uint8)
+        inside = self.labeller(self.from_original(np.array(part.centers)), chosen).volume()
+        return masks.piece_at(inside.view(bool), part.voxel) if part.voxel else inside.view(bool)
 
     def members(self, snapshot: Snapshot) -> Ints:
         labels = self.labeller(snapshot.centers).labels(self.scan.sample())
@@ -81,12 +96,52 @@ class SegmentProblem(Problem[Scan | Picture, Settings]):
         return replace(plan, order_by=brightness_axis(self.voxels, self.features))
 
 
+_recent: WeakValueDictionary[Hashable, SegmentProblem] = WeakValueDictionary()
+"""Problems that are still in use, so that a merge or one more step of a mask redoes nothing."""
+
+
 def prepare(
     source: Scan | Picture, settings: Settings, model: Model | None = None
 ) -> SegmentProblem:
     """With a `model`, distances are taken as they were when it was fitted."""
     scan = as_scan(source, settings.series, settings.volume)
-    voxels = select(scan, settings)
+    source = scan if isinstance(source, Scan) else source
+    if known := _recent.get(_key(source, settings, model)):
+        problem = replace(known, settings=settings)
+    else:
+        problem = _prepare(source, scan, settings, model)
+    _recent[_key(source, settings, model)] = problem
+    return problem
+
+
+def _key(source: Scan | Picture, settings: Settings, model: Model | None) -> Hashable:
+    return id(source), replace(settings, merged=(), objects=False, objects_in=None), model
+
+
+def _masked(source: Scan | Picture, settings: Settings, model: Model | None) -> Voxels:
+    """A step that picks clusters sees them as they were: inside the mask of the steps before it."""
+    from kmeans_studio.jobs.segment import masks
+
+    *earlier, step = settings.mask_steps
+    before = prepare(source, replace(settings, mask_steps=tuple(earlier)), model)
+    voxels = before.voxels
+    keep = np.ones(before.scan.shape, bool) if voxels.keep is None else voxels.keep
+    if step.part:
+        keep = keep & (before.voxels_in(step.part) == (step.action == "keep"))
+    elif step.action == "largest piece":
+        keep = masks.largest_piece(keep, before.scan.geometry.spacing)
+    else:
+        keep = masks.without_holes(keep) & present(voxels.scans)
+    if not keep.any():
+        raise InputError("The mask leaves nothing. Undo its last step, or clear it.")
+    return replace(voxels, keep=keep, clustered=voxels.scans)
+
+
+def _prepare(
+    source: Scan | Picture, scan: Scan, settings: Settings, model: Model | None
+) -> SegmentProblem:
+    chosen = _masked(source, settings, model) if settings.mask_steps else select(scan, settings)
+    voxels = corrected(chosen, settings)
     if model and len(model.scales) != voxels.channels:
         raise InputError(
             f"{scan.origin.name} has {voxels.channels} channel(s), and the saved work was fitted "
@@ -95,6 +150,8 @@ def prepare(
     scales = np.array(model.scales) if model else None
     features = choose_features(voxels, settings.colour_space, scales)
     notes, levels, point_of = voxels.notes, None, None
+    if voxels.field and voxels.field.even:
+        notes += ("No shading was found, so none was corrected.",)
     if voxels.channels == 1:
         levels = count_levels(voxels)
         dataset = Dataset(features.encode(levels.values[:, None]), levels.counts)
@@ -103,7 +160,7 @@ def prepare(
     else:
         dataset, point_of = gather_vectors(voxels, features)
     return SegmentProblem(
-        source=scan if isinstance(source, Scan) else source,
+        source=source,
         settings=settings,
         dataset=dataset,
         columns=column_names(voxels),

@@ -11,7 +11,7 @@ from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.distinct import MAX_VALUES, distinct
 from kmeans_studio.files.scans.scan import Where
 from kmeans_studio.jobs.segment.features import Features
-from kmeans_studio.jobs.segment.voxels import Voxels
+from kmeans_studio.jobs.segment.voxels import Voxels, blocks
 
 _STRETCH = 1 << 22
 _COMPARE_UP_TO = 16
@@ -136,6 +136,13 @@ class Labeller:
     """With several: (slices, rows, columns) indices into `numbers`."""
     numbers: Bytes | None = None
     """(n + 1,) each point's cluster, and then 0 for the voxels that are left out."""
+
+    def volume(self) -> Bytes:
+        """(slices, rows, columns) labels."""
+        labels = np.empty(self.voxels.scans[0].shape, np.uint8)
+        for where in blocks(self.voxels.scans[0].shape, "Labelling"):
+            labels[where] = self.labels(where)
+        return labels
 
     def labels(self, where: Where) -> Bytes:
         if self.bands is None:

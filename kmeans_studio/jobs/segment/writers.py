@@ -1,4 +1,4 @@
-"""Label maps, masks, segments, the overlay and the figure, as files."""
+"""Label maps, masks, segments, objects, the field and pictures, as files."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kmeans_studio.arrays import Array
+from kmeans_studio.arrays import Array, Bools, Bytes
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.scans.scan import Scan
@@ -15,7 +15,7 @@ from kmeans_studio.files.scans.write import check_format, natural_suffix, write_
 from kmeans_studio.files.svg import Figure, picture_grid
 from kmeans_studio.files.targets import Destination, check_targets, free_name, listed, stem_of
 from kmeans_studio.jobs.labels import Presentation
-from kmeans_studio.jobs.segment import drawing
+from kmeans_studio.jobs.segment import drawing, report
 from kmeans_studio.jobs.segment.drawing import Look
 from kmeans_studio.jobs.segment.planes import Plane
 from kmeans_studio.jobs.segment.result import Segmentation
@@ -37,6 +37,7 @@ class LabelFiles:
     masks: bool = False
     segments: bool = False
     overlay: bool = False
+    objects: bool = False
     force: bool = False
     spared: Sequence[Path] = ()
     """The batch's other inputs."""
@@ -46,10 +47,13 @@ class LabelFiles:
         """The label map first. `anonymous` stands in for a name that gives the patient away."""
         scan = result.problem.scan
         folder, stem = self.destination.folder, self._stem(scan, anonymous)
+        suffix = self.suffix or natural_suffix(scan)
+        objects = folder / f"{stem}-objects.csv", folder / f"{stem}-object-map{suffix}"
         return [
-            self.destination.path(f"{stem}-labels{self.suffix or natural_suffix(scan)}"),
-            *(_mask_paths(folder / stem, scan)[: result.k] if self.masks else ()),
-            *(_segment_paths(folder / stem, scan)[: result.k] if self.segments else ()),
+            self.destination.path(f"{stem}-labels{suffix}"),
+            *(_used(_mask_paths(folder / stem, scan), result) if self.masks else ()),
+            *(_used(_segment_paths(folder / stem, scan), result) if self.segments else ()),
+            *(objects if self.objects else ()),
             *([folder / f"{stem}-overlay.png"] if self.overlay else ()),
         ]
 
@@ -67,13 +71,19 @@ class LabelFiles:
         self.destination.make_folder()
         write_labels(targets[0], result, presentation)
         if self.masks:
-            _write_masks(masks[: result.k], result)
+            _write_masks(_used(masks, result), result)
         if self.segments:
-            _write_segments(segments[: result.k], result)
+            _write_segments(_used(segments, result), result)
+        if self.objects:
+            table, numbers = targets[-2 - self.overlay :][:2]
+            rows = report.object_records(result, scan.origin.public_name(anonymous))
+            report.write_objects(table, rows, result.problem.inputs)
+            write_object_map(numbers, result)
         if self.overlay:
             write_overlay(targets[-1], result, presentation)
-        stale = list(filter(Path.exists, masks[result.k :] + segments[result.k :]))
-        note = f"Left from an export with a larger K, and no part of this one: {listed(stale)}."
+        used = {*_used(masks, result), *_used(segments, result)}
+        stale = [path for path in masks + segments if path not in used and path.exists()]
+        note = f"Left from an export with more clusters, and no part of this one: {listed(stale)}."
         return targets, [note] * bool(stale)
 
     def _stem(self, scan: Scan, anonymous: str) -> str:
@@ -85,6 +95,26 @@ class LabelFiles:
 def _numbered(stem: Path, kind: str, suffix: str) -> list[Path]:
     """For every cluster that any K can have."""
     return [Path(f"{stem}-{kind}-{index + 1}{suffix}") for index in range(MAX_SEGMENTS)]
+
+
+def _used(numbered: list[Path], result: Segmentation) -> list[Path]:
+    return [numbered[number - 1] for number in result.numbers]
+
+
+def write_object_map(target: Path, result: Segmentation) -> None:
+    numbers = result.objects.numbers
+    if numbers.itemsize > 2 and target.suffix.lower() == ".png":
+        raise InputError(f"Can't write {target.name}: a PNG can't number so many. Use .tif.")
+    write_voxels(target, numbers, result.problem.scan, result.problem.inputs)
+
+
+def write_field(target: Path, result: Segmentation) -> None:
+    problem = result.problem
+    if problem.voxels.field is None:
+        raise InputError(f"Can't write {target.name}: the shading was not corrected.")
+    if target.suffix.lower() == ".png":
+        raise InputError(f"Can't write {target.name}: a PNG holds no fractions. Use .tif.")
+    write_voxels(target, problem.voxels.field.gain(()), problem.scan, problem.inputs)
 
 
 def write_labels(target: Path, result: Segmentation, presentation: Presentation) -> None:
@@ -99,7 +129,7 @@ def _mask_paths(stem: Path, scan: Scan) -> list[Path]:
 def _write_masks(targets: Sequence[Path], result: Segmentation) -> None:
     """One for each cluster: 1 inside it and 0 elsewhere."""
     labels, problem = result.volume(), result.problem
-    for number, target in enumerate(targets, 1):
+    for number, target in zip(result.numbers, targets, strict=True):
         mask = (labels == number).view(np.uint8)
         write_voxels(target, mask, problem.scan, problem.inputs, _MASK_PALETTE)
 
@@ -115,7 +145,7 @@ def _write_segments(targets: Sequence[Path], result: Segmentation) -> None:
     labels, scan = result.volume(), result.problem.scan
     channels = 3 if scan.colour else 1
     segment: Array = np.empty((*scan.shape, channels), _segment_type(scan))
-    for number, target in enumerate(targets, 1):
+    for number, target in zip(result.numbers, targets, strict=True):
         for where in blocks(scan.shape):
             inside = (labels[where] == number)[..., None]
             segment[where] = np.where(inside, scan.values(where)[..., :channels], 0)
@@ -132,16 +162,41 @@ def write_overlay(
     target: Path, result: Segmentation, presentation: Presentation, look: Look | None = None
 ) -> None:
     """One slice under its labels, as a PNG in true proportions."""
-    from PIL import Image
-
-    if target.suffix.lower() != ".png":
-        raise InputError(f"Can't write {target.name}: end its name with .png.")
     look = look or Look(Plane.through(result.problem.scan))
     plane = look.plane
     labels = plane.upright(result.labels(plane.where()))
     marked, opacity = (drawing.outlines(labels), 1) if look.outlined else (labels, look.opacity)
     pixels = drawing.shade(result.problem.scan, plane, look.window)
-    picture = Image.fromarray(drawing.overlay(pixels, marked, presentation, opacity))
+    _write_slice(target, drawing.overlay(pixels, marked, presentation, opacity), plane, result)
+
+
+def write_cut_out(
+    target: Path, result: Segmentation, inside: Bools | None, look: Look | None
+) -> None:
+    """One slice, transparent but for what is `inside`. By default that is the objects, or else a
+    mask made in the app, or else the brightest cluster."""
+    settings = result.problem.settings
+    look = look or Look(Plane.through(result.problem.scan))
+    plane, where = look.plane, look.plane.where()
+    if inside is not None:
+        shown = inside[where]
+    elif settings.objects:
+        shown = result.objects.numbers[where] > 0
+    else:
+        labels = result.labels(where)
+        shown = labels > 0 if settings.mask_steps else labels == result.objects_in
+    pixels = np.atleast_3d(drawing.shade(result.problem.scan, plane, look.window))
+    # What is cut away must not stay in the file under its transparency.
+    layers = np.dstack([np.broadcast_to(pixels, (*plane.size, 3)), np.full(plane.size, 255, "u1")])
+    _write_slice(target, layers * plane.upright(shown)[..., None], plane, result)
+
+
+def _write_slice(target: Path, pixels: Bytes, plane: Plane, result: Segmentation) -> None:
+    from PIL import Image
+
+    if target.suffix.lower() != ".png":
+        raise InputError(f"Can't write {target.name}: end its name with .png.")
+    picture = Image.fromarray(pixels)
     aspect = min(max(plane.aspect, 1 / _MOST_STRETCH), _MOST_STRETCH)
     size = (round(picture.width / min(aspect, 1)), round(picture.height * max(aspect, 1)))
     with writing(target, result.problem.inputs) as scratch:
@@ -155,8 +210,8 @@ def grid_figure(result: Segmentation, presentation: Presentation, look: Look) ->
     pixels = drawing.shade(scan, plane, look.window, stride)
     labels = plane.upright(result.labels(plane.where(stride)))
     cells = [("Original", pixels), ("Labels", drawing.label_palette(presentation)[labels])]
-    for index in range(result.k):
-        cells.append((presentation.title(index), drawing.alone(pixels, labels, index + 1)))
+    for number in result.numbers:
+        cells.append((presentation.title(number - 1), drawing.alone(pixels, labels, number)))
     subtitle = f"K = {result.k}"
     if not scan.flat:
         subtitle += f", {plane.name} slice {plane.index + 1} of {scan.shape[plane.axis]}"

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from kmeans_studio.arrays import Bytes, Ints
+from kmeans_studio.arrays import Array, Bools, Bytes, Ints
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.segment import drawing
@@ -14,14 +15,32 @@ from kmeans_studio.jobs.segment.drawing import Look, Window
 from kmeans_studio.jobs.segment.histogram import Bins
 from kmeans_studio.jobs.segment.planes import Plane
 from kmeans_studio.jobs.segment.result import Segmentation
+from kmeans_studio.jobs.segment.settings import Part
 from kmeans_studio.jobs.segment.voxels import Voxels, side_by_side
 from kmeans_studio.ui.widgets.image_raster import Raster
 
-Style = Literal["labels", "overlay", "outlines"]
+if TYPE_CHECKING:
+    from kmeans_studio.jobs.segment.objects import Objects
 
+Style = Literal["labels", "overlay", "outlines"]
+Shown = Literal["corrected", "original", "field"]
+
+_HUES = 47
+"""Objects take this many colours in turn."""
+_PICKED = np.array([[0, 0, 0, 0], [255, 214, 102, 70], [255, 214, 102, 255]], np.uint8)
+"""Outside, inside and along the edge."""
 _THUMBNAIL = 256
 _THUMBNAIL_PIXELS = 2_000_000
 """Shared by the gallery's pictures, so that a large K still scrolls."""
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    title: str
+    inside: Bools
+    """(slices, rows, columns)"""
+    part: Part
+    """What a mask would keep or drop."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,13 @@ class View:
     opacity: float = 0.45
     alone: int | None = None
     """The number of the cluster that is enlarged."""
+    shown: Shown = "corrected"
+    """What the picture under the labels is, where shading or noise is corrected."""
+    round: int = -1
+    """Of the search for the shading, while that is played."""
+    selection: Selection | None = None
+    object: int = 0
+    """The number of the object that is picked."""
 
     def look_at(self, scan: Scan) -> Look:
         plane = Plane.through(scan, self.axis, self.index)
@@ -47,6 +73,7 @@ class Subject:
     voxels: Voxels | None = None
     result: Segmentation | None = None
     presentation: Presentation = Presentation.plain(0)  # noqa: RUF009
+    objects: "Objects | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +83,9 @@ class Frame:
     plane: Plane
     first_window: Window
     original: Raster
+    caption: str
+    picked: Raster | None
+    """The layer that marks the selection on the original."""
     labels: Bytes | None
     marked: Raster | None
     """The layer that goes over the original."""
@@ -78,6 +108,8 @@ class Frame:
         if self.labels is None:
             return text
         number = int(self.labels[row, column])
+        if subject.objects and (found := subject.objects.numbers[voxel]):
+            return f"{text}  ·  Object {found}"
         return f"{text}  ·  {subject.presentation.title(number - 1) if number else 'left out'}"
 
 
@@ -87,10 +119,15 @@ def render(subject: Subject, view: View, last: Frame | None) -> Frame:
     last = last if last and last.subject.scan is scan else None
     first = last.first_window if last else drawing.first_window(scan)
     plane = Plane.through(scan, view.axis, view.index)
-    if last and (last.plane, last.view.window) == (plane, view.window):
-        original = last.original
+    if last and _under(last.subject, last.view, last.plane) == _under(subject, view, plane):
+        original, caption = last.original, last.caption
     else:
-        original = Raster.of(drawing.shade(scan, plane, view.window or first), aspect=plane.aspect)
+        pixels, caption = _picture(subject, view, plane, view.window or first)
+        original = Raster.of(pixels, aspect=plane.aspect)
+    numbers = plane.upright(subject.objects.numbers[plane.where()]) if subject.objects else None
+    frame = partial(
+        Frame, subject, view, plane, first, original, caption, _picked(view, plane, numbers)
+    )
     bins = last.bins if last and last.subject.voxels is voxels else None
     if voxels and bins is None:
         bins = Bins.over(voxels)
@@ -99,12 +136,58 @@ def render(subject: Subject, view: View, last: Frame | None) -> Frame:
     else:
         counts, labels = bins.counts(result) if bins else None, None
     if result is None:
-        return Frame(subject, view, plane, first, original, None, None, (), bins, counts)
+        return frame(None, None, (), bins, counts)
     if labels is None:
         labels = np.ascontiguousarray(plane.upright(result.labels(plane.where())))
-    marked = _layer(labels, subject.presentation, view)
-    gallery = _gallery(original.levels[0], labels, result.k)
-    return Frame(subject, view, plane, first, original, labels, marked, gallery, bins, counts)
+    if numbers is None or view.alone:
+        marked = _layer(labels, subject.presentation, view)
+    else:
+        hues = np.where(numbers, (numbers - 1) % _HUES + 1, 0).astype(np.uint8)
+        marked = _layer(hues, Presentation.plain(_HUES), view)
+    return frame(labels, marked, _gallery(original.levels[0], labels, result.numbers), bins, counts)
+
+
+def _under(subject: Subject, view: View, plane: Plane) -> object:
+    """All that the picture under the labels depends on."""
+    voxels = subject.voxels
+    corrected = voxels and (voxels.field or voxels.denoised)
+    return plane, view.window, (voxels, view.shown, view.round) if corrected else None
+
+
+def _picture(subject: Subject, view: View, plane: Plane, window: Window) -> tuple[Bytes, str]:
+    scan, voxels, where = subject.scan, subject.voxels, plane.where()
+    if view.shown == "original" or not (voxels and (voxels.field or voxels.denoised)):
+        return drawing.shade(scan, plane, window), "Original"
+    field = voxels.field
+    gain = plane.upright(field.gain(where, view.round)) if field else None
+    if field and gain is not None and view.shown == "field":
+        low, high = np.exp(field.limits).tolist()
+        greys = np.interp(gain, (low, high), (0, 255) if high > low else (128, 128))
+        return greys.astype(np.uint8), f"Shading field, {low:.2f} to {high:.2f}"
+    pixels = drawing.shade(scan, plane, window, gain=gain)
+    if field and view.round >= 0:
+        return pixels, f"Evening out, round {view.round} of {len(field.rounds) - 1}"
+    if voxels.denoised:
+        kept = np.s_[...] if voxels.keep is None else plane.upright(voxels.keep[where])
+        pixels[kept] = drawing.shade(voxels.clustered[0], plane, window)[kept]
+    return pixels, "Corrected"
+
+
+def _picked(view: View, plane: Plane, numbers: Array | None) -> Raster | None:
+    if view.selection:
+        inside = plane.upright(view.selection.inside[plane.where()])
+    elif view.object and numbers is not None:
+        inside = numbers == view.object
+    else:
+        return None
+    marks = _enlarged(inside.astype(np.uint8))
+    return Raster.of(marks + drawing.outlines(marks), _PICKED)
+
+
+def _enlarged(labels: Bytes) -> Bytes:
+    """A small slice is enlarged before it is outlined, so that its lines stay thin."""
+    times = max(1, drawing.OUTLINE_SIDE // max(labels.shape))
+    return labels.repeat(times, axis=0).repeat(times, axis=1)
 
 
 def _layer(labels: Bytes, presentation: Presentation, view: View) -> Raster:
@@ -117,13 +200,12 @@ def _layer(labels: Bytes, presentation: Presentation, view: View) -> Raster:
         table[0, 3], table[1:, 3] = 0, round(255 * view.opacity)
     elif view.style == "outlines":
         table[0, 3] = 0
-        # A small slice is enlarged first, so that its lines stay thin.
-        times = max(1, drawing.OUTLINE_SIDE // max(labels.shape))
-        labels = drawing.outlines(labels.repeat(times, axis=0).repeat(times, axis=1))
+        labels = drawing.outlines(_enlarged(labels))
     return Raster.of(labels, table)
 
 
-def _gallery(pixels: Bytes, labels: Bytes, k: int) -> tuple[Bytes, ...]:
+def _gallery(pixels: Bytes, labels: Bytes, numbers: list[int]) -> tuple[Bytes, ...]:
+    k = len(numbers)
     stride = math.ceil(max(labels.shape) / min(_THUMBNAIL, math.sqrt(_THUMBNAIL_PIXELS / k)))
     pixels, labels = pixels[::stride, ::stride].copy(), labels[::stride, ::stride].copy()
-    return tuple(drawing.alone(pixels, labels, number) for number in range(1, k + 1))
+    return tuple(drawing.alone(pixels, labels, number) for number in numbers)

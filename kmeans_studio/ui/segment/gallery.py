@@ -27,6 +27,8 @@ class Gallery(QListWidget):
     def __init__(self) -> None:
         super().__init__()
         self.frame: Frame | None = None
+        self.numbers: list[int] = []
+        """Each picture's cluster."""
         self.setObjectName("gallery")
         self.setAccessibleName("Each cluster alone")
         self.setFlow(QListWidget.Flow.LeftToRight)
@@ -39,13 +41,14 @@ class Gallery(QListWidget):
 
     def show_frame(self, frame: Frame | None) -> None:
         self.frame = frame
-        wanted = len(frame.gallery) if frame else 0
+        self.numbers = frame.subject.result.numbers if frame and frame.subject.result else []
+        wanted = len(self.numbers)
         if wanted != self.count():
             self.clear()
             self.addItems([""] * wanted)
-        for index in range(wanted):
+        for index, number in enumerate(self.numbers):
             item = self.item(index)
-            if frame and item.text() != (title := frame.subject.presentation.title(index)):
+            if frame and item.text() != (title := frame.subject.presentation.title(number - 1)):
                 item.setText(title)
                 item.setToolTip(tip(f"{title}\nClick to enlarge it, and again to go back."))
         self.viewport().update()
@@ -61,7 +64,7 @@ class Gallery(QListWidget):
         self.scheduleDelayedItemsLayout()
 
     def _choose(self, item: QListWidgetItem) -> None:
-        self.chosen.emit(self.row(item) + 1)
+        self.chosen.emit(self.numbers[self.row(item)])
 
 
 class _Tile(QStyledItemDelegate):
@@ -81,6 +84,7 @@ class _Tile(QStyledItemDelegate):
         tile = QRectF(option.rect).adjusted(4, 4, -4, -2)
         box = tile.adjusted(0, 0, 0, -_CAPTION)
         image = to_qimage(frame.gallery[at])
+        at = self._gallery.numbers[at] - 1
         picture = QRectF(0, 0, image.width(), image.height() * frame.plane.aspect)
         picture.setSize(picture.size().scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio))
         picture.moveCenter(box.center())

@@ -66,6 +66,7 @@ class Histogram(QWidget):
             if self.frame:
                 self._paint_bars(painter, self.frame)
                 self._paint_ticks(painter)
+                self._paint_axis(painter, self.frame)
                 self._paint_marks(painter, self.frame)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -114,8 +115,9 @@ class Histogram(QWidget):
             handles = dict(enumerate(result.problem.to_original(result.centers)[:, 0].tolist()))
         settings = self._document.settings_as(Settings)
         if settings.ignore_background:
-            darkest = self._range()[subject.scan.inverted]
-            handles[_BACKGROUND] = darkest if settings.threshold is None else settings.threshold
+            found = subject.voxels.background if subject.voxels else None
+            found = self._range()[subject.scan.inverted] if found is None else found
+            handles[_BACKGROUND] = found if settings.threshold is None else settings.threshold
         return handles
 
     def _handle_at(self, position: QPointF) -> int | None:
@@ -132,7 +134,8 @@ class Histogram(QWidget):
         return float(edges[0]), float(edges[-1])
 
     def _box(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(12, 18, -12, -self.fontMetrics().height() - 4)
+        line = self.fontMetrics().height()
+        return QRectF(self.rect()).adjusted(line + 8, 18, -12, -line - 4)
 
     def _value_at(self, position: QPointF) -> float:
         """Rounded to what a pointer can aim at."""
@@ -163,12 +166,25 @@ class Histogram(QWidget):
             left = min(max(self.x_of(value) - width / 2, 3), self.width() - width - 3)
             painter.drawText(QPointF(left, box.bottom() + self.fontMetrics().ascent() + 2), text)
 
+    def _paint_axis(self, painter: QPainter, frame: Frame) -> None:
+        painter.save()
+        painter.rotate(-90)
+        side = QRectF(-self.height(), 3, self.height(), self.fontMetrics().height())
+        counted = "Pixels" if frame.subject.scan.flat else "Voxels"
+        painter.drawText(side, Qt.AlignmentFlag.AlignCenter, f"{counted} (√ scale)")
+        painter.restore()
+
     def _paint_marks(self, painter: QPainter, frame: Frame) -> None:
         box, colours, result = self._box(), theme.current(), frame.subject.result
         painter.setPen(QPen(QColor(colours.muted), 1, Qt.PenStyle.DashLine))
         for value in result.bands.thresholds.tolist() if result and result.bands else ():
             painter.drawLine(QLineF(self.x_of(value), box.top(), self.x_of(value), box.bottom()))
-        inks = dict(enumerate(frame.subject.presentation.colours)) | {_BACKGROUND: colours.accent}
+        own, merged = (
+            frame.subject.presentation.colours,
+            result.merged[1:].tolist() if result else [],
+        )
+        inks = {at: own[number - 1] for at, number in enumerate(merged)}
+        inks[_BACKGROUND] = colours.accent
         for handle, value in self.handles.items():
             x = self.x_of(value)
             knob = QRectF(x - _KNOB, box.top() - 2 * _KNOB - 2, 2 * _KNOB, 2 * _KNOB)

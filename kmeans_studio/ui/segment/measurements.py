@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QComboBox, QHeaderView
+from PySide6.QtWidgets import QComboBox, QHeaderView, QWidget
 
+from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.segment.problem import SegmentProblem
 from kmeans_studio.jobs.segment.result import Measurements, Segmentation
+from kmeans_studio.jobs.segment.settings import Settings
 from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.segment.options import clean_up_button, edit_settings
 from kmeans_studio.ui.widgets import dialogs
 from kmeans_studio.ui.widgets.controls import action, column, label, row, tip, tool
 from kmeans_studio.ui.widgets.grid import Grid
@@ -27,6 +30,12 @@ def short(value: float) -> str:
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
+def in_handy_units(scan: Scan, power: int) -> tuple[float, str]:
+    """What to multiply millimetres to a `power` by, and the unit then: a microscope's is µm."""
+    small = scan.geometry.spacing[2] < 0.1
+    return 1000 ** (power * small), ("µm" if small else "mm") + ("", "²", "³")[power - 1]
+
+
 class _Clusters(QAbstractTableModel):
     def __init__(self, document: Document, parent: Panel) -> None:
         super().__init__(parent)
@@ -34,12 +43,15 @@ class _Clusters(QAbstractTableModel):
         self._titles: list[str] = []
         self._cells: list[list[str]] = []
         self.looks = Presentation.plain(0)
+        self.numbers: list[int] = []
+        """Each row's cluster."""
 
-    def fill(self, titles: list[str], cells: list[list[str]], looks: Presentation) -> None:
+    def fill(self, titles: list[str], rows: dict[int, list[str]], looks: Presentation) -> None:
+        cells = list(rows.values())
         reshaped = titles != self._titles or len(cells) != len(self._cells)
         if reshaped:
             self.beginResetModel()
-        self._titles, self._cells, self.looks = titles, cells, looks
+        self._titles, self._cells, self.looks, self.numbers = titles, cells, looks, list(rows)
         if reshaped:
             self.endResetModel()
         elif cells:
@@ -63,12 +75,12 @@ class _Clusters(QAbstractTableModel):
         return flags if index.column() else flags | Qt.ItemFlag.ItemIsEditable
 
     def data(self, index: _Index, role: int = 0) -> Any:
-        at, across = index.row(), index.column()
+        at, across = self.numbers[index.row()] - 1, index.column()
         match role:
             case _Role.TextAlignmentRole:
                 return _alignment(across)
             case _Role.DisplayRole:
-                return self._cells[at][across - 1] if across else self.looks.title(at)
+                return self._cells[index.row()][across - 1] if across else self.looks.title(at)
             case _Role.EditRole if not across:
                 return self.looks.names[at]
             case _Role.DecorationRole if not across:
@@ -78,8 +90,8 @@ class _Clusters(QAbstractTableModel):
         return None
 
     def setData(self, index: _Index, value: Any, role: int = 0) -> bool:
-        if index.row() < len(self._document.presentation.names):
-            self._document.mark(index.row(), name=str(value).strip())
+        if (at := self.numbers[index.row()] - 1) < len(self._document.presentation.names):
+            self._document.mark(at, name=str(value).strip())
         return True
 
 
@@ -113,10 +125,19 @@ class MeasurementsPanel(Panel):
             hint="Recolour the selected cluster",
         )
         copy = action(self, "Copy", self.table.copy, icon="content-copy", hint="Copy the table")
-        heading = row(
-            label("Clusters", "heading"), self.channel, None, tool(self.recolour), tool(copy)
+        self.merge = action(
+            self, "Merge", self._merge, icon="set-merge", hint="Label the selected clusters as one"
         )
-        self.setLayout(column(heading, self.table, margin=12))
+        self.table.selectionModel().selectionChanged.connect(self._offer_merge)
+        tools = (tool(self.merge), tool(self.recolour), tool(copy))
+        heading = row(label("Clusters", "heading"), self.channel, None, *tools)
+        self.flaws, self.clean_up = label("", "muted", wrap=True), clean_up_button(document)
+        self.suggestion = QWidget()
+        advice = row(self.flaws, self.clean_up)
+        advice.setStretch(0, 1)
+        self.suggestion.setLayout(advice)
+        self.suggestion.hide()
+        self.setLayout(column(heading, self.table, self.suggestion, margin=12))
 
     def refresh(self, change: Change) -> None:
         problem, snapshot = self.document.problem_as(SegmentProblem), self.document.snapshot
@@ -127,14 +148,39 @@ class MeasurementsPanel(Panel):
             result = Segmentation(problem, snapshot.centers)
             work = partial(getattr, result, "measurements")
             self.document.workers.analysis.submit(work, partial(self._show, result), key=self)
+            if snapshot.stop:
+                self.document.workers.analysis.submit(result.flaws, self._suggest, key=self.flaws)
         elif Change.LOOKS in change:
             self._fill()
 
     def clear(self) -> None:
         self.document.workers.analysis.cancel(self)
+        self.document.workers.analysis.cancel(self.flaws)
         self._shown = None
-        self._model.fill([], [], Presentation.plain(0))
+        self._model.fill([], {}, Presentation.plain(0))
         self.recolour.setEnabled(False)
+        self._offer_merge()
+        self.suggestion.hide()
+
+    def _suggest(self, flaws: list[str]) -> None:
+        self.flaws.setText(f"This looks {' and '.join(flaws)}.")
+        self.suggestion.setVisible(bool(flaws))
+
+    def _selected(self) -> set[int]:
+        return {self._model.numbers[index.row()] for index in self.table.selectedIndexes()}
+
+    def _offer_merge(self) -> None:
+        several = len(self._selected()) > 1
+        merged = bool(self._shown and len(self._shown[0].numbers) < self._shown[0].k)
+        self.merge.setText("Unmerge" if merged and not several else "Merge")
+        self.merge.setEnabled(several or merged)
+
+    def _merge(self) -> None:
+        if self._shown and len(numbers := self._selected()) > 1:
+            settings = self.document.settings_as(Settings).merging(numbers, self._shown[0].k)
+            self.document.edit("Merge clusters", settings=settings)
+        else:
+            edit_settings(self.document, "Unmerge clusters", merged=())
 
     def _show(self, result: Segmentation, measured: Measurements) -> None:
         self._shown = (result, measured)
@@ -143,7 +189,6 @@ class MeasurementsPanel(Panel):
             self.channel.clear()
             self.channel.addItems(columns)
         self.channel.setVisible(len(columns) > 1)
-        self.recolour.setEnabled(True)
         self._fill()
 
     def _fill(self, *_: object) -> None:
@@ -153,19 +198,21 @@ class MeasurementsPanel(Panel):
         (result, measured), channel = self._shown, self.channel.currentIndex()
         scan = result.problem.scan
         size = scan.voxel_size()
-        cells = [
-            [
-                f"{count:.0f}",
-                *([short(count * size[0])] if size else []),
-                short(measured.means[at, channel]),
-                short(measured.deviations[at, channel]),
-                short(measured.lows[at, channel]),
-                short(measured.highs[at, channel]),
+        factor, unit = in_handy_units(scan, 3 - scan.flat)
+        statistics = (measured.means, measured.deviations, measured.lows, measured.highs)
+        rows = {
+            number: [
+                f"{measured.counts[number - 1]:.0f}",
+                f"{measured.percents[number - 1]:.1f}",
+                *([short(measured.extents[number - 1] * size[0] * factor)] if size else []),
+                *(short(values[number - 1, channel]) for values in statistics),
             ]
-            for at, count in enumerate(measured.counts.tolist())
-        ]
-        extent = ["Pixels" if scan.flat else "Voxels", *(size[1:] if size else ())]
-        self._model.fill(["Name", *extent, "Mean", "SD", "Min", "Max"], cells, looks)
+            for number in result.numbers
+        }
+        extent = ["Pixels" if scan.flat else "Voxels", "%", *([unit] if size else ())]
+        self._model.fill(["Name", *extent, "Mean", "SD", "Min", "Max"], rows, looks)
+        self.recolour.setEnabled(True)
+        self._offer_merge()
         header = self.table.horizontalHeader()
         header.resizeSections(QHeaderView.ResizeMode.ResizeToContents)
         spare = max(0, self.table.viewport().width() - header.length()) // header.count()
@@ -173,7 +220,8 @@ class MeasurementsPanel(Panel):
             header.resizeSection(section, header.sectionSize(section) + spare)
 
     def _recolour(self) -> None:
-        at, looks = max(0, self.table.currentIndex().row()), self._model.looks
+        at = self._model.numbers[max(0, self.table.currentIndex().row())] - 1
+        looks = self._model.looks
         colour = dialogs.pick_colour(self, f"Colour of cluster {at + 1}", looks.colours[at])
         if colour and at < len(self.document.presentation.names):
             self.document.mark(at, colour=colour)

@@ -1,26 +1,39 @@
-"""What is clustered: the series and volume, the background, a mask, smoothing and channels."""
+"""What is clustered: the series and volume, the background, corrections, a mask and channels."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QWidget
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QPushButton,
+    QWidget,
+)
 
+from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.segment.problem import SegmentProblem
-from kmeans_studio.jobs.segment.settings import ColourSpace, Settings
+from kmeans_studio.jobs.segment.settings import ColourSpace, Settings, read_pixel_size
 from kmeans_studio.limits import MAX_SIGMA
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.segment.bars import ValueField
+from kmeans_studio.ui.segment.frame import Shown
 from kmeans_studio.ui.widgets import dialogs
 from kmeans_studio.ui.widgets.controls import (
     ElidedLabel,
     Segmented,
     action,
+    button,
     column,
     label,
+    named,
     row,
     spin,
     tool,
@@ -30,6 +43,25 @@ from kmeans_studio.ui.widgets.workspace import Panel
 _ROW_HEIGHT = 30
 _PATTERNS = " ".join(f"*{suffix}" for suffix in (*scans.SUFFIXES, *images.SUFFIXES))
 _FILTERS = (f"Scans and pictures ({_PATTERNS})", "All files (*)")
+
+
+def _sizes(millimetres: Iterable[float]) -> str:
+    sizes = list(millimetres)
+    factor, unit = (1000, "µm") if sizes and max(sizes) < 0.1 else (1, "mm")
+    return " x ".join(f"{size * factor:.6g}" for size in sizes) + f" {unit}" * bool(sizes)
+
+
+def edit_settings(document: Document, verb: str, **changes: Any) -> None:
+    document.edit(verb, settings=replace(document.settings_as(Settings), **changes))
+
+
+def clean_up_button(document: Document) -> QPushButton:
+    def clean_up() -> None:
+        document.edit("Clean up", settings=document.settings_as(Settings).cleaned_up())
+
+    made = button("Clean up", clean_up, icon="auto-fix")
+    made.setToolTip("Correct the shading, remove the noise and ignore the background")
+    return made
 
 
 class _Chooser(QWidget):
@@ -67,6 +99,10 @@ class OptionsPanel(Panel):
     title = "Options"
     icon = "tune"
     preferred_width = 430
+    tall = True
+
+    asked = Signal(dict)
+    """Fields of the `View` to change."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -81,7 +117,20 @@ class OptionsPanel(Panel):
         self.threshold = ValueField(
             "Background level", "What is darker is left out. Or drag the square on the histogram."
         )
-        self.threshold.setPlaceholderText("only the darkest value")
+        self.shading = named(QCheckBox("Correct it"), "Correct the shading")
+        self.shading.setToolTip(
+            "Even out a smooth change of brightness, such as an MRI's bias field"
+        )
+        self.noise = named(QCheckBox("Remove it"), "Denoise")
+        self.noise.setToolTip("Neighbours that are alike vote on each value, so borders stay sharp")
+        self.shown = Segmented[Shown](
+            {"corrected": "Corrected", "original": "Original", "field": "Field"}
+        )
+        self.clean_up = clean_up_button(document)
+        self.pixel_size = named(QLineEdit(), "Pixel size")
+        self.pixel_size.setToolTip(
+            "Such as 0.65 um, or 0.5 x 0.5 x 2 mm with the step between slices"
+        )
         self.mask_file = _Chooser("mask", self)
         self.mask_file.setToolTip("Only voxels where the mask is not zero are clustered")
         self.smooth = QDoubleSpinBox(
@@ -101,9 +150,13 @@ class OptionsPanel(Panel):
             ("Volume", self.volume),
             ("Background", self.background),
             ("Darker than", self.threshold),
+            ("Shading", self.shading),
+            ("Noise", self.noise),
+            ("Show", self.shown),
             ("Smoothing", self.smooth),
             ("Colour space", self.space),
-            ("Mask", self.mask_file),
+            ("Pixel size", self.pixel_size),
+            ("Mask file", self.mask_file),
             ("More channels", self.channels),
         ):
             name = label(title)
@@ -111,15 +164,20 @@ class OptionsPanel(Panel):
                 each.setMinimumHeight(_ROW_HEIGHT)
             self._form.addRow(name, field)
         caution = label("For study and research. This is not a medical device.", "muted", wrap=True)
-        self.setLayout(
-            column(label("What is clustered", "heading"), self._form, None, caution, margin=12)
-        )
+        heading = row(label("What is clustered", "heading"), None, self.clean_up)
+        self.setLayout(column(heading, self._form, None, caution, margin=12))
+        self.shading.clicked.connect(lambda on: self._edit("Correct shading", correct_shading=on))
+        self.noise.clicked.connect(lambda on: self._edit("Denoise", denoise=on))
+        self.shown.chosen.connect(lambda: self.asked.emit({"shown": self.shown.value}))
+        self.pixel_size.editingFinished.connect(self._resize)
         self.series.activated.connect(
             lambda at: self._edit("Change series", series=at + 1, volume=1)
         )
         self.volume.valueChanged.connect(lambda at: self._edit("Change volume", volume=at))
         self.background.clicked.connect(
-            lambda on: self._edit("Change the background", ignore_background=on)
+            lambda on: self._edit(
+                "Change the background", ignore_background=on, find_background=True
+            )
         )
         self.threshold.entered.connect(
             lambda: self._edit("Change the background's level", threshold=self.threshold.value)
@@ -145,6 +203,17 @@ class OptionsPanel(Panel):
         self.background.setChecked(settings.ignore_background)
         self._form.setRowVisible(self.threshold, settings.ignore_background)
         self.threshold.show_value(settings.threshold)
+        self.threshold.setPlaceholderText(
+            "found from the picture" if settings.find_background else "only the darkest value"
+        )
+        self.shading.setChecked(settings.correct_shading)
+        self.noise.setChecked(settings.denoise)
+        self.clean_up.setEnabled(settings != settings.cleaned_up())
+        self._form.setRowVisible(self.shown, settings.correct_shading or settings.denoise)
+        self.shown.buttons["field"].setVisible(settings.correct_shading)
+        if self.shown.value == "field" and not settings.correct_shading:
+            self.shown.buttons["corrected"].click()
+        self.pixel_size.setText(_sizes(settings.pixel_size))
         self.space.select(settings.colour_space)
         self.mask_file.show_paths((settings.mask_path,) if settings.mask_path else ())
         self.channels.show_paths(settings.channel_paths)
@@ -157,6 +226,12 @@ class OptionsPanel(Panel):
             self._edit("Change channels", channel_paths=paths)
 
     def _offer(self, scan: Scan | None, settings: Settings) -> None:
+        known = (
+            scan.geometry.spacing[::-1][: min(scan.geometry.measured, 3 - scan.flat)]
+            if scan
+            else ()
+        )
+        self.pixel_size.setPlaceholderText(_sizes(known) or "not known")
         self.series.clear()
         for one in scan.all_series if scan else ():
             self.series.addItem(
@@ -172,5 +247,15 @@ class OptionsPanel(Panel):
             self.space, bool(scan and scan.colour and not settings.channel_paths)
         )
 
+    def _resize(self) -> None:
+        if self.pixel_size.isModified():
+            self.pixel_size.setModified(False)
+            try:
+                self._edit(
+                    "Change the pixel size", pixel_size=read_pixel_size(self.pixel_size.text())
+                )
+            except InputError as error:
+                self.document.refused.emit(str(error))
+
     def _edit(self, verb: str, **changes: Any) -> None:
-        self.document.edit(verb, settings=replace(self.document.settings_as(Settings), **changes))
+        edit_settings(self.document, verb, **changes)

@@ -101,7 +101,7 @@ def test_measurements_are_of_the_true_values(smooth):
     assert np.array_equal(labels > 0, values >= 55)
     for at in range(3):
         own = values[labels == at + 1]
-        found = [each[at, 0] for each in list(vars(measured).values())[1:]]
+        found = [each[at, 0] for each in list(vars(measured).values())[2:]]
         assert found == pytest.approx([own.mean(), own.std(), own.min(), own.max()])
         assert measured.counts[at] == result.sizes()[at] == len(own)
 

@@ -78,7 +78,7 @@ def test_labels_overlay_outlines_and_one_alone(studio, pixels):
     assert on_screen(space.labelled, *inside).name() == studio.document.presentation.colours[2]
     studio.click(space.look_bar.styles.buttons["outlines"])
     assert on_screen(space.labelled, *inside).red() == pixels[inside]
-    assert set(np.unique(space.frame.marked.levels[0])) == {0, 2, 3, 4}
+    assert set(np.unique(space.frame.marked.levels[0])) == {0, 1, 2, 3, 4}
     third = space.gallery.visualItemRect(space.gallery.item(2)).center()
     studio.click(space.gallery.viewport(), third)
     assert on_screen(space.labelled, *inside).red() == pixels[inside]
