@@ -32,6 +32,8 @@ class _Flags:
     pattern: Dither
     thrift: float
     keep: tuple[str, ...]
+    accents: bool
+    quality: float | None
     max_size: int | None
     max_side: int | None
     palette: Path | None
@@ -57,13 +59,19 @@ def _colour(text: str) -> str:
 @click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=options.PATH)
 @click.option("-k", type=click.IntRange(1, MAX_PALETTE), metavar="N", help="Colours (default 16).")
 @click.option(
+    "--quality",
+    type=click.FloatRange(0, 100),
+    metavar="0..100",
+    help="The smallest file that reaches this SSIMULACRA2 score: 70 is high, 90 looks the same.",
+)
+@click.option(
     "-o", "--output", metavar="FILE|FOLDER", help="Default: NAME-k16.png beside each input."
 )
 @click.option(
     "--format",
     "kind",
     type=click.Choice(["png", "gif", "webp"], case_sensitive=False),
-    help="For outputs that -o does not name (default png).",
+    help="For outputs that -o does not name (default png; an animation keeps its own).",
 )
 @click.option("--dither", type=click.FloatRange(0, 1), metavar="0..1", help="Dithering strength.")
 @click.option(
@@ -82,6 +90,7 @@ def _colour(text: str) -> str:
 @click.option(
     "--keep", type=_colour, multiple=True, metavar="'#e60078'", help="Keep this colour exactly."
 )
+@click.option("--accents", is_flag=True, help="Favour distinct, vivid colours in the palette.")
 @click.option(
     "--max-size",
     type=_size,
@@ -97,12 +106,12 @@ def _colour(text: str) -> str:
 @click.option("--textbook", is_flag=True, help="RGB, a random start, 10 iterations, no dithering.")
 @options.shared
 def compress(**given: Any) -> None:
-    """Cut pictures, or folders of them, to a palette of K colours."""
+    """Cut pictures and animations, or folders of them, to a palette of K colours."""
     flags = _Flags(**given)
     _refuse_conflicts(flags)
     with console.attempt():
         targets = _targets(flags)
-        _run(targets, _order(flags), flags)
+        _run(targets, _batch_options(flags), flags)
 
 
 def _refuse_conflicts(flags: _Flags) -> None:
@@ -110,39 +119,40 @@ def _refuse_conflicts(flags: _Flags) -> None:
         raise click.UsageError("--palette fixes the colours, so leave out -k and --init.")
     if flags.textbook and (flags.dither or flags.pattern == "ordered"):
         raise click.UsageError("--textbook never dithers, so leave out --dither and --pattern.")
+    if flags.quality is not None and flags.max_size:
+        raise click.UsageError("Give --quality or --max-size, not both.")
+    if flags.accents and (flags.palette or flags.textbook):
+        raise click.UsageError("--accents chooses colours, so leave out --palette and --textbook.")
 
 
 def _targets(flags: _Flags) -> list[Target]:
     from kmeans_studio.files.images import SUFFIXES
-    from kmeans_studio.jobs.compress.targets import Target, find_pictures, name_targets
+    from kmeans_studio.jobs.compress.targets import find_pictures, name_targets
 
     output = Path(flags.output) if flags.output else None
-    pictures = find_pictures(flags.images, output)
+    pictures = find_pictures(flags.images, output, console.note)
     several = len(pictures) > 1
     if flags.exports and several and not (flags.shared_palette or flags.palette):
         flag = next(iter(flags.exports)).flags[0]
         raise click.UsageError(f"{flag} takes one picture, or --shared-palette.")
     where = options.destination(flags.output, SUFFIXES, several=several) if flags.output else None
     if where and where.name:
-        return [Target(pictures[0], where.folder, name=where.name)]
-    return name_targets(pictures, output)
+        _check_format(where.name, flags.kind)
+    return name_targets(pictures, where)
 
 
-def _kind(target: Target, flags: _Flags) -> Format:
+def _check_format(name: str, asked: Format | None) -> None:
     from kmeans_studio.files.images.write import format_of
 
-    if not target.name:
-        return flags.kind or "png"
     try:
-        kind = format_of(Path(target.name))
+        kind = format_of(Path(name))
     except InputError as error:
         raise click.BadParameter(str(error), param_hint="-o") from None
-    if flags.kind not in (None, kind):
-        raise click.UsageError(f"--format is {flags.kind}, but -o names a {kind} file.")
-    return kind
+    if asked not in (None, kind):
+        raise click.UsageError(f"--format is {asked}, but -o names a {kind} file.")
 
 
-def _order(flags: _Flags) -> BatchOptions:
+def _batch_options(flags: _Flags) -> BatchOptions:
     from kmeans_studio.files.palette import read_palette
     from kmeans_studio.jobs.compress.batch import BatchOptions
     from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
@@ -156,11 +166,14 @@ def _order(flags: _Flags) -> BatchOptions:
         palette=read_palette(flags.palette) if flags.palette else (),
         max_side=flags.max_side,
         textbook=flags.textbook,
+        accents=flags.accents,
     )
     return BatchOptions(
         run,
         settings if flags.dither is None else replace(settings, strength=flags.dither),
+        flags.kind,
         max_bytes=flags.max_size,
+        quality=flags.quality,
         most_colours=flags.k or MAX_PALETTE,
         shared=flags.shared_palette,
         force=flags.shared.force,
@@ -168,24 +181,23 @@ def _order(flags: _Flags) -> BatchOptions:
     )
 
 
-def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
+def _run(targets: list[Target], batch: BatchOptions, flags: _Flags) -> None:
     from kmeans_studio.jobs.compress.batch import Failed, compress_all
     from kmeans_studio.jobs.compress.sizes import Total
 
-    order = replace(order, kind=_kind(targets[0], flags))
-    inputs = [*(target.source for target in targets), *order.spared]
-    named = [target.folder / target.name for target in targets if target.name]
+    inputs = [*(target.source for target in targets), *batch.spared]
+    named = [each.destination.path("") for each in targets if each.destination.name]
     options.check_outputs(
         [*named, flags.shared.save, *flags.exports.values()], inputs, force=flags.shared.force
     )
     total = Total(len(targets))
-    with closing(compress_all(targets, order)) as outcomes:
+    with closing(compress_all(targets, batch)) as outcomes:
         for outcome in outcomes:
             if isinstance(outcome, Failed):
                 console.fail(outcome.message)
                 continue
             console.note(*outcome.notes())
-            # PSNR takes a pass over the pixels, which the plain line has no use for.
+            # PSNR and the score take a pass over the pixels, which the plain line has no use for.
             fields = outcome.fields() if flags.shared.as_json else {}
             console.result(fields, [outcome.line()], as_json=flags.shared.as_json)
             if not total.done:
@@ -198,7 +210,9 @@ def _run(targets: list[Target], order: BatchOptions, flags: _Flags) -> None:
 
 def _write_extras(done: Done, flags: _Flags, *, several: bool) -> None:
     options.check_apart([*flags.exports.values(), flags.shared.save], [done.output])
-    outcome = CompressOutcome(done.fit.problem, done.fit.run.k, lambda: done.fit.result)
+    outcome = CompressOutcome(
+        done.fit.problem.source.origin, done.fit.run.k, lambda: done.fit.result
+    )
     for export, target in flags.exports.items():
         console.note(*export.write(outcome, target))
     flags.shared.save_work(done.fit.problem, done.fit.run, done.fit.snapshot)

@@ -1,5 +1,7 @@
 """Palettes as files, text and rows of bytes. Colours are #rrggbb, or #rrggbbaa if not opaque."""
 
+import io
+import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +14,7 @@ from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.reading import reading
 from kmeans_studio.limits import MAX_PALETTE
 
-SUFFIXES = (".gpl", ".hex", ".txt", ".pal")
+SUFFIXES = (".gpl", ".hex", ".txt", ".pal", ".css", ".json")
 
 _MAX_BYTES = 1_000_000
 _MARKED = re.compile(r"(?:#|\b0x)([0-9a-f]{8}|[0-9a-f]{6}|[0-9a-f]{3})\b")
@@ -47,13 +49,44 @@ def read_palette(path: Path) -> tuple[str, ...]:
 
 
 def write_palette(target: Path, colours: Sequence[str], inputs: Iterable[Path] = ()) -> None:
-    """As a GIMP palette if `target` ends in .gpl, and otherwise one hex colour a line."""
+    """As a GIMP palette, CSS, JSON or a PNG of swatches, and otherwise one hex colour a line."""
+    suffix = target.suffix.lower()
+    if suffix == ".png":
+        data = _swatch_picture(colours)
+    else:
+        data = palette_text(colours, suffix, " ".join(target.stem.split())).encode(errors="replace")
+    write_bytes(target, data, inputs)
+
+
+def palette_text(colours: Sequence[str], suffix: str, name: str = "") -> str:
     lines = list(colours)
-    if target.suffix.lower() == ".gpl":
+    if suffix == ".gpl":
         # GIMP has no alpha in palettes, and takes the rest of a line as the colour's name.
         rows = ["{:3} {:3} {:3}\t{}".format(*bytes.fromhex(each[1:7]), each) for each in colours]
-        lines = ["GIMP Palette", f"Name: {' '.join(target.stem.split())}", "Columns: 8", "#", *rows]
-    write_bytes(target, "\n".join([*lines, ""]).encode(errors="replace"), inputs)
+        lines = ["GIMP Palette", f"Name: {name}", "Columns: 8", "#", *rows]
+    elif suffix == ".css":
+        lines = [":root {", *(f"  --colour-{n}: {each};" for n, each in enumerate(colours, 1)), "}"]
+    elif suffix == ".json":
+        lines = [json.dumps(lines, indent=2)]
+    return "\n".join([*lines, ""])
+
+
+def _swatch_picture(colours: Sequence[str]) -> bytes:
+    """A tile of each colour, over its code."""
+    from PIL import Image, ImageDraw
+
+    side, caption = 120, 30
+    across = min(len(colours), 8 if len(colours) <= 64 else 16)
+    size = across * side, -(-len(colours) // across) * (side + caption)
+    draw = ImageDraw.Draw(sheet := Image.new("RGBA", size, "white"))
+    for at, colour in enumerate(colours):
+        x, y = at % across * side, at // across * (side + caption)
+        draw.rectangle((x, y, x + side - 1, y + side - 1), colour)
+        draw.text(
+            (x + side / 2, y + side + caption / 2), colour, "black", anchor="mm", font_size=16
+        )
+    sheet.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def _numbered_rows(lines: list[str]) -> list[str]:

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
-from kmeans_studio.files.targets import Destination
 from kmeans_studio.jobs.compress.batch import BatchOptions, Failed, compress_all
 from kmeans_studio.jobs.compress.problem import prepare
 from kmeans_studio.jobs.compress.result import Quantized, compress
 from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, Model, Settings
-from kmeans_studio.jobs.compress.targets import Target
+from kmeans_studio.jobs.compress.targets import name_targets
 from kmeans_studio.jobs.description import Applied, ApplyRequest
 
 
@@ -27,9 +26,8 @@ def apply(request: ApplyRequest) -> Applied:
         run = replace(DEFAULT_RUN, k=len(request.centers), placed=request.centers, max_iter=0)
     else:
         run, settings = DEFAULT_RUN, replace(settings, palette=model.palette)
-    output = request.output or Destination(path.parent)
-    target = Target(path, output.folder, name=output.name)
-    (outcome,) = compress_all([target], BatchOptions(run, settings, force=request.force))
+    targets = name_targets([path], request.output)
+    (outcome,) = compress_all(targets, BatchOptions(run, settings, force=request.force))
     if isinstance(outcome, Failed):
         raise InputError(outcome.message)
     return Applied(outcome.fields(), [outcome.line()], outcome.notes())

@@ -20,7 +20,7 @@ from kmeans_studio.files.images.read import read_picture
 from kmeans_studio.files.images.write import format_of
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
-from kmeans_studio.jobs.compress.fit import Fit, fit_size
+from kmeans_studio.jobs.compress.fit import Fit, fit_quality, fit_size
 from kmeans_studio.jobs.compress.problem import prepare, weighted_points
 from kmeans_studio.jobs.compress.result import Quantized, compress
 from kmeans_studio.jobs.compress.settings import Settings
@@ -38,10 +38,12 @@ class BatchOptions:
 
     run: Run
     settings: Settings
-    kind: Format = "png"
+    kind: Format | None = None
+    """By default an animation keeps its format, and the rest become PNG."""
     max_bytes: int | None = None
+    quality: float | None = None
     most_colours: int = limits.MAX_PALETTE
-    """The largest K that is tried for `max_bytes`."""
+    """The largest K that is tried for `max_bytes` or `quality`."""
     shared: bool = False
     force: bool = False
     spared: tuple[Path, ...] = ()
@@ -59,6 +61,8 @@ class Done:
     source: Path
     output: Path
     size: int
+    scored: bool
+    """Whether a quality was asked for. Otherwise the score is worked out only for `fields`."""
     fit: Fit
     """Holds the pixels, so keep no `Done` for longer than it takes to report it."""
 
@@ -75,13 +79,19 @@ class Done:
             "source_bytes": self.source_size,
             "palette": list(result.hex_palette),
             "psnr": result.psnr if math.isfinite(result.psnr) else None,
+            "quality": result.score,
+            "frames": len(result.frames),
             "width": result.indices.shape[1],
             "height": result.indices.shape[0],
         }
 
     def line(self) -> str:
+        result = self.fit.result
+        frames = f"{len(result.frames):,} frames, " if result.film else ""
+        score = f"quality {result.score:.0f}, " if self.scored else ""
         return (
-            f"{self.output}: {len(self.fit.result.palette)} colours, {size_text(self.size)} from "
+            f"{self.output}: {frames}{len(result.palette)} colours, {score}"
+            f"{size_text(self.size)} from "
             f"{size_text(self.source_size)} ({change_text(self.size, self.source_size)})"
         )
 
@@ -106,6 +116,8 @@ def compress_all(
     """One outcome for each target, in order."""
     sources = [target.source for target in targets]
     if options.shared and not options.settings.palette:
+        if options.quality is not None:
+            options = replace(options, run=replace(options.run, k=options.most_colours))
         palette = shared_palette(_readable(sources), options.settings, options.run)
         options = replace(options, settings=replace(options.settings, palette=palette))
     runner = BatchRunner(options, (*sources, *options.spared))
@@ -141,7 +153,10 @@ def _read(path: Path) -> Picture:
 def _readable(sources: Sequence[Path]) -> Iterator[Picture]:
     for source in sources:
         with suppress(InputError):  # It fails again, and is reported, when its turn comes.
-            yield _read(source)
+            picture = _read(source)
+            if picture.animation:
+                picture.animation()
+            yield picture
 
 
 class BatchRunner:
@@ -174,26 +189,30 @@ class BatchRunner:
         with reading(target.source, "a picture"):
             if target.source.is_dir():
                 raise InputError("it holds no pictures. Choose another folder.")
-        fitting = options.max_bytes is not None and not options.settings.palette
+        picture, name = _read(target.source), target.destination.name
+        kind = format_of(Path(name)) if name else options.kind or picture.usual_format
+        aimless = options.max_bytes is None and options.quality is None
+        known_k = aimless or options.settings.palette
         k = options.run.k if options.shared else len(options.settings.palette) or options.run.k
-        if target.name or not fitting:
-            self._check(target.path(k, options.kind))
-        picture = _read(target.source)
-        large = picture.pixels[..., 0].size > _LARGE_PIXELS
+        if name or known_k:
+            self._check(target.path(k, kind))
+        large = picture.frames * picture.pixels[..., 0].size > _LARGE_PIXELS
         with self._room_for_large if large else nullcontext():
-            problem = prepare(picture, options.settings)
-            if options.max_bytes is None:
-                fit = Fit(problem, options.run, *compress(problem, options.run))
+            problem, run, most = (
+                prepare(picture, options.settings),
+                options.run,
+                options.most_colours,
+            )
+            if options.max_bytes is not None:
+                fit = fit_size(problem, run, options.max_bytes, kind, most)
+            elif options.quality is not None:
+                fit = fit_quality(problem, run, options.quality, kind, most)
             else:
-                fit = fit_size(
-                    problem, options.run, options.max_bytes, options.kind, options.most_colours
-                )
-            output = target.path(fit.run.k if fitting else k, options.kind)
-            self._check(output)
-            # If the folder can't be made, writing to it says why.
-            with suppress(OSError):
-                output.parent.mkdir(parents=True, exist_ok=True)
-            return Done(target.source, output, fit.result.save(output), fit)
+                fit = Fit(problem, run, *compress(problem, run))
+            self._check(output := target.path(k if known_k else fit.run.k, kind))
+            target.destination.make_folder()
+            size = fit.result.save(output)
+            return Done(target.source, output, size, options.quality is not None, fit)
 
     def _check(self, output: Path) -> None:
         """Looks the output up among the inputs: comparing it with each would be quadratic."""

@@ -11,20 +11,20 @@ from kmeans_studio.jobs.exports import Export
 
 if TYPE_CHECKING:
     from kmeans_studio.files.images.picture import Format
-    from kmeans_studio.jobs.compress.problem import CompressProblem
+    from kmeans_studio.files.origin import Origin
     from kmeans_studio.jobs.compress.result import Quantized
 
 
 @dataclass(frozen=True, eq=False)
 class CompressOutcome:
-    problem: CompressProblem
+    origin: Origin
     k: int
     picture: Callable[[], Quantized]
     """Finishes the picture if that has not been done, so only a writer calls it."""
     kind: Format = "png"
 
     def stem(self) -> str:
-        return f"{self.problem.source.origin.stem}-k{self.k}"
+        return f"{self.origin.stem}-k{self.k}"
 
 
 def _write_picture(outcome: CompressOutcome, target: Path) -> list[str]:
@@ -32,16 +32,16 @@ def _write_picture(outcome: CompressOutcome, target: Path) -> list[str]:
     from kmeans_studio.jobs.compress.batch import format_note
     from kmeans_studio.jobs.compress.sizes import growth_note, size_text
 
-    picture, problem = outcome.picture(), outcome.problem
-    size = picture.save(target, problem.inputs)
-    notes = growth_note(size, problem.source.origin.size), format_note(picture, format_of(target))
+    picture, origin = outcome.picture(), outcome.origin
+    size = picture.save(target, origin.paths)
+    notes = growth_note(size, origin.size), format_note(picture, format_of(target))
     return [f"It takes {size_text(size)}.", *filter(None, notes)]
 
 
 def _write_palette(outcome: CompressOutcome, target: Path) -> list[str]:
     from kmeans_studio.files.palette import write_palette
 
-    write_palette(target, outcome.picture().hex_palette, outcome.problem.inputs)
+    write_palette(target, outcome.picture().hex_palette, outcome.origin.paths)
     return []
 
 
@@ -60,7 +60,7 @@ EXPORTS: tuple[Export[CompressOutcome], ...] = (
         "palette",
         "Palette",
         ("--export-palette",),
-        (".gpl", ".hex", ".txt"),
+        (".gpl", ".css", ".json", ".png", ".hex", ".txt"),
         CompressOutcome.stem,
         _write_palette,
     ),

@@ -1,4 +1,4 @@
-"""File sizes, as people type and read them."""
+"""File sizes and scores, as people type and read them."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kmeans_studio.errors import InputError
 
 _SIZE = re.compile(r"(\d*\.?\d+)\s*(?:([kmg])(i?))?(?:b|bytes)?")
+_GRADES = ((90, "Looks the same"), (80, "Very high"), (70, "High"), (50, "Medium"), (30, "Low"))
 
 
 def parse_size(text: str) -> int:
@@ -23,6 +24,11 @@ def size_text(size: int) -> str:
     if size < 1000:
         return f"{size} bytes"
     return f"{size / 1e3:,.1f} KB" if size < 999_950 else f"{size / 1e6:,.2f} MB"
+
+
+def score_words(score: float) -> str:
+    """An SSIMULACRA2 score, by the grades that its author gives."""
+    return next((words for least, words in _GRADES if round(score) >= least), "Very low")
 
 
 def change_text(size: int, source_size: int) -> str:

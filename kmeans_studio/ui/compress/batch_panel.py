@@ -12,6 +12,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QProgressBar, QWidget
 
 from kmeans_studio.files.images import SUFFIXES
+from kmeans_studio.files.targets import Destination
 from kmeans_studio.jobs.compress.batch import BatchOptions, Done, Failed, compress_all
 from kmeans_studio.jobs.compress.settings import Settings
 from kmeans_studio.jobs.compress.sizes import Total, size_text
@@ -112,7 +113,9 @@ def _alignment(across: int) -> Qt.AlignmentFlag:
 def _entries(
     sources: list[Path], folder: Path | None, options: BatchOptions
 ) -> Iterator[tuple[int, Entry]]:
-    with closing(compress_all(name_targets(sources, folder), options)) as outcomes:
+    with closing(
+        compress_all(name_targets(sources, Destination(folder) if folder else None), options)
+    ) as outcomes:
         yield from enumerate(map(Entry.of, outcomes))
 
 

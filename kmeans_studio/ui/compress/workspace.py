@@ -106,7 +106,9 @@ class CompressWorkspace(Workspace):
         snapshot = self.document.result
         if problem is None or result is None or snapshot is None:
             return []
-        outcome = CompressOutcome(problem, len(snapshot.centers), result, self.preview.kind)
+        outcome = CompressOutcome(
+            problem.source.origin, len(snapshot.centers), result, self.preview.kind
+        )
         return offers(EXPORTS, outcome)
 
     def figure(self) -> Callable[[], Figure] | None:
