@@ -81,6 +81,10 @@ class ModeDescription(ABC):
         """With each path that the settings hold converted, to a link or from one."""
         return settings
 
+    def pinned(self, settings: ModeSettings, source: Source) -> ModeSettings:
+        """For saving: with what was taken from the source, and must not move when that does."""
+        return settings
+
     def rows(self, settings: ModeSettings, source: Source) -> RowDigests | None:
         """Those that the settings refer to by position."""
         return None

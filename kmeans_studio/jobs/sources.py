@@ -22,7 +22,11 @@ _PICTURE_SIGNATURES = (
 
 
 def open_source(
-    paths: Sequence[Path], options: ReadOptions = _AUTOMATIC, *, grid_is_picture: bool = False
+    paths: Sequence[Path],
+    options: ReadOptions = _AUTOMATIC,
+    *,
+    grid_is_picture: bool = False,
+    whole: bool = True,
 ) -> Source:
     """One file, or the files or folder of a scan. A 2D array is a table by default."""
     path = paths[0]
@@ -41,7 +45,7 @@ def open_source(
             return read_picture(path)
         from kmeans_studio.files.tables.read import read_table
 
-        return read_table(path, options)
+        return read_table(path, options, whole=whole)
 
 
 def _holds_picture(path: Path) -> bool:

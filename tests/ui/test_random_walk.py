@@ -35,6 +35,11 @@ def make_files(folder):
     rows = "".join(f"{'xyz'[n % 3]},{','.join(map(str, row))}\n" for n, row in enumerate(numbers))
     (folder / "wide.csv").write_text("kind,a,b,c,d\n" + rows + "x,,1,2,3\n")
     (folder / "words.csv").write_text("a,b\nsome,words\nmore,text\n")
+    lines = (
+        f"c{n % 9},0{n % 7 + 1}/03/2025,{n}.5,{'Agree' if n % 4 else 'Neutral'}\n"
+        for n in range(40)
+    )
+    (folder / "orders.csv").write_text("customer,date,total,q\n" + "".join(lines))
     (folder / "broken.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     np.save(folder / "column.npy", numbers[:, 0])
     np.save(folder / "same.npy", np.ones((5, 2)))

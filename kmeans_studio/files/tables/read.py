@@ -106,5 +106,5 @@ def reread(table: Table, reading: ReadOptions, *, whole: bool = True) -> Table:
     if reading == table.reading and (table.whole or not whole):
         return table
     if table.pasted is not None:
-        return table_from_text(table.pasted, reading)
+        return replace(table_from_text(table.pasted, reading), origin=table.origin)
     return read_table(table.origin.paths[0], reading, whole=whole) if table.origin.paths else table

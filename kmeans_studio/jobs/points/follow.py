@@ -6,22 +6,35 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kmeans_studio import progress
+from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.description import RowDigests
 from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.points.prepare.derive import before_recoding, derive
 from kmeans_studio.jobs.points.prepare.lookup import find_columns
 from kmeans_studio.jobs.points.settings import Model, Settings
 
 _PAGE_CELLS = 200_000
 
 
-def digest_rows(table: Table, rows: Sequence[int]) -> RowDigests:
-    rows = [row for row in rows if 0 <= row < table.row_count]
-    return RowDigests(table.names, tuple(_digests(table, rows, range(len(table.names)))))
+def digest_rows(source: Table, settings: Settings) -> RowDigests:
+    """Of the rows left out. A customer is the same whatever they have bought since."""
+    table = before_recoding(_derived(source, settings))
+    rows = [row for row in settings.left_out if 0 <= row < table.row_count]
+    names = table.names[: 1 if table.base else None]
+    return RowDigests(names, tuple(_digests(table, rows, range(len(names)))))
+
+
+def _derived(source: Table, settings: Settings) -> Table:
+    try:
+        return derive(source, settings)
+    except InputError:
+        return source
 
 
 def find_rows(table: Table, saved: RowDigests | None) -> tuple[int, ...]:
     """Where those rows are now. Of several that are alike, the first stand for any."""
+    table = before_recoding(table)
     found = find_columns(table, saved.columns) if saved else [None]
     columns = [at for at in found if at is not None]
     if saved is None or len(columns) < len(found):
@@ -38,12 +51,13 @@ def follow(
     settings: Settings, saved: RowDigests | None, model: Model | None, table: Table
 ) -> tuple[Settings, list[str]]:
     """A new column is not clustered unasked, and one that is gone no longer is."""
+    ticked = tuple(feature.name for feature in model.features) if model else settings.columns or ()
+    table = _derived(table, replace(settings, columns=ticked))
 
     def present(names: tuple[str, ...]) -> tuple[str, ...]:
         pairs = zip(names, find_columns(table, names), strict=True)
         return tuple(name for name, at in pairs if at is not None)
 
-    ticked = tuple(feature.name for feature in model.features) if model else settings.columns or ()
     columns, left_out = present(ticked), find_rows(table, saved)
     notes = [f"Its column “{name}” is gone." for name in ticked if name not in columns]
     if lost := len(settings.left_out) - len(left_out):

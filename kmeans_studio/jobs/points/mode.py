@@ -1,6 +1,7 @@
 """Points, as the rest of the program sees it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kmeans_studio.files.tables.table import Table
@@ -27,7 +28,7 @@ class PointsMode(ModeDescription):
 
     def open(self, paths: Sequence[Path], settings: ModeSettings) -> Source:
         assert isinstance(settings, Settings)
-        return open_source(paths, settings.reading)
+        return open_source(paths, settings.reading, whole=settings.derivation.orders is None)
 
     def prepare(self, source: Source, settings: ModeSettings) -> Problem:
         from kmeans_studio.jobs.points.problem import prepare
@@ -45,12 +46,20 @@ class PointsMode(ModeDescription):
         assert isinstance(model, Model)
         return model.centers == centers and model.can_scale(len(centers[0]))
 
+    def pinned(self, settings: ModeSettings, source: Source) -> Settings:
+        from kmeans_studio.jobs.points.prepare.derive import derivation_of
+
+        assert isinstance(source, Table)
+        assert isinstance(settings, Settings)
+        as_of = settings.derivation.as_of or derivation_of(source).as_of
+        return replace(settings, derivation=replace(settings.derivation, as_of=as_of))
+
     def rows(self, settings: ModeSettings, source: Source) -> RowDigests | None:
         from kmeans_studio.jobs.points.follow import digest_rows
 
         assert isinstance(source, Table)
         assert isinstance(settings, Settings)
-        return digest_rows(source, settings.left_out) if settings.left_out else None
+        return digest_rows(source, settings) if settings.left_out else None
 
     def follow(
         self,

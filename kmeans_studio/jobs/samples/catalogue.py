@@ -1,6 +1,6 @@
 """The samples and lessons that the empty window offers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeGuard
 
 import numpy as np
@@ -13,13 +13,14 @@ from kmeans_studio.jobs.compress import settings as photo
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe, Run
+from kmeans_studio.jobs.samples.orders import order_lines
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
 from kmeans_studio.jobs.samples.points import PRESETS
 
 PICTURES = {"Balloons": balloons, "Brain phantom": phantom}
-CANVAS = "Empty canvas"
+CANVAS, ORDERS = "Empty canvas", "Shop orders"
 PRESETS_BY_TITLE = {preset.title: preset for preset in PRESETS.values()}
-SAMPLES = (*PRESETS_BY_TITLE, *PICTURES, CANVAS)
+SAMPLES = (*PRESETS_BY_TITLE, CANVAS, ORDERS, *PICTURES)
 
 
 def drawn_points(points: ArrayLike, name: str) -> Table:
@@ -29,7 +30,8 @@ def drawn_points(points: ArrayLike, name: str) -> Table:
 
 def is_drawn(source: Source) -> TypeGuard[Table]:
     """Whether it is points that can be painted on."""
-    return isinstance(source, Table) and source.origin.kind == "generated"
+    generated = source.origin.kind == "generated"
+    return generated and isinstance(source, Table) and source.understood.format == "array"
 
 
 def points_of(table: Table) -> Floats:
@@ -41,6 +43,10 @@ def sample_source(name: str) -> Source:
         from kmeans_studio.files.images.pixels import picture_from_array
 
         return picture_from_array(PICTURES[name](), Origin(name))
+    if name == ORDERS:
+        from kmeans_studio.files.tables.read import table_from_text
+
+        return replace(table_from_text(order_lines()), origin=Origin(name))
     return drawn_points([] if name == CANVAS else PRESETS_BY_TITLE[name].points(), name)
 
 
@@ -48,6 +54,8 @@ def sample_recipe(name: str) -> Recipe | None:
     """Points start at random, since the search would hide what each set teaches."""
     if name in PICTURES:
         return None
+    if name == ORDERS:
+        return _with_run(Mode.POINTS, Run(4))
     return _with_run(Mode.POINTS, Run(3 if name == CANVAS else PRESETS_BY_TITLE[name].k, "random"))
 
 
@@ -85,5 +93,12 @@ LESSONS = (
         "Brain phantom",
         Mode.SEGMENT,
         _with_run(Mode.SEGMENT, Run(4, "random")),
+    ),
+    Lesson(
+        "Segment customers",
+        "From a shop's orders to a report",
+        ORDERS,
+        Mode.POINTS,
+        _with_run(Mode.POINTS, Run(4)),
     ),
 )

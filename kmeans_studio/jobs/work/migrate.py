@@ -10,7 +10,7 @@ VERSION = 2
 Fields = dict[str, Any]
 
 _MEANT_IN_VERSION_1: dict[str, Fields] = {
-    "points": {"raw": True, "reading": {"legacy": True}},
+    "points": {"raw": True, "reading": {"legacy": True}, "derivation": {"automatic": False}},
     "compress": {},
     "segment": {},
 }

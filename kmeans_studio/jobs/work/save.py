@@ -84,7 +84,8 @@ def _as_saved(work: Work, folder: Path, paths: Sequence[Path]) -> SavedWork:
 def _saved_mode(mode: Mode, part: ModeWork, source: Source, folder: Path) -> SavedMode:
     def linked(recipe: Recipe, source: Source) -> SavedRecipe:
         settings = mode.description.relinked(
-            recipe.settings, lambda path: link_to(Path(path), folder, source.origin)
+            mode.description.pinned(recipe.settings, source),
+            lambda path: link_to(Path(path), folder, source.origin),
         )
         return SavedRecipe(recipe.run, settings, mode.description.rows(recipe.settings, source))
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.files.tables.table import Table
@@ -17,9 +18,12 @@ from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.points.analysis.choose_k import ChooseKPanel
 from kmeans_studio.ui.points.analysis.rows import RowsPage
 from kmeans_studio.ui.points.analysis.segments import SegmentsPage
+from kmeans_studio.ui.points.lesson import OrdersLesson
 from kmeans_studio.ui.points.pages import PLOT, ROWS, SEGMENTS, Pages
 from kmeans_studio.ui.points.prepare.columns import ColumnsPanel
+from kmeans_studio.ui.points.prepare.orders import OrdersPanel
 from kmeans_studio.ui.points.prepare.reading import ReadingPanel
+from kmeans_studio.ui.points.prepare.values import ValuesPanel
 from kmeans_studio.ui.points.scatter.axes import AxesChooser
 from kmeans_studio.ui.points.scatter.gestures import ScatterView, Tool
 from kmeans_studio.ui.points.scatter.recording import Recording
@@ -94,7 +98,8 @@ class PointsWorkspace(Workspace):
         self.card = RowCard(document, self.selection, self.view)
         self.card.listing_asked.connect(partial(self.pages.turn_to, ROWS))
         self.view.box.sigResized.connect(self.card.place)
-        self.setLayout(column(self.pages))
+        self.commands.append(action(self, "One row for each customer…", self._offer_orders))
+        self.setLayout(column(self.pages, spacing=0))
 
     def add_panels(self) -> None:
         document = self.document
@@ -102,7 +107,13 @@ class PointsWorkspace(Workspace):
         self.columns = ColumnsPanel(document)
         self.reading = ReadingPanel(document)
         self.choose_k = ChooseKPanel(document)
-        self.panels = [self.shapes, self.columns, self.reading, self.choose_k]
+        self.orders, self.values = OrdersPanel(document), ValuesPanel(document)
+        self.panels = [
+            *(self.shapes, self.orders, self.columns, self.values, self.reading, self.choose_k)
+        ]
+        deeds = self.orders.make_customers, self._find_segments, self._export_report
+        self.lesson = OrdersLesson(document, *deeds)
+        cast("QBoxLayout", self.layout()).insertWidget(0, self.lesson)
         self.segments, self.rows = SegmentsPage(document), RowsPage(document, self.selection)
         self.pages.add(self.segments)
         self.pages.add(self.rows)
@@ -160,6 +171,7 @@ class PointsWorkspace(Workspace):
         if Change.OPENED in change and marks and any(mark.name for mark in marks.each):
             self.pages.turn_to(SEGMENTS)
         self.pages.refresh(change)
+        self.lesson.refresh(change)
 
     def clear(self) -> None:
         self._framed = self.view.chosen = None
@@ -177,6 +189,8 @@ class PointsWorkspace(Workspace):
         table = self.document.source_as(Table)
         if table and is_drawn(self.document) and not table.row_count:
             return self.shapes
+        if self.orders.wanted():
+            return self.orders
         if table and len(table.understood.sheets) > 1:
             return self.reading
         plain_plane = table is None or (len(table.columns) <= 2 and not self.document.trouble)
@@ -217,6 +231,23 @@ class PointsWorkspace(Workspace):
         self.wants_room.emit(page != PLOT)
         if page == SEGMENTS and self.document.problem and not (player.snapshot or player.pending):
             player.play()
+
+    def _offer_orders(self) -> None:
+        self.orders.asked = True
+        if self.orders.wanted():
+            self.document.announce(Change.SOURCE)
+            self.reveal.emit(self.orders)
+        else:
+            self.document.told.emit("Open a table of orders first.")
+
+    def _find_segments(self) -> None:
+        self.pages.turn_to(SEGMENTS)
+        self.document.player.play()
+
+    def _export_report(self) -> None:
+        for offer in self.exports():
+            if ".html" in offer.suffixes:
+                self.export_asked.emit(offer)
 
     def _half_steps_toggled(self) -> bool:
         shown = self.view.shown

@@ -16,6 +16,7 @@ from kmeans_studio.jobs.mode import Mode, modes_for
 from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe
 from kmeans_studio.jobs.samples.catalogue import (
+    ORDERS,
     PRESETS_BY_TITLE,
     Lesson,
     sample_recipe,
@@ -119,6 +120,8 @@ def from_sample(name: str) -> Arrival:
 
 def from_lesson(lesson: Lesson) -> Arrival:
     arrival = fresh(sample_source(lesson.sample), lesson.mode, lesson.recipe)
+    if lesson.sample == ORDERS:
+        return arrival
     advice = "The start is set. Press Step to follow each iteration, or Run to watch them all."
     return replace(arrival, goal=Goal.START, notes=(advice,))
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSizePolicy, QTo
 from kmeans_studio.jobs.labels import default_colour
 from kmeans_studio.jobs.samples.catalogue import (
     LESSONS,
+    ORDERS,
     PICTURES,
     PRESETS_BY_TITLE,
     SAMPLES,
@@ -37,7 +38,7 @@ _RECENT_SHOWN = 4
 
 
 def _thumbnails() -> dict[str, QImage]:
-    return {name: _thumbnail(name) for name in (*PRESETS_BY_TITLE, *PICTURES)}
+    return {name: _thumbnail(name) for name in (*PRESETS_BY_TITLE, *PICTURES, ORDERS)}
 
 
 def _thumbnail(name: str) -> QImage:
@@ -52,10 +53,19 @@ def _thumbnail(name: str) -> QImage:
             painter.fillRect(image.rect(), QColor(7, 7, 7))
             painter.drawImage((image.width() - picture.width()) // 2, 0, picture)
             return image
+        painter.setPen(Qt.PenStyle.NoPen)
+        if name == ORDERS:
+            for down, customer in enumerate((None, 0, 0, 1, 2, 0, 1)):
+                painter.setBrush(
+                    QColor("#8a93a6" if customer is None else default_colour(customer))
+                )
+                for left, width in ((14, 34), (56, 66), (130, 48)):
+                    painter.drawRoundedRect(left, 8 + 19 * down, width, 12, 4, 4)
+                    painter.setBrush(QColor(138, 147, 166, 255 if customer is None else 90))
+            return image
         points = PRESETS_BY_TITLE[name].points(200) * (1, -1)
         points -= (points.min(0) + points.max(0)) / 2
         half = np.array([image.width(), image.height()]) / 2
-        painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(default_colour(0)))
         for x, y in (half + points * ((half - 6) / points.max(0)).min()).tolist():
             painter.drawEllipse(QPointF(x, y), 3, 3)
@@ -74,12 +84,12 @@ class Welcome(QScrollArea):
         self.samples = {name: self._sample_card(name) for name in SAMPLES}
         self._recent = row(spacing=2)
         cards = list(self.samples.values())
-        page = QWidget(maximumWidth=940)
+        page = QWidget(maximumWidth=1120)
         page.setLayout(
             column(
                 *(None, self._drop_zone(open_action), label("Start with a lesson", "heading")),
                 *(row(*self.lessons, spacing=10), label("Or try a sample", "heading")),
-                *(row(*cards[:6], spacing=10), row(*cards[6:], spacing=10), None),
+                *(row(*cards[:7], spacing=10), row(*cards[7:], spacing=10), None),
                 margin=16,
                 spacing=10,
             )

@@ -184,6 +184,7 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         self._views = WorkspaceStack(self.document, self.sidebar)
+        self._views.export_asked.connect(self.saver.export)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         self._splitter.addWidget(self._views)
         self._splitter.addWidget(self.sidebar)

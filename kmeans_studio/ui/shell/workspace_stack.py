@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from PySide6.QtCore import QThread
+from PySide6.QtCore import QThread, Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from kmeans_studio.jobs.mode import Mode
@@ -31,6 +31,8 @@ def workspace_class(mode: Mode) -> type[Workspace]:
 
 
 class WorkspaceStack(QStackedWidget):
+    export_asked = Signal(object)
+
     def __init__(self, document: Document, sidebar: Sidebar) -> None:
         super().__init__()
         self._document, self._sidebar = document, sidebar
@@ -60,6 +62,7 @@ class WorkspaceStack(QStackedWidget):
         workspace = workspace_class(mode)(self._document)
         workspace.reveal.connect(self._sidebar.show_panel)
         workspace.wants_room.connect(self._sidebar.make_room)
+        workspace.export_asked.connect(self.export_asked)
         self.addWidget(workspace)
         yield
         workspace.add_panels()

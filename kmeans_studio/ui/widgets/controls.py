@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
     QButtonGroup,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -141,6 +142,13 @@ def spin(name: str, low: int, high: int, hint: str = "") -> QSpinBox:
     made.setKeyboardTracking(False)
     made.setAccessibleName(name)
     made.setToolTip(hint)
+    return made
+
+
+def combo(name: str, letters: int = 12) -> QComboBox:
+    """As wide as `letters`, however long its entries."""
+    made = named(QComboBox(minimumContentsLength=letters), name)
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return made
 
 

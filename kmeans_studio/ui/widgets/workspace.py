@@ -49,6 +49,8 @@ class Workspace(QWidget):
 
     reveal = Signal(object)
     """Emit one of `panels` to have the side bar show it."""
+    export_asked = Signal(object)
+    """Emit one of `exports()` to have it written, as from the menu."""
     wants_room = Signal(bool)
     """Emit True to have the side bar fold to its rail, and False to have it back."""
 

@@ -8,7 +8,7 @@ from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table, table_from_text
 from kmeans_studio.files.tables.table import table_from_array
-from kmeans_studio.jobs.points.prepare.rereading import read_again
+from kmeans_studio.jobs.points.prepare.editing import read_again
 from kmeans_studio.jobs.points.problem import prepare
 from kmeans_studio.jobs.points.settings import Settings
 

@@ -79,8 +79,10 @@ def moments(table: Table, column: Column) -> Moments:
                 found: Moments = start + (fair * unit).round().astype("m8[s]")
                 return found
     first = day_first(table, column)
-    [(codes, texts)] = table.texts([column])
-    seconds = np.empty(len(texts), np.int64)
+    codes, texts = column.coded or table.texts([column])[0]
+    if numbers is not None and column.kind == "number":
+        codes = np.where(np.isnan(numbers), -1, codes)
+    seconds = np.full(len(texts) + 1, _NONE)
     for part in chunks(len(texts), doing="Reading dates"):
         seconds[part] = [_seconds(text, bool(first)) for text in texts[part]]
     return seconds.view("M8[s]")[codes]

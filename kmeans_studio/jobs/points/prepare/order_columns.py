@@ -10,7 +10,7 @@ from kmeans_studio.jobs.points.prepare.derivation import Orders
 from kmeans_studio.jobs.points.prepare.lookup import find_columns, require_columns
 from kmeans_studio.jobs.points.prepare.vocabulary import IDENTIFIER, words_of
 
-_WIDEST = 300
+WIDEST = 300
 _KEY = r" ?(unique )?(id|no|nr|num|number|nummer|code|key|ref|reference)"
 _WHO = r"(cust|customer|client|cliente|kunden?|user|member|buyer|shopper|account|donor|guest|card)"
 _DEAL = (
@@ -32,7 +32,7 @@ _NOBODY = re.compile(rf".*({_DEAL}|product|item|sku|stock|article|artikel|zip|po
 
 def guess_orders(table: Table) -> Orders | None:
     """If the table looks like order lines. It goes by names and samples, and so is instant."""
-    if len(table.columns) > _WIDEST:
+    if len(table.columns) > WIDEST:
         return None
     customer, day, amount, order = _customer(table), _date(table), _amount(table), _order(table)
     if not (customer and day and amount and (order or _repeats(table, customer))):

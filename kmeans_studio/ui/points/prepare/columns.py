@@ -35,6 +35,7 @@ from kmeans_studio.jobs.points.prepare.roles import (
 )
 from kmeans_studio.jobs.points.problem import PointsProblem
 from kmeans_studio.jobs.points.settings import Settings
+from kmeans_studio.jobs.samples.catalogue import is_drawn
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import (
@@ -58,7 +59,7 @@ NAME, REMARK, LOG, CAP = range(4)
 _ONE_HOT = "Ticked, each of its values becomes a yes or no, and together they weigh as one column."
 _WHY = {
     Role.IDENTIFIER: "It names rows instead of measuring them.",
-    Role.DATE: "It holds dates or times.",
+    Role.DATE: "It holds dates or times. Ticked, a date counts as the days since then.",
     Role.TEXT: "It holds text that seldom repeats.",
     Role.CATEGORY: _ONE_HOT,
     Role.CODE: f"Its numbers look like names of groups. {_ONE_HOT}",
@@ -316,7 +317,7 @@ class ColumnsPanel(Panel):
 
     def wanted(self) -> bool:
         table = self.document.source_as(Table)
-        return table is not None and table.origin.kind != "generated"
+        return table is not None and not is_drawn(table)
 
     def clear(self) -> None:
         self.search.clear()

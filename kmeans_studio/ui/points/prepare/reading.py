@@ -11,11 +11,13 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit
 
 from kmeans_studio.files.tables.options import SEPARATORS, ReadOptions
 from kmeans_studio.files.tables.table import Table
-from kmeans_studio.jobs.points.prepare.rereading import read_again
+from kmeans_studio.jobs.points.prepare.dates import DAY_OR_MONTH
+from kmeans_studio.jobs.points.prepare.derive import derivation_of
+from kmeans_studio.jobs.points.prepare.editing import read_again
 from kmeans_studio.jobs.points.settings import Settings
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.widgets import theme
-from kmeans_studio.ui.widgets.controls import action, column, label, row, tool
+from kmeans_studio.ui.widgets.controls import action, column, combo, label, row, tool
 from kmeans_studio.ui.widgets.grid import Grid
 from kmeans_studio.ui.widgets.workspace import Panel
 
@@ -45,20 +47,14 @@ _CHOICES: dict[str, tuple[str, Mapping[Any, str]]] = {
     "separator": ("Separator", {mark: name.capitalize() for name, mark in SEPARATORS.items()}),
     "decimal": ("Decimal mark", {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}),
     "encoding": ("Encoding", _ENCODINGS),
+    "day_first": ("Dates", {True: "Day first: 31/12", False: "Month first: 12/31"}),
 }
 _OFFERED = {
     "text": tuple(_CHOICES),
-    "sheet": ("skip_rows", "header_rows", "decimal"),
-    "parquet": (),
+    "sheet": ("skip_rows", "header_rows", "decimal", "day_first"),
+    "parquet": ("day_first",),
     "array": (),
 }
-
-
-def _combo(title: str) -> QComboBox:
-    box = QComboBox(minimumContentsLength=12)
-    box.setAccessibleName(title)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return box
 
 
 class ReadingPanel(Panel):
@@ -71,10 +67,10 @@ class ReadingPanel(Panel):
         self.summary = label(role="muted", wrap=True)
         self._form = QFormLayout()
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.sheet, self._sheet_title = _combo("Sheet or variable"), label()
+        self.sheet, self._sheet_title = combo("Sheet or variable"), label()
         self.sheet.activated.connect(self._on_sheet)
         self._form.addRow(self._sheet_title, self.sheet)
-        self.choices = {name: _combo(title) for name, (title, _) in _CHOICES.items()}
+        self.choices = {name: combo(title) for name, (title, _) in _CHOICES.items()}
         for name, box in self.choices.items():
             box.activated.connect(partial(self._on_choice, name))
             self._form.addRow(box.accessibleName(), box)
@@ -126,20 +122,26 @@ class ReadingPanel(Panel):
         table = self.document.source_as(Table)
         if table is None or not change & (Change.SOURCE | Change.THEME):
             return
+        day_first, table = derivation_of(table).day_first, table.as_read
         found, reading = table.understood, table.reading
         numeric = sum(each.numbers is not None for each in table.columns)
         self.summary.setText(
-            f"{table.row_count:,} rows and {len(table.columns):,} columns, {numeric:,} of numbers."
+            f"{table.row_count:,}{'' if table.whole else ' or more'} rows and "
+            f"{len(table.columns):,} columns, {numeric:,} of numbers."
         )
         self._sheet_title.setText("Variable" if found.format == "array" else "Sheet")
         self.sheet.clear()
         self.sheet.addItems(found.sheets)
         self.sheet.setCurrentText(found.sheet or "")
         self._form.setRowVisible(self.sheet, len(found.sheets) > 1)
+        dated = (each.sample[:1] for each in table.columns if each.kind == "date")
+        idle = {
+            "encoding": table.pasted is not None,
+            "day_first": not any(DAY_OR_MONTH.match(text) for texts in dated for text in texts),
+        }
         for name, box in self.choices.items():
-            _fill(box, _CHOICES[name][1], getattr(found, name), getattr(reading, name))
-            pasted = name == "encoding" and table.pasted is not None
-            self._form.setRowVisible(box, name in _OFFERED[found.format] and not pasted)
+            _fill(box, _CHOICES[name][1], getattr(found, name, day_first), getattr(reading, name))
+            self._form.setRowVisible(box, name in _OFFERED[found.format] and not idle.get(name))
         self.missing.setText("; ".join(reading.missing))
         self.missing.setPlaceholderText(
             f"Found: {'  '.join(found.missing)}" if found.missing else "None found"
@@ -216,9 +218,9 @@ class ReadingPanel(Panel):
 
 def _fill(box: QComboBox, titles: Mapping[Any, str], found: object, chosen: object) -> None:
     """List `titles` under an automatic entry, which says what was found."""
-    titles = {**titles, found: titles.get(found, str(found))}
+    known = {each: titles.get(each, str(each)) for each in (found, chosen) if each is not None}
     box.clear()
-    box.addItem(f"{titles[found]} (found)" if chosen is None else "Automatic")
-    for value, title in titles.items():
+    box.addItem(f"{known[found]} (found)" if chosen is None and known else "Automatic")
+    for value, title in (titles := {**titles, **known}).items():
         box.addItem(title, value)
-    box.setCurrentIndex(0 if chosen is None else 1 + list(titles).index(found))
+    box.setCurrentIndex(0 if chosen is None else 1 + list(titles).index(chosen))

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.points.settings import Settings
 from kmeans_studio.jobs.recipe import Run
+from kmeans_studio.jobs.samples import catalogue
 from kmeans_studio.jobs.samples.catalogue import CANVAS, PRESETS_BY_TITLE, drawn_points
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
@@ -19,7 +20,7 @@ _USUAL_NOISE = 10
 
 def is_drawn(document: Document) -> bool:
     table = document.source_as(Table)
-    return table is not None and table.origin.kind == "generated"
+    return table is not None and catalogue.is_drawn(table)
 
 
 class ShapesPanel(Panel):
