@@ -237,9 +237,9 @@ def _notes(totals: Totals, known: Bools, orders: Orders, lines: int, as_of: date
         (returns, "Returns, which subtract"),
     )
     return [
-        f"{used:,} lines make {known.sum():,} customers. Recency is in days before {as_of}, and "
-        f"frequency counts {f'each {orders.order} once' if orders.order else 'lines'}. "
-        f"The date is {orders.date}, and the amount {' × '.join(orders.amount)}.",
+        f"{used:,} lines make {count(int(known.sum()), 'customer')}, as of {as_of}: recency from "
+        f"{orders.date}, frequency from {orders.order or 'the lines'}, and monetary value from "
+        f"{' × '.join(orders.amount)}.",
         *(f"{what}: {count(int(n), 'line')}." for n, what in counted if n),
     ]
 

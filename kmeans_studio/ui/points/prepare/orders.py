@@ -95,9 +95,10 @@ class OrdersPanel(Panel):
         self._form.addRow("As of", self.as_of)
         self.group = button("One row for each customer", self.make_customers, primary=True)
         self.ungroup = tool(action(self, "Back to lines", partial(self._use, None)))
-        self.how, self.other = combo("How to add it up", 9), combo("Column to add", 6)
+        self.how, self.other = combo("How to add it up", 10), combo("Column to add", 6)
         for how in get_args(Total):
             self.how.addItem(how.capitalize(), how)
+        self.other.activated.connect(self._suggest_how)
         self.add = button("Add", self._add)
         self._extras = column(spacing=0)
         self._more = QWidget()
@@ -145,6 +146,9 @@ class OrdersPanel(Panel):
         if names != tuple(map(self.other.itemText, range(self.other.count()))):
             self.other.clear()
             self.other.addItems(names)
+            spare = (at for at, name in enumerate(names) if name not in chosen)
+            self.other.setCurrentIndex(max(spare, default=0))
+            self._suggest_how()
         self.story.setText(
             f"Each {orders.customer} has several lines. To segment customers rather than lines, "
             "add them up: how recently each one ordered, how often, and for how much."
@@ -183,6 +187,11 @@ class OrdersPanel(Panel):
         self._draft = Orders(customer, day, tuple(filter(None, amount)), order, extras)
         if self._active:
             self._use(self._draft)
+
+    def _suggest_how(self) -> None:
+        if self._lines:
+            words = self._lines.columns[self.other.currentIndex()].numbers is None
+            self.how.setCurrentIndex(self.how.findData("commonest" if words else "sum"))
 
     def _add(self) -> None:
         if orders := self._active:

@@ -100,8 +100,9 @@ class ValuesPanel(Panel):
             )
         )
         hint = "Make a scale: count the values from 1, in the order of the list"
-        self.scale = tool(action(self, "1, 2, 3…", partial(self._move, 0), hint=hint))
-        self.missing = tool(action(self, "Missing", self._mark_missing, hint="Count it as missing"))
+        self.scale = tool(action(self, "Scale", partial(self._move, 0), icon=self.icon, hint=hint))
+        hint = "Count the chosen value as missing, or stop doing so"
+        self.missing = tool(action(self, "Missing", self._mark_missing, icon="cancel", hint=hint))
         self.reset = tool(action(self, "Reset", self._reset))
         self.shared = QCheckBox()
         self._hint = label(role="muted", wrap=True)
