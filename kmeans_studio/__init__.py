@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kmeans_studio.api.clustering import fit, iterate
+    from kmeans_studio.api.estimator import KMeans as KMeans
     from kmeans_studio.api.pictures import quantize
     from kmeans_studio.api.scans import segment
 
+# Without KMeans, so that `import *` needs no scikit-learn.
 __all__ = ["fit", "iterate", "quantize", "segment"]
 
 
@@ -16,6 +18,10 @@ def __getattr__(name: str) -> object:
             from kmeans_studio.api import clustering
 
             return getattr(clustering, name)
+        case "KMeans":
+            from kmeans_studio.api.estimator import KMeans
+
+            return KMeans
         case "quantize":
             from kmeans_studio.api.pictures import quantize
 
