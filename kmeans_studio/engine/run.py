@@ -172,30 +172,25 @@ class Runner:
     def _search(self, centers: Centers, improving: bool = False) -> Stage:
         """Descend, breathe and evolve, on a coreset if the data is large; then converge."""
         k, show = len(centers.at), self.recorder.show
-        best = found = Lloyd(self.dataset, centers)
+        best = first = Lloyd(self.dataset, centers)
         heavy = seeding.work(self.dataset, k) > _HEAVY
         if not improving:
             yield from show(best)
         if size := seeding.coreset_size(self.dataset, k):
-            found = Lloyd(seeding.coreset(best, size, self.rng), centers)
-        # On all of light data, this makes the answer no worse than plain Lloyd's.
-        yield from self._descend(found, search.worthwhile(found) if size or heavy else 0.0)
-        if size:
-            best = self._cheaper(best, found.centers)
-        yield from show(best, finished=True)
-        first = found
-        if k > max(1, len(self.pins)):
-            found = yield from self._watch(search.breathe(found, self.plan, self.rng))
+            first = Lloyd(seeding.coreset(best, size, self.rng), centers)
+        # Going all the way, where that is quick, makes the answer no worse than plain Lloyd's.
+        yield from self._descend(first, search.worthwhile(first) if size or heavy else 0.0)
+        best = self._cheaper(best, first.centers) if size else first
+        yield from show(best, finished=True, leap=bool(size))
+        found = yield from self._watch(search.breathe(first, self.plan, self.rng))
         best = best if size else found
-        if search.evolves(found, self.plan):
-            rival = self._cheaper(best, search.evolve(found, self.rng))
-        else:
-            rival = self._cheaper(best, found.centers) if size and found is not first else best
+        evolved = search.evolve(found, self.plan, self.rng)
+        unjudged = evolved or (found.centers if size and found is not first else None)
+        rival = self._cheaper(best, unjudged) if unjudged else best
         self.recorder.iteration += rival is not best
         if rival is not best or self.recorder.in_trial:
-            best = rival
-            yield from show(best)
-        return (yield from self._converge(best, _SETTLED if heavy else 0.0))
+            yield from show(rival, leap=rival is not best)
+        return (yield from self._converge(rival, _SETTLED if heavy else 0.0))
 
     def _cheaper(self, best: Lloyd, centers: Centers) -> Lloyd:
         """Judged on all the points. A coreset may have too few to keep every centre."""
@@ -289,7 +284,7 @@ class SnapshotRecorder:
         return self.show(lloyd, phase) if light and phase in (Phase.ADD, Phase.REMOVE) else ()
 
     def show(
-        self, lloyd: Lloyd, phase: Phase = Phase.ASSIGN, finished: bool = False
+        self, lloyd: Lloyd, phase: Phase = Phase.ASSIGN, finished: bool = False, leap: bool = False
     ) -> Iterable[Snapshot]:
         """The state's snapshot, if anyone watches. From the first `finished` one, there is a best.
 
@@ -304,7 +299,7 @@ class SnapshotRecorder:
         )
         if (best or finished) and phase.whole and not self.in_trial:
             self.best = now
-        return (replace(now, best=self.best, trial=self.in_trial),)
+        return (replace(now, best=self.best, trial=self.in_trial, leap=leap),)
 
     def show_picks(self, centers: Centers) -> Iterator[Snapshot]:
         for count in range(len(centers.at) if self.watched and self.detail else 0):

@@ -30,8 +30,8 @@ _PATIENCE = 3
 _POPULATION = 12
 _FRESH_STARTS = 15
 _BROOD = 8
-_MAX_EVOLVED_K = 64
-_MAX_EVOLVED_WORK = 3e7
+_MAX_BRED_K = 64
+_MAX_BRED_WORK = 3e7
 _ALIKE = 3e-4
 """Results whose costs differ by less than this share count as one."""
 
@@ -64,8 +64,8 @@ def breathe(best: Lloyd, plan: Plan, rng: Generator) -> Steps[tuple[Lloyd, Phase
 
     k, gain = len(best.sizes), worthwhile(best)
     depth, tried = min(max(5, k // 10), (k + 1) // 2), np.zeros(k, bool)
-    failures, patience = 0, 1 if evolves(best, plan) else _PATIENCE
-    for _ in range(_MAX_BREATHS):
+    failures, patience = 0, 1 if _breeds(best, plan) else _PATIENCE
+    for _ in range(_MAX_BREATHS if k > max(1, best.centers.pinned.sum()) else 0):
         if failures == patience or len(best.sizes) < k or beyond_doubt(best):
             break
         lloyd = Lloyd(best.dataset, _breathe_in(best, depth, tried, rng))
@@ -123,11 +123,16 @@ def _breathe_out(lloyd: Lloyd, k: int) -> Centers:
     return centers.take(kept)
 
 
-def evolves(lloyd: Lloyd, plan: Plan) -> bool:
-    """Whether the genetic search is affordable. A plan with a tolerance has no use for it."""
+def _refines(lloyd: Lloyd, plan: Plan) -> bool:
+    """Whether Hartigan's method is affordable. A plan with a tolerance has no use for it."""
     k = len(lloyd.sizes)
-    affordable = 1 < k <= _MAX_EVOLVED_K and work(lloyd.dataset, k) <= _MAX_EVOLVED_WORK
+    affordable = 1 < k <= hartigan.MAX_CENTERS and work(lloyd.dataset, k) <= 4 * _MAX_BRED_WORK
     return affordable and lloyd.cost > 0 and not plan.tolerance and plan.pinned is None
+
+
+def _breeds(lloyd: Lloyd, plan: Plan) -> bool:
+    k = len(lloyd.sizes)
+    return _refines(lloyd, plan) and k <= _MAX_BRED_K and work(lloyd.dataset, k) <= _MAX_BRED_WORK
 
 
 class _Population:
@@ -188,13 +193,18 @@ class _Population:
         return pools
 
 
-def evolve(best: Lloyd, rng: Generator) -> Centers:
-    """Breed `best` with fresh starts, until the cheapest result has turned up again and again."""
+def evolve(best: Lloyd, plan: Plan, rng: Generator) -> Centers | None:
+    """Breed `best` with fresh starts, until the cheapest result has turned up again and again.
+
+    Where that is needless or too slow, only move single points; or return None, if that is too.
+    """
+    if not _refines(best, plan):
+        return None
     population, (k, d) = _Population(best), best.centers.at.shape
     rows, spare = population.rows, min(k, 12)
     own = np.zeros((k, rows.shape[1]))
     own[:, :d] = (best.centers.at - population.origin) / population.reach
-    if beyond_doubt(best):  # Only single points may be out of place.
+    if not _breeds(best, plan) or beyond_doubt(best):
         population.admit([own])
     else:
         # Points are drawn by sensitivity, so that outliers and small clusters get their turn.

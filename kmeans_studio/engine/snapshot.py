@@ -71,6 +71,8 @@ class Snapshot:
     """During a search or restarts, the cheapest state so far that has the true K."""
     trial: bool = False
     """Whether this state is only being tried, and `best` stands."""
+    leap: bool = False
+    """Whether the search came here by steps that are not shown."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
     """On the last snapshot of restarts, every run."""
     notes: tuple[str, ...] = ()

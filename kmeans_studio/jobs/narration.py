@@ -16,11 +16,12 @@ def count(number: float, noun: str) -> str:
 
 def standing(snapshot: Snapshot, member: str) -> str:
     """The iteration, and why the run ended if it has."""
+    if snapshot.stop is Stop.OPTIMAL:
+        return "Converged: this is the exact optimum"
     ending = {
-        None: "",
+        None: f" · Trial with {count(len(snapshot.centers), 'centroid')}" * snapshot.trial,
         Stop.CONVERGED: f" · Converged: no {member} changed cluster",
         Stop.SETTLED: " · Converged: the centres have stopped moving visibly",
-        Stop.OPTIMAL: " · Converged: this is the exact optimum",
         Stop.LIMIT: " · Stopped at the iteration limit",
     }[snapshot.stop]
     return f"Iteration {snapshot.iteration}{ending}"
@@ -34,6 +35,12 @@ def last_step(snapshot: Snapshot, before: Snapshot | None, member: str | None) -
     if before is None or before.phase is Phase.SEED:
         cost = figure(snapshot.inertia)
         return f"Each {member or 'pixel'} takes the nearest of {centroids}; cost {cost}."
+    if snapshot.stop and (snapshot.attempts or before.best):
+        return f"This is the cheapest result found; cost {figure(snapshot.inertia)}."
+    if before.best and before.trial and not snapshot.trial:
+        gained = snapshot.inertia < before.best.inertia * (1 - 1e-9)
+        cost = _cost_change(before.best.inertia, snapshot.inertia)
+        return f"{'This beats' if gained else 'Back to'} the best so far; {cost}."
     cost = _cost_change(before.inertia, snapshot.inertia)
     sentence = _deed(snapshot, before, member)
     moved = [
@@ -55,8 +62,8 @@ def _deed(snapshot: Snapshot, before: Snapshot, member: str | None) -> str:
         return f"The search removed {difference} that did least"
     if snapshot.phase is Phase.MOVE:
         return f"Each centroid moved to the mean of its {member or 'pixel'}s"
-    if snapshot.stop and (snapshot.attempts or before.best):
-        return "This is the cheapest result found"
+    if snapshot.leap:
+        return "The search found a cheaper arrangement"
     if snapshot.iteration == before.iteration and before.phase.whole:
         return "The run carries on from new centroids"
     if member is None:

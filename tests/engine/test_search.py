@@ -103,11 +103,12 @@ def test_repeated_rows_cost_what_their_weights_do():
 
 def test_noisy_wide_rows_leave_no_centre_stranded():
     rng = np.random.default_rng(0)
-    truth = rng.normal(size=(70, 200)) * 0.35
-    points = truth[rng.integers(0, 70, 7000)] + rng.normal(size=(7000, 200))
-    found = ks.fit(points, 70)
-    assert found.sizes.min() > 10
-    assert found.inertia < KMeans(70, n_init=3, random_state=0).fit(points).inertia_ * 1.005
+    points = rng.normal(size=(40, 300)).repeat(100, axis=0) * 0.2
+    points += rng.normal(size=points.shape) * rng.uniform(0.6, 1.2, (4000, 1))
+    restarted = KMeans(40, n_init=3, random_state=0).fit(points)
+    assert (np.bincount(restarted.labels_) == 1).sum() > 5
+    assert ks.fit(points, 40, max_iter=0).sizes.min() > 1
+    assert ks.fit(points, 40).inertia < 0.99 * restarted.inertia_
 
 
 def test_many_centres_are_seeded_in_batches_as_well_as_one_by_one():

@@ -13,6 +13,7 @@ from kmeans_studio.engine.kernels import simd
 from kmeans_studio.engine.kernels.jit import kernel, subroutine
 from kmeans_studio.engine.kernels.simd import WIDTH, greater, lesser, load4, splat, splat4
 
+MAX_CENTERS = 254
 _MASK = 255
 """The low bits of a scanned distance hold its centre's number."""
 _MAX_ROUNDS = 100
@@ -112,7 +113,8 @@ def descend(
 
     The merit is the sum of squares between clusters, which the cost is a constant less. `rows` is
     (n, d), with d padded to fours. `tiles` is (n / 16, columns + 1, 16) float32, the weights last.
-    No coordinate may pass 1, and m is at most 254. It gives up when `goal` is out of reach.
+    No coordinate may pass 1, and m is `MAX_CENTERS` at most.
+    It gives up when `goal` is out of reach.
     """
     n, d, count = len(rows), tiles.shape[1] - 1, len(centers)
     panel, scan_sizes = np.empty((count + 1, d), np.float32), np.empty(count + 1, np.float32)

@@ -160,7 +160,7 @@ class Player(QObject):
 
     def _play_on(self) -> None:
         if self.position < 0:
-            self.position = self._first - 1
+            self.position = self.reached = self._first - 1
         spent = 0.0
         while not self._timer.isActive() and self._advance(round(self.step_ms * self._pace)):
             spent += self.step_ms * self._pace
