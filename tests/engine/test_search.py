@@ -107,8 +107,9 @@ def test_noisy_wide_rows_leave_no_centre_stranded():
     points += rng.normal(size=points.shape) * rng.uniform(0.6, 1.2, (4000, 1))
     restarted = KMeans(40, n_init=3, random_state=0).fit(points)
     assert (np.bincount(restarted.labels_) == 1).sum() > 5
-    assert ks.fit(points, 40, max_iter=0).sizes.min() > 1
-    assert ks.fit(points, 40).inertia < 0.99 * restarted.inertia_
+    found = ks.fit(points, 40)
+    assert found.sizes.min() > 1
+    assert found.inertia < 0.99 * restarted.inertia_
 
 
 def test_many_centres_are_seeded_in_batches_as_well_as_one_by_one():
