@@ -14,13 +14,13 @@ from kmeans_studio.engine.plan import Start
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.targets import Destination, check_targets, path_key
 from kmeans_studio.jobs.exports import Export
+from kmeans_studio.jobs.recipe import Centers, Run, parse_centers
 from kmeans_studio.limits import MAX_SEED
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.points.analysis.sweep import Sweep
     from kmeans_studio.jobs.problem import Problem
-    from kmeans_studio.jobs.recipe import Centers, Run
 
 T = TypeVar("T")
 PATH = click.Path(path_type=Path, readable=False)
@@ -151,12 +151,8 @@ def check_apart(outputs: Iterable[Path | None], written: Iterable[Path]) -> None
 
 
 def _centers(text: str) -> Centers:
-    try:
-        rows = filter(str.strip, text.split(";"))
-        if centers := tuple(tuple(float(cell) for cell in row.split(",")) for row in rows):
-            return centers
-    except ValueError:
-        pass
+    if centers := parse_centers(text):
+        return centers
     raise click.BadParameter(
         f'give one of {", ".join(_STARTS)}, or centres such as "3,3;6,2;8,5".', param_hint="--init"
     )

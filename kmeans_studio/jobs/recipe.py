@@ -1,5 +1,7 @@
 """Every setting that shapes a result: shared by flags, panels, undo and the saved file."""
 
+import math
+import re
 from collections.abc import Iterable
 from dataclasses import Field, dataclass
 from typing import ClassVar, Protocol, runtime_checkable
@@ -25,6 +27,19 @@ class ModeModel(Protocol):
 
 def as_centers(rows: Iterable[Iterable[float]]) -> Centers:
     return tuple(tuple(map(float, row)) for row in rows)
+
+
+def parse_centers(text: str) -> Centers | None:
+    """`3,3;6,2`, or as Python, NumPy and MATLAB print them. None if it is no such list."""
+    if listed := re.fullmatch(r"[\w\s.=(]*?([\[(]\s*[\[(].*[])]|\[.*])[\s);]*", text, re.DOTALL):
+        text = listed[1]
+    rows = (row.replace(",", " ").replace("−", "-").split() for row in re.split(r"[][();\n]", text))
+    try:
+        centers = as_centers(map(float, row) for row in rows if row)
+    except ValueError:
+        return None
+    finite = all(math.isfinite(value) for center in centers for value in center)
+    return centers if finite and len(set(map(len, centers))) == 1 else None
 
 
 @dataclass(frozen=True)

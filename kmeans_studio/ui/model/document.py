@@ -63,6 +63,8 @@ class Document(QObject):
         self.problem: Problem | None = None
         """None while it is being prepared, and where `trouble` says why it can't be."""
         self.trouble = ""
+        self.first_number = 1
+        """What the first cluster is called on screen. Courses count from 0."""
         self.sweep: Sweep | None = None
         """The choice of K on that problem, once it has been made."""
         self._results: dict[Mode, Result] = {}

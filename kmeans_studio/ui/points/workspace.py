@@ -12,10 +12,11 @@ from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.exports import Offer, offers
 from kmeans_studio.jobs.points.exports import EXPORTS, PointsOutcome
 from kmeans_studio.jobs.points.problem import PointsProblem
-from kmeans_studio.jobs.points.scatter.projection import Projection, project
+from kmeans_studio.jobs.points.scatter.projection import Projection, holding_still, project
 from kmeans_studio.jobs.points.scatter.regions import has_regions
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.points.analysis.choose_k import ChooseKPanel
+from kmeans_studio.ui.points.analysis.compare import ComparePanel, SideBySide
 from kmeans_studio.ui.points.analysis.rows import RowsPage
 from kmeans_studio.ui.points.analysis.segments import SegmentsPage
 from kmeans_studio.ui.points.lesson import OrdersLesson
@@ -89,8 +90,9 @@ class PointsWorkspace(Workspace):
         self._bar = Toolbar(tools, *left, *right)
         foot = row(self.hint, self.scaling, margin=6, spacing=12)
         foot.setStretchFactor(self.hint, 1)
+        self.plots = SideBySide(self.view)
         plot = QWidget()
-        plot.setLayout(column(self._bar, self.view, foot, spacing=0))
+        plot.setLayout(column(self._bar, self.plots, foot, spacing=0))
         self.pages = Pages(plot)
         self.pages.currentChanged.connect(self._on_turned)
         self.switch = self.pages.switch
@@ -107,9 +109,11 @@ class PointsWorkspace(Workspace):
         self.columns = ColumnsPanel(document)
         self.reading = ReadingPanel(document)
         self.choose_k = ChooseKPanel(document)
+        self.compare = ComparePanel(document, self.plots)
         self.orders, self.values = OrdersPanel(document), ValuesPanel(document)
         self.panels = [
-            *(self.shapes, self.orders, self.columns, self.values, self.reading, self.choose_k)
+            *(self.shapes, self.orders, self.columns, self.values, self.reading),
+            *(self.choose_k, self.compare),
         ]
         deeds = self.orders.make_customers, self._find_segments, self._export_report
         self.lesson = OrdersLesson(document, *deeds)
@@ -274,10 +278,13 @@ class PointsWorkspace(Workspace):
             self.scaling.clear()
             self.axes.hide()
             return
+        if still := holding_still(self.view.projection, problem):
+            self._show_projection(still, hold=True)
+            return
         work = partial(project, problem, self.axes.wish)
         document.workers.views.submit(work, self._show_projection, key="projection")
 
-    def _show_projection(self, projection: Projection) -> None:
+    def _show_projection(self, projection: Projection, *, hold: bool = False) -> None:
         problem = projection.problem
         frame = (problem.source.origin.name, projection.titles)
         bent = self.view.projection is not None and self.view.projection.units != projection.units
@@ -285,7 +292,8 @@ class PointsWorkspace(Workspace):
             self.view.projection is None or self.view.projection.bounds != projection.bounds
         )
         self.view.message = ""
-        self.view.set_projection(projection, reframe=frame != self._framed or bent or reread)
+        reframe = not hold and (frame != self._framed or bent or reread)
+        self.view.set_projection(projection, reframe=reframe)
         self._framed = frame
         self.axes.show_for(projection)
         self._bar.fit()

@@ -1,18 +1,21 @@
 """The window's actions, and the menus and top bar that show them."""
 
-from __future__ import annotations
-
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QFrame, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QFrame, QMainWindow, QMenu, QToolButton, QWidget
 
-from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.mode import Mode, modes_for
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
 from kmeans_studio.ui.model import preferences
+from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.shell.help import show_about, show_shortcuts
+from kmeans_studio.ui.shell.opener import Opener
+from kmeans_studio.ui.shell.panels.run_bar import RunBar
+from kmeans_studio.ui.shell.saving import Saver
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import (
     ElidedLabel,
@@ -23,19 +26,36 @@ from kmeans_studio.ui.widgets.controls import (
     row,
     tool,
 )
-
-if TYPE_CHECKING:
-    from kmeans_studio.ui.shell.window import MainWindow
+from kmeans_studio.ui.widgets.workspace import Workspace
 
 _THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 
 
+class Command(NamedTuple):
+    name: str
+    text: str
+    slot: Callable[[], object]
+    icon: str = ""
+    keys: str = ""
+
+
 class Commands(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    theme_chosen = Signal(str)
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        document: Document,
+        saver: Saver,
+        opener: Opener,
+        own: Iterable[Command],
+    ) -> None:
+        """`own` are the commands on the window's own parts."""
         super().__init__(window)
-        self._window = window
-        history, saver, opener = window.document.history, window.saver, window.opener
-        table = (
+        self._window, self._document, self._saver, self._opener = window, document, saver, opener
+        self._workspace: Workspace | None = None
+        history = document.history
+        table: tuple[tuple[str, str, Callable[[], object], str, str], ...] = (
             ("open", "&Open…", opener.ask, "folder-open-outline", "Ctrl+O"),
             ("open_folder", "Open &folder…", opener.ask_folder, "", "Ctrl+Shift+O"),
             ("home", "&Close", opener.close_work, "home-outline", "Ctrl+W"),
@@ -46,13 +66,9 @@ class Commands(QObject):
             ("quit", "&Quit", window.close, "", "Ctrl+Q"),
             ("undo", "&Undo", history.undo, "undo", "Ctrl+Z"),
             ("redo", "&Redo", history.redo, "redo", "Ctrl+Shift+Z Ctrl+Y"),
-            ("copy", "&Copy", window.copy, "content-copy", "Ctrl+C"),
-            ("paste", "&Paste cells or a picture", opener.paste, "content-paste", "Ctrl+V"),
-            ("switch", "Switch Compress and Seg&ment", window.switch_mode, "", "Ctrl+M"),
-            ("next_panel", "Go to the next &panel", window.sidebar.cycle, "", "F6"),
-            ("focus_view", "Go to the &view", window.focus_view, "", "Shift+F6"),
             ("shortcuts", "&Keyboard shortcuts", self._show_shortcuts, "keyboard-outline", "F1"),
             ("about", "&About k-means Studio", partial(show_about, window), "", ""),
+            *own,
         )
         self.named: dict[str, QAction] = {}
         for name, text, slot, icon, keys in table:
@@ -65,16 +81,15 @@ class Commands(QObject):
         self._recent.aboutToShow.connect(self._list_recent)
         self._menus: dict[str, QMenu] = {}
         self._switch: QWidget | None = None
-        self._build_menus()
         self.bar = self._build_bar()
 
     def refresh(self) -> None:
-        document, named = self._window.document, self.named
+        document, named = self._document, self.named
         state, history = document.state, document.history
-        modes = self._window.modes()
+        modes = modes_for(state.source) if state else ()
         for name, enabled in (
             *(("home", state), ("copy", state), ("next_panel", state), ("focus_view", state)),
-            *(("save", state), ("save_as", state)),
+            *(("save", state), ("save_as", state), ("note", state), ("present", state)),
             *(("undo", history.canUndo()), ("redo", history.canRedo())),
             *(("export", document.result), ("switch", len(modes) > 1)),
         ):
@@ -89,7 +104,7 @@ class Commands(QObject):
         for mode, choice in self.modes.buttons.items():
             choice.setVisible(mode in modes)
         self.modes.setVisible(len(modes) > 1)
-        self._show_switch(self._window.workspace.switch if self._window.workspace else None)
+        self._show_switch(self._workspace.switch if self._workspace else None)
         if state:
             self.modes.select(state.mode)
             self._name.setText(state.source.origin.name)
@@ -104,27 +119,30 @@ class Commands(QObject):
                 switch.show()
             self._switch = switch
 
-    def list_tools(self, commands: list[QAction]) -> None:
+    def mount(self, workspace: Workspace | None) -> None:
+        self._workspace, commands = workspace, workspace.commands if workspace else []
+        # Its entries hold the data that they would write.
+        self.export_menu.clear()
         menu = self._menus["Tools"]
         for old in menu.actions():
             menu.removeAction(old)
         menu.addActions(commands)
         menu.menuAction().setVisible(bool(commands))
 
-    def _build_menus(self) -> None:
-        window, run = self._window, self._window.run_bar
+    def build_menus(self, run: RunBar, cancel: QAction) -> None:
+        window = self._window
         samples, themes = QMenu("Open a sa&mple", window), QMenu("&Theme", window)
         for lesson in LESSONS:
             samples.addAction(
-                action(window, f"Lesson: {lesson.title}", partial(window.opener.lesson, lesson))
+                action(window, f"Lesson: {lesson.title}", partial(self._opener.lesson, lesson))
             )
         samples.addSeparator()
         samples.addActions(
-            [action(window, name, partial(window.opener.sample, name)) for name in SAMPLES]
+            [action(window, name, partial(self._opener.sample, name)) for name in SAMPLES]
         )
         group = QActionGroup(self)
         for choice, title in _THEMES.items():
-            command = action(window, title, partial(window.set_theme, choice), checkable=True)
+            command = action(window, title, partial(self.theme_chosen.emit, choice), checkable=True)
             command.setChecked(choice == preferences.recall().theme)
             themes.addAction(group.addAction(command))
         menus: dict[str, tuple[str | QAction | QMenu | None, ...]] = {
@@ -132,13 +150,13 @@ class Commands(QObject):
                 *("open", "open_folder", self._recent, samples, None, "save", "save_as", "apply"),
                 *(None, "export", self.export_menu, None, "home", "quit"),
             ),
-            "Edit": ("undo", "redo", None, "copy", "paste"),
+            "Edit": ("undo", "redo", None, "copy", "paste", None, "note"),
             "Run": (
                 *(run.run, run.pause, run.step, run.back, run.reset, run.half_steps, None),
-                *(run.random, run.improve, run.more, run.fewer, None, window.status_line.cancel),
+                *(run.random, run.improve, run.more, run.fewer, None, cancel),
             ),
             "Tools": (),
-            "View": ("switch", "next_panel", "focus_view", None, themes),
+            "View": ("present", "switch", "next_panel", "focus_view", None, themes),
             "Help": ("shortcuts", "about"),
         }
         for title, entries in menus.items():
@@ -181,18 +199,18 @@ class Commands(QObject):
         return bar
 
     def _choose_mode(self) -> None:
-        state = self._window.document.state
+        state = self._document.state
         if state and self.modes.value is not state.mode:
-            self._window.switch_mode()
+            self.named["switch"].trigger()
 
     def _export_first(self) -> None:
-        if offered := self._window.saver.exports(self._window.workspace):
-            self._window.saver.export(offered[0])
+        if offered := self._saver.exports(self._workspace):
+            self._saver.export(offered[0])
 
     def _list_exports(self) -> None:
         self.export_menu.clear()
-        saver = self._window.saver
-        for export in saver.exports(self._window.workspace):
+        saver = self._saver
+        for export in saver.exports(self._workspace):
             entry = action(
                 self.export_menu, caption(export.title) + "…", partial(saver.export, export)
             )
@@ -200,7 +218,7 @@ class Commands(QObject):
 
     def _list_recent(self) -> None:
         self._recent.clear()
-        opener = self._window.opener
+        opener = self._opener
         for path in opener.recent():
             self._recent.addAction(
                 action(self._recent, caption(path.name), partial(opener.files, [path]))
@@ -208,11 +226,7 @@ class Commands(QObject):
         self._recent.addSeparator()
         self._recent.addAction(action(self._recent, "Clear this list", opener.forget_recent))
 
-    def forget_exports(self) -> None:
-        """The menu's entries hold the data that they would write."""
-        self.export_menu.clear()
-
     def _show_shortcuts(self) -> None:
         menus = {title: menu.actions() for title, menu in self._menus.items()}
-        workspace = self._window.workspace
+        workspace = self._workspace
         show_shortcuts(self._window, menus, workspace.view_keys if workspace else {})

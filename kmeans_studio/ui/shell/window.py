@@ -23,15 +23,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kmeans_studio.jobs.mode import Mode, modes_for
+from kmeans_studio.jobs.mode import modes_for
 from kmeans_studio.ui.model import preferences
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.shell import loading
-from kmeans_studio.ui.shell.menus import Commands
+from kmeans_studio.ui.shell.menus import Command, Commands
 from kmeans_studio.ui.shell.opener import Opener
 from kmeans_studio.ui.shell.panels.banner import Banner
 from kmeans_studio.ui.shell.panels.centres import CentresPanel
+from kmeans_studio.ui.shell.panels.lecture import Caption, Note
 from kmeans_studio.ui.shell.panels.restarts import RestartsPanel
 from kmeans_studio.ui.shell.panels.run_bar import RunBar
 from kmeans_studio.ui.shell.panels.sidebar import RAIL_WIDTH, Sidebar
@@ -41,7 +42,7 @@ from kmeans_studio.ui.shell.saving import Saver
 from kmeans_studio.ui.shell.welcome import Welcome
 from kmeans_studio.ui.shell.workspace_stack import WorkspaceStack
 from kmeans_studio.ui.widgets import theme
-from kmeans_studio.ui.widgets.controls import column
+from kmeans_studio.ui.widgets.controls import column, restyle
 from kmeans_studio.ui.widgets.grid import Grid
 from kmeans_studio.ui.widgets.workspace import Panel, Workspace
 
@@ -73,22 +74,53 @@ class MainWindow(QMainWindow):
         self.status_line = StatusLine(document, self)
         self.sidebar = Sidebar(document)
         self.centres, self.restarts = CentresPanel(document), RestartsPanel(document)
-        self.commands = Commands(self)
+        self.note, self.caption = Note(document), Caption()
+        self.commands = Commands(self, document, self.saver, self.opener, self._own_commands())
+        self.commands.build_menus(self.run_bar, self.status_line.cancel)
         self.welcome = Welcome(self.commands.named["open"], document.workers.views)
         self._lay_out()
-        self.banner = Banner(self)
+        self.banner = Banner(self, self.status_line.story)
         self._connect()
         self._restore()
         self._list_recent()
         self._refresh(Change.ALL)
 
-    def modes(self) -> tuple[Mode, ...]:
-        return modes_for(self.document.state.source) if self.document.state else ()
+    def _own_commands(self) -> list[Command]:
+        return [
+            Command("copy", "&Copy", self.copy, "content-copy", "Ctrl+C"),
+            Command("paste", "&Paste", self.paste, "content-paste", "Ctrl+V"),
+            Command("note", "Add a &note", self.note.edit, "note-text-outline"),
+            Command("present", "P&resent", self.toggle_presenting, "presentation", "F11"),
+            Command("switch", "Switch Compress and Seg&ment", self.switch_mode, "", "Ctrl+M"),
+            Command("next_panel", "Go to the next &panel", self.sidebar.cycle, "", "F6"),
+            Command("focus_view", "Go to the &view", self.focus_view, "", "Shift+F6"),
+        ]
+
+    @property
+    def presenting(self) -> bool:
+        return not self.caption.isHidden()
+
+    def toggle_presenting(self) -> None:
+        """The full screen, with only the view, the run bar and a caption, all drawn large."""
+        on = not self.presenting
+        self.caption.setVisible(on)
+        for part in (self.commands.bar, self.sidebar, self.status_line):
+            part.setVisible(not on)
+        # A hidden menu bar would take its shortcuts with it.
+        self.menuBar().setMaximumHeight(0 if on else self.maximumHeight())
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+        theme.magnify(on)
+        restyle(self._studio, "presenting", on)
+        self.note.field.style().polish(self.note.field)
+        self.document.announce(Change.THEME)
+        self.focus_view()
 
     def switch_mode(self) -> None:
         """Between Compress and Segment, each coming back as it was left."""
         state = self.document.state
-        others = [mode for mode in self.modes() if state and mode is not state.mode]
+        others = (
+            [mode for mode in modes_for(state.source) if mode is not state.mode] if state else []
+        )
         if state and others and self._views.ready(others[0], self.switch_mode):
             switched = state.switched_to(others[0])
             self.document.commit(f"Switch to {switched.mode.title()}", switched, Goal.END)
@@ -113,6 +145,12 @@ class MainWindow(QMainWindow):
             self.centres.refresh(Change.ALL)
             self.centres.table.copy()
 
+    def paste(self) -> None:
+        """A list in brackets is centroids for the work on screen. Anything else opens."""
+        text = QApplication.clipboard().text()
+        if not (self.document.problem and "[" in text[:80] and self.centres.place_all(text)):
+            self.opener.paste()
+
     def focus_view(self) -> None:
         if self.workspace:
             self.workspace.main_view().setFocus()
@@ -129,6 +167,8 @@ class MainWindow(QMainWindow):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.banner.hide()
+            if self.presenting:
+                self.toggle_presenting()
         super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -159,6 +199,8 @@ class MainWindow(QMainWindow):
         if not self._may_close or exports.jobs:
             event.ignore()
             return
+        if self.presenting:
+            self.toggle_presenting()
         geometry, speed = bytes(self.saveGeometry().data()), self.run_bar.speed.value()
         preferences.remember(geometry=geometry, extra_width=self._extra_width, speed=speed)
         self.recovery.discard()
@@ -190,7 +232,9 @@ class MainWindow(QMainWindow):
         self._splitter.addWidget(self.sidebar)
         self._splitter.setStretchFactor(0, 1)
         self._studio = QWidget()
-        layout = column(self.commands.bar, self._splitter, self.run_bar, spacing=0)
+        layout = column(
+            self.commands.bar, self.note, self._splitter, self.caption, self.run_bar, spacing=0
+        )
         layout.setStretchFactor(self._splitter, 1)
         self._studio.setLayout(layout)
         self._pages = QStackedWidget()
@@ -212,6 +256,8 @@ class MainWindow(QMainWindow):
         welcome.sample_chosen.connect(opener.sample)
         welcome.file_chosen.connect(self._open_recent)
         self.saver.saved.connect(self._show_title)
+        self.commands.theme_chosen.connect(self.set_theme)
+        document.history.indexChanged.connect(self.banner.forget_error)
         self.run_bar.entered.connect(self.focus_view)
         for command in (self.run_bar.step, self.run_bar.run):
             command.triggered.connect(self.banner.make_way)
@@ -246,6 +292,8 @@ class MainWindow(QMainWindow):
         self.banner.hide()
         self._noted = ()
         if arrival is None:
+            if self.presenting:
+                self.toggle_presenting()
             self.saver.begin(None, None)
             self.document.open(None)
             return
@@ -258,6 +306,7 @@ class MainWindow(QMainWindow):
             self.banner.tell(" ".join(arrival.notes))
         if arrival.many and self.workspace:
             self.workspace.take_many(list(arrival.many))
+        self.note.show_if_written()
         self.opened.emit()
 
     def _refresh(self, change: Change) -> None:
@@ -265,6 +314,8 @@ class MainWindow(QMainWindow):
             self._mount()
         self.run_bar.refresh()
         self.status_line.refresh()
+        self.caption.say(self.status_line.status.text(), self.status_line.story.text())
+        self.note.refresh()
         self.commands.refresh()
         if self.workspace:
             self.workspace.refresh(change)
@@ -279,7 +330,6 @@ class MainWindow(QMainWindow):
 
     def _mount(self) -> None:
         state = self.document.state
-        self.commands.forget_exports()
         self.sidebar.clear()
         if self.workspace:
             self.workspace.clear()
@@ -289,9 +339,8 @@ class MainWindow(QMainWindow):
             self._views.setCurrentWidget(workspace)
             panels = [*workspace.panels, self.centres, self.restarts]
             self.sidebar.offer(panels, workspace.first_panel() or self.centres)
-        self.commands.list_tools(self.workspace.commands if self.workspace else [])
+        self.commands.mount(self.workspace)
         self._pages.setCurrentWidget(self._studio if state else self.welcome)
-        self.banner.float_over(self._views if state else self.welcome)
         self._size_sidebar()
         self.focus_view()
 

@@ -7,6 +7,7 @@ from PySide6.QtGui import QPen  # isort: skip
 from PySide6.QtWidgets import QWidget  # isort: skip  # pyqtgraph binds to the Qt imported first
 import pyqtgraph as pg
 
+from kmeans_studio.files.svg import Axes
 from kmeans_studio.ui.widgets import theme
 
 
@@ -32,8 +33,15 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def set_titles(self, bottom: str, left: str) -> None:
         """As plain text: pyqtgraph would take them for HTML."""
-        self._titles = {"bottom": bottom, "left": left}
-        self.restyle()
+        if self._titles != (titles := {"bottom": bottom, "left": left}):
+            self._titles = titles
+            self.restyle()
+
+    @property
+    def axes(self) -> Axes:
+        box = self.box.mapRectToScene(self.box.rect())
+        (left, right), (bottom, top) = self.box.viewRange()
+        return Axes(box.x(), box.y(), box.width(), box.height(), (left, right), (bottom, top))
 
     def pen(self, colour: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
         """pyqtgraph's widths are in device pixels, and would be halved at double density."""
@@ -41,10 +49,13 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         return made
 
     def restyle(self) -> None:
-        colours = theme.current()
+        colours, font = theme.current(), self.font()
+        font.setPointSizeF(font.pointSizeF() * theme.magnification() ** 0.6)
         self.setBackground(colours.surface)
         for side, title in self._titles.items():
             axis = self.getAxis(side)
             axis.setPen(colours.border)
             axis.setTextPen(colours.muted)
+            axis.setTickFont(font)
+            axis.label.setFont(font)
             axis.setLabel(html.escape(title) or None, color=colours.muted)

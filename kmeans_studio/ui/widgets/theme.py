@@ -40,6 +40,7 @@ DARK = Theme(
 )
 
 _current: list[Theme] = []
+_magnification = [1.0]
 # qtawesome reads these at each paint, so changing them recolours every icon.
 _inks = {role: QColor() for role in ("text", "muted", "faint", "accent", "on_accent")}
 
@@ -48,13 +49,28 @@ def current() -> Theme:
     return _current[0] if _current else LIGHT
 
 
+def magnification() -> float:
+    """How much larger than usual marks and their type are drawn."""
+    return _magnification[0]
+
+
+def magnify(for_a_hall: bool) -> None:
+    _magnification[0] = 2.0 if for_a_hall else 1.0
+
+
+class _BundledFont(IconicFont):  # type: ignore[misc]
+    def _install_fonts(self, fonts_directory: str, system_wide: bool = False) -> str:
+        """On Windows, qtawesome would copy all its fonts into the user's profile for good."""
+        return fonts_directory
+
+
 @cache
 def _icon_font() -> IconicFont:
     """`qtawesome.icon` would load all twelve of its fonts, which is a tenth of the start-up."""
     names = [each.name for each in (files("qtawesome") / "fonts").iterdir()]
     ours = [name for name in names if name.startswith("materialdesignicons6")]
     font, charmap = (next(name for name in ours if name.endswith(end)) for end in (".ttf", ".json"))
-    return IconicFont(("mdi6", font, charmap))
+    return _BundledFont(("mdi6", font, charmap))
 
 
 def icon(name: str, ink: str = "text") -> QIcon:

@@ -11,7 +11,7 @@ from kmeans_studio.engine.snapshot import Phase, Snapshot
 from kmeans_studio.jobs.points.scatter.dots import Dots
 from kmeans_studio.jobs.points.scatter.projection import Projection
 
-_UNASSIGNED = "#8791a5"
+UNASSIGNED = "#8791a5"
 _CHANCE_SHADES = [
     "#" + bytes(np.linspace((176, 184, 200), (226, 60, 20), 24)[shade].astype(np.uint8)).hex()
     for shade in range(24)
@@ -53,7 +53,7 @@ class Colouring:
 
     def dots(self, moment: Moment | None, colours: Sequence[str]) -> Dots:
         if moment is None:
-            return Dots(np.zeros(len(self.projection.x), np.int32), [_UNASSIGNED], [0])
+            return Dots(np.zeros(len(self.projection.x), np.int32), [UNASSIGNED], [0])
         snapshot, labels = moment.snapshot, self.labels(moment)
         if snapshot.phase is Phase.SEED:
             chance = snapshot.dataset.errors(snapshot.centers, labels)

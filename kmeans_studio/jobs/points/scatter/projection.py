@@ -1,11 +1,13 @@
 """Two coordinates for each row: two of the columns, or the first two principal components."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmeans_studio.arrays import Bools, Floats
+from kmeans_studio.jobs.points.prepare.features import decode, encode
 from kmeans_studio.jobs.points.problem import PointsProblem
+from kmeans_studio.jobs.points.settings import Feature
 
 Window = tuple[float, float, float, float]
 """Left, right, bottom, top."""
@@ -28,6 +30,8 @@ class Projection:
     mean: Floats
     basis: Floats
     """(d, 2), for components."""
+    held: tuple[Feature, ...] | None = None
+    """Where the components are those of an earlier scaling: its features."""
 
     @property
     def complete(self) -> bool:
@@ -56,7 +60,8 @@ class Projection:
     def place(self, centers: Floats) -> Floats:
         """(k, d) engine coordinates to (k, 2)."""
         if not self.axes:
-            return (centers - self.mean) @ self.basis
+            scaled = encode(self.held, self.problem.to_original(centers)) if self.held else centers
+            return (scaled - self.mean) @ self.basis
         shown = self.problem.to_original(centers)[:, self.axes]
         return np.pad(shown, ((0, 0), (0, 2 - len(self.axes))))
 
@@ -68,10 +73,11 @@ class Projection:
             left, right, bottom, top = self.bounds
             gaps = np.hypot((self.x - x) / (right - left), (self.y - y) / (top - bottom))
             near = np.argpartition(gaps, min(_NEIGHBOURS, len(gaps)) - 1)[:_NEIGHBOURS]
-            guess = problem.from_original(problem.values[near]).mean(0, keepdims=True)
+            features = self.held or problem.features
+            guess = encode(features, problem.values[near]).mean(0, keepdims=True)
             if not self.axes:
-                guess += ((x, y) - self.place(guess)) @ self.basis.T
-            center = problem.to_original(guess)[0]
+                guess += ((x, y) - (guess - self.mean) @ self.basis) @ self.basis.T
+            center = decode(features, guess)[0]
         center[list(self.axes)] = (x, y)[: len(self.axes)]
         return [float(value) for value in center]
 
@@ -103,6 +109,17 @@ def project(problem: PointsProblem, columns: tuple[str, str] | None = None) -> P
     x, y = np.array(x, np.float64), np.array(y, np.float64)
     bounds = (*_span(x), *_span(y)) if len(x) else CANVAS
     return Projection(problem, axes, titles, x, y, bounds, mean, basis)
+
+
+def holding_still(earlier: Projection | None, problem: PointsProblem) -> Projection | None:
+    """The earlier plot for a problem that only standardises otherwise, so that no point moves."""
+    if earlier is None or (was := earlier.problem).standardised == problem.standardised:
+        return None
+    same = was.source is problem.source and was.columns == problem.columns
+    if not (same and replace(was.settings, scale=problem.settings.scale) == problem.settings):
+        return None
+    held = None if earlier.axes else earlier.held or was.features
+    return replace(earlier, problem=problem, held=None if held == problem.features else held)
 
 
 def rows_within(projection: Projection, window: Window, *, one: bool) -> Bools:

@@ -8,8 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEasingCurve, QPointF, QRect, QRectF, Qt, QVariantAnimation, Signal
 from PySide6.QtGui import QColor, QPainter
 
-from kmeans_studio.arrays import Floats
-from kmeans_studio.files.svg import Axes
+from kmeans_studio.arrays import Bools, Floats
 from kmeans_studio.jobs.points.scatter.moment import Colouring, Moment
 from kmeans_studio.jobs.points.scatter.projection import CANVAS, Projection, Window
 from kmeans_studio.jobs.points.scatter.regions import has_regions
@@ -51,6 +50,8 @@ class Canvas(Plot):
         """The id of the selected centroid."""
         self.dragged: int | None = None
         """The index of the centroid in hand."""
+        self.ringed: Bools | None = None
+        """Rows that stand out while none is selected."""
         self.with_regions = False
         self.message = ""
         self._glide_from = self._glide_to = self.centroids.at
@@ -60,7 +61,6 @@ class Canvas(Plot):
         self.box.disableAutoRange()
         self.box.sigRangeChanged.connect(self.request)
         self.box.sigResized.connect(self.request)
-        self.getAxis("left").setWidth(64)
         selection.changed.connect(self.request)
 
     @property
@@ -68,15 +68,13 @@ class Canvas(Plot):
         return self.colouring.projection if self.colouring else None
 
     @property
-    def axes(self) -> Axes:
-        box = self.box.mapRectToScene(self.box.rect())
-        (left, right), (bottom, top) = self.box.viewRange()
-        return Axes(box.x(), box.y(), box.width(), box.height(), (left, right), (bottom, top))
-
-    @property
     def extent(self) -> Window:
         axes = self.axes
         return (*axes.x_range, *axes.y_range)
+
+    def restyle(self) -> None:
+        super().restyle()
+        self.getAxis("left").setWidth(64 * theme.magnification() ** 0.6)
 
     def to_plot(self, pixel: QPointF) -> tuple[float, float]:
         spot = self.box.mapSceneToView(pixel)
@@ -157,10 +155,10 @@ class Canvas(Plot):
             self.centroids.colours,
             self.centroids.at,
             self.dragged,
-            self.selection.mask,
+            self.ringed if self.selection.mask is None else self.selection.mask,
             self.extent,
             (round(axes.width * density), round(axes.height * density)),
-            density,
+            density * theme.magnification(),
             theme.current().text,
             self.with_regions and has_regions(self.colouring.projection),
             self.document.player.half_steps,
@@ -180,7 +178,9 @@ class Canvas(Plot):
         self.paint_gesture(painter)
         chosen = drawn.ids.index(self.chosen) if self.chosen in drawn.ids else None
         spots = axes.place(drawn.at)
-        painting.paint_centroids(painter, spots, drawn.ids, drawn.colours, drawn.names, chosen)
+        first = self.document.first_number
+        tags = [f"{at + first} {name}".strip() for at, name in enumerate(drawn.names)]
+        painting.paint_centroids(painter, spots, drawn.ids, drawn.colours, tags, chosen)
         painter.setPen(QColor(theme.current().muted))
         painter.setFont(self.font())
         centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap

@@ -6,11 +6,12 @@ from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.svg import Axes
 from kmeans_studio.jobs.points.scatter.markers import SHAPES, leader, place_tags
+from kmeans_studio.jobs.points.scatter.projection import Window
 from kmeans_studio.jobs.points.scatter.trails import Trails
 from kmeans_studio.ui.points.scatter.edits import Stroke
 from kmeans_studio.ui.points.scatter.scene import Scene
@@ -40,6 +41,11 @@ def _lines(segments: Floats) -> list[QLineF]:
     return [QLineF(*ends) for ends in segments.reshape(-1, 4).clip(-_FAR, _FAR).tolist()]
 
 
+def paint_image(painter: QPainter, axes: Axes, window: Window, image: QImage) -> None:
+    left, right, bottom, top = window
+    painter.drawImage(QRectF(*_points(axes.place([(left, top), (right, bottom)]))), image)
+
+
 def paint_scene(painter: QPainter, axes: Axes, scene: Scene) -> None:
     order = scene.order
     corners = iter(_points(axes.place(np.vstack([np.empty((0, 2)), *scene.cells]))))
@@ -55,8 +61,7 @@ def paint_scene(painter: QPainter, axes: Axes, scene: Scene) -> None:
         for owner in np.unique(scene.spoke_owners).tolist():
             painter.setPen(QPen(tint(order.colours[owner], 70), 0))
             painter.drawLines(_lines(spokes[scene.spoke_owners == owner]))
-    left, right, bottom, top = order.window
-    painter.drawImage(QRectF(*_points(axes.place([(left, top), (right, bottom)]))), scene.image)
+    paint_image(painter, axes, order.window, scene.image)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(QPen(tint(theme.current().text, 70), 0))
     for cell in cells:
@@ -72,8 +77,8 @@ def paint_trails(
     segments = trails.segments.copy()
     segments[: trails.newest, 1] = centers[trails.owners[: trails.newest]]
     segments, ink = axes.place(segments), theme.current().text
-    fine = len(segments) > _FINE_FROM
-    painter.setPen(QPen(tint(ink, 210), 0 if fine else 1.6))
+    fine, scale = len(segments) > _FINE_FROM, theme.magnification()
+    painter.setPen(QPen(tint(ink, 210), 0 if fine else 1.6 * scale))
     painter.drawLines(_lines(segments))
     marks = _points(segments[:, 0])
     if fine:
@@ -85,7 +90,7 @@ def paint_trails(
     painter.setPen(QPen(QColor(ink), 0))
     for spot, owner in zip(marks, trails.owners.tolist(), strict=True):
         painter.setBrush(QColor(colours[owner]))
-        painter.drawEllipse(spot, 3.4, 3.4)
+        painter.drawEllipse(spot, 3.4 * scale, 3.4 * scale)
 
 
 @lru_cache(maxsize=1024)
@@ -110,11 +115,14 @@ def paint_centroids(
     spots: Floats,
     ids: Sequence[int],
     colours: Sequence[str],
-    names: Sequence[str],
-    chosen: int | None,
+    tags: Sequence[str],
+    chosen: int | None = None,
 ) -> None:
-    look = theme.current()
-    crowded, density = len(ids) > _CROWD, painter.device().devicePixelRatioF()
+    look, scale = theme.current(), theme.magnification()
+    crowded, density = len(ids) > _CROWD, painter.device().devicePixelRatioF() * scale
+    painter.save()
+    painter.scale(scale, scale)
+    spots = spots / scale
     # Hundreds of badges can't be told apart, and take long to make.
     plain = _badge(look.surface, 0, True, look, density) if len(ids) > _THRONG else None
     for index, spot in enumerate(_points(spots)):
@@ -125,18 +133,16 @@ def paint_centroids(
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(spot, _BADGE_REACH - 1, _BADGE_REACH - 1)
     if ids and not crowded:
-        _paint_tags(painter, spots, names)
+        _paint_tags(painter, spots, tags)
+    painter.restore()
 
 
-def _paint_tags(painter: QPainter, spots: Floats, names: Sequence[str]) -> None:
+def _paint_tags(painter: QPainter, spots: Floats, tags: Sequence[str]) -> None:
     look, font, box = theme.current(), painter.font(), painter.clipBoundingRect()
     font.setBold(True)
     painter.setFont(font)
     metrics = painter.fontMetrics()
-    texts = [
-        f"{at + 1} {metrics.elidedText(name, Qt.TextElideMode.ElideRight, _LONGEST_NAME)}".strip()
-        for at, name in enumerate(names)
-    ]
+    texts = [metrics.elidedText(tag, Qt.TextElideMode.ElideRight, _LONGEST_NAME) for tag in tags]
     sizes = np.array(
         [(metrics.horizontalAdvance(text) + 10, metrics.height() + 2) for text in texts]
     )

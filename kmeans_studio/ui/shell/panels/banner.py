@@ -3,24 +3,23 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
 from kmeans_studio.ui.widgets.controls import action, button, label, restyle, row, tool
 
 _READING_MS = 4000
 _MS_PER_LETTER = 60
-_BELOW_TOOLBAR = 50
 _MOST_LETTERS = 700
 
 
 class Banner(QFrame):
-    """Floats over a view, so that the view keeps its size and zoom."""
+    """Lies over the status line's sentence, where it hides no data and moves nothing."""
 
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self, window: QWidget, under: QWidget) -> None:
+        super().__init__(window)
         self.setObjectName("banner")
-        self._under = parent
+        self._under = under
         self.message = label(wrap=True)
         self.message.setObjectName("message")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -30,32 +29,21 @@ class Banner(QFrame):
         self._remedies: list[Callable[[], object]] = []
         dismiss = tool(action(self, "Dismiss", self.hide, icon="close"), text=False)
         layout = row(self.message, *self._buttons, dismiss)
-        layout.setContentsMargins(14, 6, 6, 6)
+        layout.setContentsMargins(10, 0, 2, 0)
         layout.setStretchFactor(self.message, 1)
         self.setLayout(layout)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.hide)
-        parent.installEventFilter(self)
+        for watched in (window, under):
+            watched.installEventFilter(self)
         self.hide()
-
-    def float_over(self, view: QWidget) -> None:
-        self._under.removeEventFilter(self)
-        self._under = view
-        view.installEventFilter(self)
-        self.raise_()
-        self._place()
 
     def tell(self, text: str) -> None:
         self._show(text, error=False)
         self._timer.start(_READING_MS + _MS_PER_LETTER * len(text))
 
-    def make_way(self) -> None:
-        """Take a passing message off the view now. An error stays."""
-        if self._timer.isActive():
-            self.hide()
-
     def refuse(self, text: str) -> None:
-        """Stays until it is dismissed."""
+        """Stays until it is dismissed, or the user has gone on to something that works."""
         self._show(text, error=True)
 
     def ask(self, text: str) -> None:
@@ -63,17 +51,25 @@ class Banner(QFrame):
         self._show(text, error=False)
 
     def offer(self, verb: str, remedy: Callable[[], object]) -> None:
-        """Add a button to the message that is showing, which then stays. It has room for two."""
-        self._timer.stop()
+        """Add a button to the message that is showing. It has room for two."""
         choice = self._buttons[len(self._remedies)]
         self._remedies.append(remedy)
         choice.setText(verb)
         choice.show()
         self._place()
 
+    def make_way(self) -> None:
+        """For the sentence of a step. A question stays."""
+        if not self._remedies:
+            self.hide()
+
+    def forget_error(self) -> None:
+        if self.property("error"):
+            self.hide()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self._place()
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move) and self.isVisible():
+            QTimer.singleShot(0, self, self._place)
         return False
 
     def _show(self, text: str, *, error: bool) -> None:
@@ -88,12 +84,13 @@ class Banner(QFrame):
         self._place()
 
     def _place(self) -> None:
-        room = self._under.width()
-        wanted = self.fontMetrics().horizontalAdvance(self.message.text()) + 76
-        wanted += sum(each.sizeHint().width() + 6 for each in self._buttons[: len(self._remedies)])
-        width = min(wanted, room - 48, 760)
-        corner = self._under.mapTo(self.window(), QPoint((room - width) // 2, _BELOW_TOOLBAR))
-        self.setGeometry(corner.x(), corner.y(), width, self.heightForWidth(width))
+        window, under = self.window(), self._under
+        left = under.mapTo(window, under.rect().topLeft()).x() if under.isVisible() else 4
+        width = max(under.width(), window.width() // 2) if under.isVisible() else window.width() - 8
+        height = self.heightForWidth(width)
+        self.setGeometry(
+            min(left, window.width() - width), window.height() - height - 2, width, height
+        )
 
     def _take_remedy(self, at: int) -> None:
         self.hide()

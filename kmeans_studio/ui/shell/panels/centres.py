@@ -1,14 +1,17 @@
 """The table of sizes and centres. Typing into it moves a centre."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.recipe import as_centers, parse_centers
 from kmeans_studio.ui.model.document import Change, Document
+from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.widgets.controls import action, column, label, named, row, tip, tool
 from kmeans_studio.ui.widgets.grid import Grid
 from kmeans_studio.ui.widgets.symbols import swatch
@@ -40,6 +43,8 @@ class _Centres(QAbstractTableModel):
         self._shapes: list[int] = []
         self._sizes: list[float] = []
         self._looks = Presentation.plain(0)
+        self.unit = 1.0
+        """What is shown as 1."""
 
     def reload(self) -> bool:
         """Whether the table's shape changed."""
@@ -52,6 +57,8 @@ class _Centres(QAbstractTableModel):
             self.beginResetModel()
         self.columns, self._centers, self._looks = columns, centers, document.presentation
         points = document.state is not None and document.state.mode is Mode.POINTS
+        colours = columns[:3] in (("Red", "Green", "Blue"), ("red", "green", "blue")) and not points
+        self.unit = 255.0 if colours and document.first_number == 0 else 1.0
         self._shapes = ids if points else [0] * len(ids)
         self._sizes = problem.sizes(snapshot).tolist() if problem and snapshot else []
         if reshaped:
@@ -94,8 +101,14 @@ class _Centres(QAbstractTableModel):
             return None
         if across == 0:
             name = self._looks.names[at]
-            return name if role == _Role.EditRole else f"{at + 1} {name}".strip()
-        return f"{self._sizes[at]:.0f}" if across == 1 else f"{self._centers[at][across - 2]:.6f}"
+            return (
+                name
+                if role == _Role.EditRole
+                else f"{at + self._document.first_number} {name}".strip()
+            )
+        if across == 1:
+            return f"{self._sizes[at]:.0f}"
+        return f"{self._centers[at][across - 2] / self.unit:.6f}"
 
     def setData(self, index: _Index, value: Any, role: int = 0) -> bool:
         if value == self.data(index, _Role.EditRole):
@@ -106,7 +119,7 @@ class _Centres(QAbstractTableModel):
             self._document.refused.emit(f"“{value}” is not a number. Type one such as 3.5.")
         else:
             centers = [list(center) for center in self._centers]
-            centers[index.row()][index.column() - 2] = number
+            centers[index.row()][index.column() - 2] = number * self.unit
             self._document.place("Move centroid", centers)
         return True
 
@@ -140,13 +153,15 @@ class CentresPanel(Panel):
         self._remove.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.table.addAction(self._remove)
         self.table.selectionModel().selectionChanged.connect(self._offer_removal)
+        self.from_zero = QCheckBox("As courses do: from 0, with colours from 0 to 1")
+        self.from_zero.clicked.connect(self._renumber)
         heading = row(
             label("Sizes and centres", "heading"),
             None,
             tool(self._remove, text=False),
             tool(self._copy),
         )
-        self.setLayout(column(heading, self.table, self.entry, margin=12))
+        self.setLayout(column(heading, self.table, self.entry, self.from_zero, margin=12))
 
     def refresh(self, change: Change) -> None:
         if not change & (Change.SNAPSHOT | Change.PROBLEM | Change.LOOKS):
@@ -155,8 +170,37 @@ class CentresPanel(Panel):
             self.table.spread_columns()
         self._copy.setEnabled(self._model.rowCount() > 0)
         self.entry.setEnabled(bool(self._model.columns))
-        self.entry.setPlaceholderText(f"Type a centroid: {', '.join(self._model.columns[:12])}")
+        self.entry.setPlaceholderText(
+            f"Type a centroid, or paste a list: {', '.join(self._model.columns[:12])}"
+        )
         self._offer_removal()
+
+    def place_all(self, text: str) -> bool:
+        """Start from a list such as [[3, 3], [6, 2]] or [3 3; 6 2], if that is what it is."""
+        centers, problem = parse_centers(text), self.document.problem
+        if not (centers and problem and (state := self.document.state)):
+            return False
+        if len(problem.columns) == 1 and len(centers) == 1:
+            centers = tuple(zip(centers[0]))
+        if len(centers[0]) != len(problem.columns):
+            self._refuse(problem.columns)
+        elif len(centers) > (most := state.mode.description.max_k):
+            self.document.refused.emit(f"K can be at most {most:,}. Paste fewer centroids.")
+        else:
+            self._model.reload()
+            placed = as_centers((each * self._model.unit for each in row) for row in centers)
+            run = replace(state.recipe.run, k=len(placed), placed=placed, restarts=1)
+            self.document.edit("Paste centroids", run=run, goal=Goal.START)
+        return True
+
+    def _refuse(self, columns: tuple[str, ...]) -> None:
+        self.document.refused.emit(
+            f"Type {len(columns)} numbers with commas between them: {', '.join(columns)}."
+        )
+
+    def _renumber(self, from_zero: bool) -> None:
+        self.document.first_number = 0 if from_zero else 1
+        self.document.announce(Change.LOOKS)
 
     def _offer_removal(self) -> None:
         self._remove.setEnabled(self.table.selectionModel().hasSelection())
@@ -170,9 +214,10 @@ class CentresPanel(Panel):
         words = [word.strip(",") for word in text.replace(";", " ").split()]
         words = words if len(words) == wanted else text.replace(",", " ").split()
         center = [number for word in words if (number := _number(word)) is not None]
-        if not len(center) == len(words) == wanted:
-            names = ", ".join(self._model.columns)
-            self.document.refused.emit(f"Type {wanted} numbers with commas between them: {names}.")
+        if len(center) == len(words) == wanted:
+            center = [value * self._model.unit for value in center]
+            self.document.place("Add centroid", [*self.document.centers()[0], center])
+        elif not self.place_all(self.entry.text()):
+            self._refuse(self._model.columns)
             return
         self.entry.clear()
-        self.document.place("Add centroid", [*self.document.centers()[0], center])

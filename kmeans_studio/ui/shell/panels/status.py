@@ -31,7 +31,7 @@ class StatusLine(QStatusBar):
         self.cancel.setObjectName("cancel")
         self.activity = QWidget()
         self.activity.setLayout(row(self._doing, self._bar, tool(self.cancel)))
-        line = QWidget(minimumHeight=28)
+        line = QWidget(minimumHeight=32)
         layout = row(self.status, self.story, self.activity, spacing=12)
         layout.setContentsMargins(8, 0, 4, 0)
         layout.setStretchFactor(self.story, 1)
