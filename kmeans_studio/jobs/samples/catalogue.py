@@ -70,6 +70,8 @@ class Lesson:
     sample: str
     mode: Mode
     recipe: Recipe
+    note: str = ""
+    """What to do, where that is more than Step or Run."""
 
 
 LESSONS = (
@@ -100,5 +102,14 @@ LESSONS = (
         ORDERS,
         Mode.POINTS,
         _with_run(Mode.POINTS, Run(4)),
+    ),
+    Lesson(
+        "Why scaling matters",
+        "One table, with and without",
+        PRESETS["scales"].title,
+        Mode.POINTS,
+        _with_run(Mode.POINTS, Run(2)),
+        "k-means cuts across both bands: x runs to 80,000 and y only to 7, so only x counts. "
+        "Under Compare, press Keep this result. Then, under Columns, tick Standardise.",
     ),
 )

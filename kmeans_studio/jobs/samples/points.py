@@ -70,6 +70,11 @@ def _outliers(random: Generator, size: int, noise: float) -> Floats:
     return np.concatenate([_blobs(random, size - far, noise), strays])
 
 
+def _scales(random: Generator, size: int, noise: float) -> Floats:
+    band = 2.5 + 3 * (np.arange(size) % 2) + random.normal(0, 0.35 * noise, size)
+    return np.column_stack([random.normal(50_000, 12_000, size), band])
+
+
 _GRID = [(1.5 + 3 * column + row % 2, 1.5 + 2.7 * row) for row in range(3) for column in range(4)]
 
 PRESETS = {
@@ -93,6 +98,12 @@ PRESETS = {
         "Borders fall halfway between centroids, so tight clusters steal from wide ones.",
         3,
         _clouds([(1.6, 3), (5, 4), (8.4, 5)], (0.3, 1.4, 0.3)),
+    ),
+    "scales": Preset(
+        "Unequal scales",
+        "The column with the larger numbers decides alone, until both are standardised.",
+        2,
+        _scales,
     ),
     "stretched": Preset(
         "Stretched", "k-means looks for round clusters, so it cuts long ones across.", 3, _stretched

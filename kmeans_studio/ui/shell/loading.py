@@ -12,6 +12,7 @@ from PySide6.QtGui import QImage
 from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans, tables
 from kmeans_studio.files.origin import Origin
+from kmeans_studio.jobs.labels import WriteUp
 from kmeans_studio.jobs.mode import Mode, modes_for
 from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe
@@ -122,6 +123,9 @@ def from_lesson(lesson: Lesson) -> Arrival:
     arrival = fresh(sample_source(lesson.sample), lesson.mode, lesson.recipe)
     if lesson.sample == ORDERS:
         return arrival
+    if lesson.note:
+        state = replace(arrival.state, write_up=WriteUp(notes=lesson.note))
+        return replace(arrival, state=state, goal=Goal.END)
     advice = "The start is set. Press Step to follow each iteration, or Run to watch them all."
     return replace(arrival, goal=Goal.START, notes=(advice,))
 

@@ -167,3 +167,15 @@ def test_a_message_covers_no_points(studio):
     view, banner = studio.workspace, studio.window.banner
     assert banner.isVisible()
     assert banner.y() > view.mapTo(studio.window, view.rect().bottomLeft()).y()
+
+
+def test_the_lesson_on_scaling_goes_as_its_note_says(studio, plot):
+    studio.lesson(4)
+    assert "Standardise" in studio.window.note.field.toPlainText()
+    bands = plot.points[:, 1] > 4
+    assert adjusted_rand_score(bands, studio.document.result.labels) < 0.05
+    studio.click(studio.panel("Compare").keep)
+    standardise = studio.panel("Columns").standardise
+    studio.click(standardise, QPoint(8, standardise.height() // 2))
+    assert adjusted_rand_score(bands, studio.document.result.labels) == 1
+    assert "differ" in studio.workspace.plots.summary.text()
