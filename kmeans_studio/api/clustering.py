@@ -135,11 +135,12 @@ def _prepare(
     pixels = rows.dtype == np.uint8 and rows.shape[1] <= 4
     if weights is not None or not (pixels or rows.shape[1] == 1):
         return Dataset(rows, weights), lambda labels: labels.astype(label_type())
-    found = distinct(rows)
-    if not np.isfinite(found.points).all():
+    found = distinct(rows, np.float32)
+    if not pixels and not np.isfinite(found.points).all():
         magnitude(rows, "points")  # Refuses them, naming the caller's row.
     spread = replace(found, points=np.empty(0), counts=None).spread  # Keeps only the way back.
-    return Dataset(found.points, found.counts), lambda labels: spread(labels, label_type())
+    dataset = Dataset(found.points, found.counts, colours=rows.shape[1] == 3)
+    return dataset, lambda labels: spread(labels, label_type())
 
 
 def _warn_if_short(snapshot: Snapshot, k: int) -> None:

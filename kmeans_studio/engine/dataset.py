@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from kmeans_studio.arrays import Array, Floats, Ints
 from kmeans_studio.engine.kernels.jit import map_chunks
-from kmeans_studio.engine.kernels.scanner import Quantised, Scanner, WideScanner
+from kmeans_studio.engine.kernels.scanner import Cells, CellScanner, Quantised, Scanner, WideScanner
 from kmeans_studio.engine.kernels.totals import measure
 from kmeans_studio.errors import InputError
 
@@ -63,7 +63,16 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     return view
 
 
-def _checked_weights(weights: ArrayLike, n: int) -> Floats:
+def _floats(rows: Array) -> Array:
+    dtype = np.float32 if np.can_cast(rows.dtype, "f4") else np.float64
+    if rows.dtype == dtype:
+        return rows
+    floats = np.empty(rows.shape, dtype)
+    map_chunks(lambda a, b: np.copyto(floats[a:b], rows[a:b]), len(rows), 2**20 // len(rows[0]) + 1)
+    return floats
+
+
+def _weights(weights: ArrayLike, n: int) -> Floats:
     array = frozen(numbers(weights, "weights"), np.float64)
     if array.shape != (n,):
         raise InputError(f"The weights need one number for each of {n} rows, not {array.shape}.")
@@ -77,13 +86,22 @@ def _checked_weights(weights: ArrayLike, n: int) -> Floats:
 class Dataset:
     """Immutable, so threads may share it. It keeps a view of the caller's array, not a copy."""
 
-    def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
+    def __init__(
+        self, points: ArrayLike, weights: ArrayLike | None = None, colours: bool = False
+    ) -> None:
+        """With `colours`, they are the (m, 3) points and the counts that `distinct` found."""
         rows = as_rows(points)
-        self.points = frozen(rows, np.float32 if np.can_cast(rows.dtype, "f4") else np.float64)
-        self.weights = None if weights is None else _checked_weights(weights, len(rows))
+        self.points = frozen(_floats(rows))
+        self.colours = colours and len(rows) > 100_000
+        """Whether to use their order and their whole numbers. A few are not worth compiling for."""
+        self.weights: Floats | None = None
+        if weights is not None:
+            self.weights = frozen(np.asarray(weights)) if colours else _weights(weights, len(rows))
         self.masses: Floats = frozen(np.empty(0)) if self.weights is None else self.weights
         """The weights as kernels take them: empty where each is 1."""
-        largest = magnitude(self.points, "points") if rows.dtype.kind == "f" else 1.0
+        largest = (
+            magnitude(self.points, "points") if rows.dtype.kind == "f" and not colours else 1.0
+        )
         exponent = math.frexp(largest)[1]
         self.zoom = 1.0 if -300 < exponent < 480 else 2.0 ** min(480 - exponent, 1000)
         """A power of two that keeps the squares of tiny or huge values within float64."""
@@ -109,11 +127,17 @@ class Dataset:
         origin = middle.mean(axis=0, dtype=np.float64).astype(sample.dtype)
         return Quantised.of(self.zoomed, origin, self.frame[1])
 
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells(self.zoomed, ordered=self.colours)
+
     def scanner(self, k: int, plain: bool = False) -> Scanner:
         """The quickest for `k` centres, or the `plain` one, which measures Hamerly's margins."""
         n, d = self.points.shape
         if not plain and n > 1000 and d >= 64 and k * d >= 2**14:
             return WideScanner(self.zoomed, self._quantised, k)
+        if not plain and (self.colours or (d <= 4 and k >= 1000 and n * k >= 2**24)):
+            return CellScanner(self._cells, self.frame)
         return Scanner(self.zoomed, self.frame, self.chunk(k))
 
     def chunk(self, k: int) -> int:
@@ -136,7 +160,7 @@ class Dataset:
         def label(start: int, stop: int) -> None:
             found, bounds = np.empty((2, stop - start), np.uint16)
             scanner.assign(start, found, bounds)
-            labels[start:stop] = found
+            labels[scanner.rows(start, stop)] = found
 
         map_chunks(label, len(labels), scanner.chunk)
         return labels

@@ -5,6 +5,7 @@ Clustering these with their counts as weights gives the same answer for a fracti
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,15 @@ MAX_VALUES = 2**20
 
 _CUBES = 64**3
 _SIX = np.uint64(6)
-_BATCH = 512
+_BATCH = 2048
+_AHEAD = 48
 
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
     points: Array
-    """(m, c), in the type of the input. One column is ascending, with NaN last."""
+    """(m, c), in the type of the input. One column is ascending, with NaN last. Three are in
+    Morton order."""
     counts: Floats | None
     """(m,), or None where the points are the input itself."""
     _pixels: int
@@ -43,12 +46,15 @@ class Distinct:
         return out
 
 
-def distinct(rows: Array) -> Distinct:
-    """Of (n, 1 to 4) uint8 colours, or of (n,) or (n, 1) numbers of any type."""
+def distinct(rows: Array, colour_type: DTypeLike = np.uint8) -> Distinct:
+    """Of (n, 1 to 4) uint8 colours, or of (n,) or (n, 1) numbers of any type.
+
+    Colours of three channels come as `colour_type`, which can save converting them.
+    """
     rows = rows[:, None] if rows.ndim == 1 else rows
     wide = rows.dtype.itemsize > 8
     rows = frozen(rows, np.float64 if wide else rows.dtype.newbyteorder("="))
-    return _colours(rows) if rows.shape[1] == 3 else _hashed(rows)
+    return _colours(rows, colour_type) if rows.shape[1] == 3 else _hashed(rows)
 
 
 def _part_size(n: int) -> int:
@@ -74,10 +80,11 @@ def _count_colours(pixels: Bytes, table: Bytes, met: Bytes) -> Array:
     """Count in one byte for each colour. Returns a colour's code for each 255 that did not fit."""
     carried = np.empty(len(pixels) // (3 * 255) + 1, np.uint32)
     carries = 0
-    codes = np.empty(_BATCH, np.uint32)
+    codes = np.empty(_BATCH + _AHEAD, np.uint32)
     for start in range(0, len(pixels) // 3, _BATCH):
         for i in range(_encode(pixels, start, codes)):
             code = np.uint64(codes[i])
+            simd.prefetch(table, np.uint64(codes[np.uint64(i + _AHEAD)]))
             met[code >> _SIX] = 1
             count = table[code] + 1
             if count == 256:
@@ -92,9 +99,10 @@ def _count_colours(pixels: Bytes, table: Bytes, met: Bytes) -> Array:
 def _index_colours(tables: Bytes, cubes: Array, index: Array) -> int:
     """Give each cube a bit for each colour in it, and the number of the colours before it."""
     found = np.uint64(0)
-    for cube in cubes:
-        present = np.uint64(0)
+    for at, cube in enumerate(cubes):
+        present, ahead = np.uint64(0), cubes[at + 16 if at + 16 < len(cubes) else at]
         for table in range(len(tables)):
+            simd.prefetch(tables, table * tables.shape[1] + 64 * ahead)
             present |= simd.nonzero_bytes(tables, table * tables.shape[1] + 64 * cube)
         index[cube, 0], index[cube, 1] = present, found
         found += simd.count_bits(present)
@@ -109,22 +117,28 @@ def _number(index: Array, code: Any) -> Any:
 
 @kernel
 def _list_colours(
-    tables: Bytes, cubes: Array, index: Array, colours: Bytes, counts: Floats
+    tables: Bytes, cubes: Array, index: Array, colours: Array, counts: Floats
 ) -> None:
-    for cube in cubes:
+    """Fill the flat (m * 3,) `colours` and the (m,) `counts` for some cubes."""
+    sums = np.empty(64, np.int32)
+    for number, cube in enumerate(cubes):
+        ahead = cubes[number + 4 if number + 4 < len(cubes) else number]
         red, green, blue = cube >> 10 & 252, cube >> 4 & 252, cube << 2 & 252
-        present, at = index[cube, 0], index[cube, 1]
+        for place in range(64):
+            sums[place] = 0
+        for table in range(len(tables)):
+            simd.prefetch(tables, table * tables.shape[1] + 64 * ahead)
+            for place in range(64):
+                sums[place] += tables[table, np.uint64(64 * cube + place)]
+        present, at = index[cube, 0], np.int64(index[cube, 1])
         while present:
             place = simd.lowest_bit(present)
             present &= present - np.uint64(1)
-            colours[at, 0] = red | place >> 4
-            colours[at, 1] = green | place >> 2 & 3
-            colours[at, 2] = blue | place & 3
-            count = 0
-            for table in range(len(tables)):
-                count += tables[table, np.uint64(64 * cube + place)]
-            counts[at] = count
-            at += np.uint64(1)
+            colours[np.uint64(3 * at)] = red | place >> 4
+            colours[np.uint64(3 * at + 1)] = green | place >> 2 & 3
+            colours[np.uint64(3 * at + 2)] = blue | place & 3
+            counts[np.uint64(at)] = sums[place]
+            at += 1
 
 
 @kernel
@@ -140,30 +154,41 @@ def _spread_colours(pixels: Bytes, index: Array, values: Array, out: Array) -> N
         count = _encode(pixels, start, codes)
         # Apart, the two look-ups each have many loads in flight.
         for i in range(count):
-            codes[i] = _number(index, np.uint64(codes[i]))
+            codes[i] = number = _number(index, np.uint64(codes[i]))
+            simd.prefetch(values, number)
         for i in range(count):
             out[np.uint64(start + i)] = values[codes[i]]
 
 
-def _colours(rows: Bytes) -> Distinct:
+@cache
+def _z_order() -> Array:
+    """The cubes in Morton order, which keeps like colours together."""
+    bits = [channel + bit for bit in range(6) for channel in (0, 6, 12)]
+    return np.arange(_CUBES).reshape([2] * 18).transpose(bits).ravel()
+
+
+def _colours(rows: Bytes, dtype: DTypeLike) -> Distinct:
     n, size, flat = len(rows), _part_size(len(rows)), rows.reshape(-1)
     tables = np.zeros((max(-(-n // size), 1), 64 * _CUBES), np.uint8)
     met = np.zeros((len(tables), _CUBES), np.uint8)
     carried = map_chunks(
         lambda a, b: _count_colours(flat[3 * a : 3 * b], tables[a // size], met[a // size]), n, size
     )
-    cubes, index = np.flatnonzero(met.any(axis=0)), np.empty((_CUBES, 2), np.uint64)
+    cubes, index = (
+        _z_order().compress(met.max(axis=0).take(_z_order())),
+        np.empty((_CUBES, 2), np.uint64),
+    )
     found = _index_colours(tables, cubes, index)
-    colours, counts = np.empty((found, 3), np.uint8), np.empty(found)
+    colours, counts = np.empty(3 * found, dtype), np.empty(found)
     map_chunks(
-        lambda a, b: _list_colours(tables, cubes[a:b], index, colours, counts), len(cubes), 8192
+        lambda a, b: _list_colours(tables, cubes[a:b], index, colours, counts), len(cubes), 4096
     )
     _carry(index, np.concatenate(carried), counts)
 
     def look_up(start: int, stop: int, values: Array, out: Array) -> None:
         _spread_colours(flat[3 * start : 3 * stop], index, values, out)
 
-    return Distinct(colours, counts, n, size, look_up)
+    return Distinct(colours.reshape(-1, 3), counts, n, size, look_up)
 
 
 @subroutine

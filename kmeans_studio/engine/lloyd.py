@@ -35,6 +35,8 @@ class Centers:
     def order(self) -> Ints:
         order = np.arange(len(self.at))
         if self.direction is not None:
+            along = self.at @ self.direction if len(self.direction) else self.at[:, 0]
+            order = along.argsort()  # Nearly right, which makes the exact sort quick.
             totals.renumber(self.at, self.direction, order)
         return order
 
@@ -124,19 +126,22 @@ class Lloyd:
         k = len(centers.at)
         self.centers = centers
         self._scanner = self.dataset.scanner(k)
-        self._order = np.arange(k)
+        self._order = centers.order()
         self._shifts = np.empty(k, np.float32)
         self._bounded = False
         """Whether the bounds hold for the labels."""
 
     def _assign(self, start: int, stop: int, moved: Array = NO_MOVES) -> int:
-        labels, bounds = self.labels[start:stop], self._bounds[start:stop]
-        shifts = self._shifts if self._bounded else NO_SHIFTS
-        return self._scanner.assign(start, labels, bounds, shifts, moved)
+        rows = self._scanner.rows(start, stop)
+        labels, shifts = self.labels[rows], self._shifts if self._bounded else NO_SHIFTS
+        count = self._scanner.assign(start, labels, self._bounds[start:stop], shifts, moved)
+        self.labels[rows] = labels
+        return count
 
     def _tally(self, start: int, stop: int, moved: Array, count: int) -> Floats:
         rows, weights = self.dataset.zoomed[start:stop], self.dataset.masses[start:stop]
-        return totals.tally(rows, weights, self.centers.at, self.labels[start:stop], moved, count)
+        tally = totals.tally_colours if self.dataset.colours else totals.tally
+        return tally(rows, weights, self.centers.at, self.labels[start:stop], moved, count)
 
     def _merge(self, tally: Callable[[int, int], Floats]) -> Sequence[float]:
         """Add what `tally` gives for each chunk of the points. Returns what `totals.merge` does."""

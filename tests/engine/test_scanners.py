@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+import kmeans_studio as ks
 from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.distinct import distinct
 from kmeans_studio.engine.kernels import jit, simd
-from kmeans_studio.engine.kernels.scanner import WideScanner
+from kmeans_studio.engine.kernels.scanner import CellScanner, WideScanner
 from kmeans_studio.engine.lloyd import Centers, Lloyd
 from kmeans_studio.engine.snapshot import Phase
 from tests.engine import reference
@@ -118,3 +120,35 @@ def test_integer_products_are_exact(x86, monkeypatch):
     products(signed, unsigned, shorts, out)
     wrapped = (signed.astype(int) * unsigned).sum((0, 3)).astype(np.int16)
     np.testing.assert_array_equal(out, [wrapped.sum(1), shorts.astype(int) @ shorts[1]])
+
+
+FEW = {
+    "noise": lambda points: points,
+    "whole numbers": lambda points: (points * 12).round(),
+    "timestamps": lambda points: points * 1000 + 1.7e9,
+    "heavy tails": lambda points: points**9,
+    "outliers": with_outliers,
+}
+
+
+@pytest.mark.parametrize("kind", FEW)
+@pytest.mark.parametrize(("d", "dtype"), [(2, np.float64), (3, np.float32)])
+def test_many_centres_in_few_columns(kind, d, dtype):
+    points = FEW[kind](reference.blobs(17_003, d, 9, 1.0)).astype(dtype)
+    lloyd = started(points, points[:1000])
+    assert isinstance(lloyd._scanner, CellScanner)
+    np.testing.assert_array_equal(lloyd.dataset.nearest(lloyd.centers.at), lloyd.labels)
+    assert_follows_lloyd(lloyd, 2)
+
+
+@pytest.mark.parametrize("k", [1, 16, 100])
+def test_a_photos_colours_give_the_same_bits_as_any_weighted_points(k):
+    pixels = (reference.blobs(300_000, 3, 5, 1.5) * 22 + 128).clip(0, 255).astype(np.uint8)
+    found = distinct(pixels)
+    assert Dataset(found.points, found.counts, colours=True).colours
+    start = pixels[:k] // 8 * 8  # Whole numbers make ties.
+    quick = ks.fit(pixels, k, init=start, max_iter=8)
+    plain = ks.fit(found.points, k, init=start, weights=found.counts, max_iter=8)
+    np.testing.assert_array_equal(quick.labels, found.spread(plain.labels))
+    np.testing.assert_array_equal(quick.centers, plain.centers)
+    assert quick.inertia == pytest.approx(plain.inertia, rel=1e-12)

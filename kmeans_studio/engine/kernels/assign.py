@@ -244,6 +244,21 @@ def _list_due(
 
 
 @subroutine
+def list_changes(
+    labels: Array, start: int, winners: Array, first: int, moved: Array, changes: Any
+) -> Any:
+    """Copy sixteen winners to `labels[start:]`, and list the changes if there is a list."""
+    changed = simd.differ(labels, start, winners, first) if len(moved) else np.uint64(0)
+    while changed:
+        i = start + simd.lowest_bit(changed)
+        changed &= changed - np.uint64(1)
+        moved[np.uint64(changes)] = i << 16 | labels[np.uint64(i)]
+        changes += 1
+    simd.copy_short(labels, start, winners, first)
+    return changes
+
+
+@subroutine
 def _record(
     due: Array,
     count: int,
@@ -254,17 +269,11 @@ def _record(
     moved: Array,
 ) -> int:
     """Write down a batch's labels and bounds, and list the changes if there is a list."""
-    changes = 0
+    changes: Any = np.int64(0)
     for first in range(0, count, WIDTH):
         start = np.int64(due[np.uint64(first)])
         if due[np.uint64(first + WIDTH - 1)] == start + WIDTH - 1:
-            changed = simd.differ(labels, start, winners, first) if len(moved) else np.uint64(0)
-            while changed:
-                i = start + simd.lowest_bit(changed)
-                changed &= changed - np.uint64(1)
-                moved[np.uint64(changes)] = i << 16 | labels[np.uint64(i)]
-                changes += 1
-            simd.copy_short(labels, start, winners, first)
+            changes = list_changes(labels, start, winners, first, moved, changes)
             simd.copy_short(bounds, start, found, first)
             continue
         for lane in range(WIDTH if first + WIDTH < count else count - first):
@@ -274,7 +283,7 @@ def _record(
                 moved[np.uint64(changes)] = np.int64(row) << 16 | labels[row]
                 changes += winners[at] != labels[row]
             labels[row], bounds[row] = winners[at], found[at]
-    return changes
+    return int(changes)
 
 
 @kernel

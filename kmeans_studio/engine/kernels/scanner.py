@@ -10,10 +10,12 @@ from functools import partial
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bytes, Floats, Ints
-from kmeans_studio.engine.kernels import assign, yinyang
+from kmeans_studio.engine.kernels import assign, cells, yinyang
+from kmeans_studio.engine.kernels.cells import CELL
 from kmeans_studio.engine.kernels.jit import map_chunks
 from kmeans_studio.engine.kernels.simd import WIDTH
 from kmeans_studio.engine.kernels.yinyang import BATCH, STRETCH, ZERO
+from kmeans_studio.progress import report
 
 NO_SHIFTS = np.empty(0, np.float32)
 NO_MOVES = np.empty(0, np.int64)
@@ -36,6 +38,10 @@ class Scanner:
         """`order` lists the (k, d) centres by cluster number, which settles ties."""
         self._centers, self._ranks = centers, order.argsort()
         self._lay_out()
+
+    def rows(self, start: int, stop: int) -> slice | Ints:
+        """The rows of the points that make up a chunk."""
+        return slice(start, stop)
 
     def _lay_out(self) -> None:
         k, d = self._centers.shape
@@ -67,6 +73,68 @@ class Scanner:
             bounds,
             moved,
         )
+
+
+class Cells:
+    """Points of up to four columns, in a tree of boxes: see the module `cells`."""
+
+    def __init__(self, points: Array, ordered: bool) -> None:
+        self.order = None if ordered else np.concatenate(_kd_order(points, np.arange(len(points))))
+        self.points = points if self.order is None else points[self.order]
+        self.points.flags.writeable = False
+        count = 1 << ((len(points) - 1) // CELL).bit_length()
+        self.boxes = boxes = np.empty((2 * count, 2, 4))
+        map_chunks(
+            lambda a, b: cells.enclose(self.points[a * CELL :], boxes[count + a : count + b]),
+            count,
+            4096,
+        )
+        while count := count // 2:
+            children = boxes[2 * count : 4 * count]
+            np.maximum(children[::2], children[1::2], out=boxes[count : 2 * count])
+
+
+def _kd_order(points: Array, rows: Ints) -> list[Ints]:
+    """The `rows` as cells, split across the longest side where the tree of boxes is."""
+    if len(rows) <= CELL:
+        return [rows]
+    report()
+    half = CELL << ((len(rows) - 1) // CELL).bit_length() - 1
+    axis = np.ptp(points[rows[:: len(rows) // CELL]] / 2, axis=0).argmax()
+    rows = rows[points[rows, axis].argpartition(half)]
+    return _kd_order(points, rows[:half]) + _kd_order(points, rows[half:])
+
+
+class CellScanner(Scanner):
+    """Scans only the centres that reach each cell of points."""
+
+    def __init__(self, tree: Cells, frame: tuple[Array, float]) -> None:
+        size = CELL * len(tree.boxes) // 2
+        super().__init__(tree.points, frame, min(size, max(size // 32, 2**14), 2**18))
+        self._tree, self.lists_moves = tree, tree.order is None
+        self._owners = np.empty(size // CELL, np.int32)
+
+    def rows(self, start: int, stop: int) -> slice | Ints:
+        return slice(start, stop) if self._tree.order is None else self._tree.order[start:stop]
+
+    def _lay_out(self) -> None:
+        self._padded = np.zeros((len(self._centers), 4))
+        self._padded[:, : self._centers.shape[1]] = self._centers
+
+    def assign(
+        self,
+        start: int,
+        labels: Array,
+        bounds: Array,
+        shifts: Array = NO_SHIFTS,
+        moved: Array = NO_MOVES,
+    ) -> int:
+        points, boxes = self._points[start : start + len(labels)], self._tree.boxes
+        root = (CELL * len(boxes) // 2 + start) // self.chunk
+        centers, owners = (self._centers, self._padded, self._ranks), self._owners[start // CELL :]
+        if not len(shifts):
+            owners[: self.chunk // CELL] = -1
+        return cells.assign(points, self.scale, boxes, root, *centers, labels, owners, moved)
 
 
 @dataclass(frozen=True, eq=False)

@@ -165,6 +165,13 @@ def load4(builder: Any, data: Any, offset: Any, count: Any) -> Any:
 
 
 @instruction(types.void)
+def store4(builder: Any, data: Any, offset: Any, values: Any) -> None:
+    """Four float64, in the precision of `data`."""
+    values = _resize(builder, values, ir.VectorType(data.type.pointee, 4))
+    builder.store(values, _address_of(builder, data, offset, values.type), align=4)
+
+
+@instruction(types.void)
 def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
     builder.store(vector, _address_of(builder, data, offset, vector.type), align=4)
 
@@ -332,6 +339,11 @@ def gather(builder: Any, data: Any, offset: Any, values: Any) -> Any:
         value = builder.load(builder.gep(first, [builder.extract_element(tags, lane)]))
         found = builder.insert_element(found, value, lane)
     return found
+
+
+@instruction()
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 @instruction(F32X8)

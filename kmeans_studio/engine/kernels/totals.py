@@ -121,6 +121,45 @@ def tally(
 
 
 @kernel
+def tally_colours(
+    points: Array, weights: Floats, centers: Floats, labels: Array, moved: Array, count: int
+) -> Floats:
+    """`tally` for what `distinct` makes of a photo.
+
+    Neighbours mostly share a label, and sums of whole numbers need no compensation.
+    """
+    totals, stop = blank(len(centers), 3), count if count >= 0 else len(points)
+    for sign in range(1, -2 if count >= 0 else 0, -2):
+        at = 0
+        while at < stop:
+            first, j = at, _event(labels, moved, count, at, sign)[1]
+            centre, sums, cost, mass = load4(centers, 3 * j, 3), splat4(0.0), splat4(0.0), 0.0
+            while at < stop:
+                i, label = _event(labels, moved, count, at, sign)
+                if label != j:
+                    break
+                point, weight = load4(points, 3 * i, 3), weights[np.uint64(i)]
+                step = point - centre
+                sums, cost = sums + point * weight, cost + step * step * weight
+                mass, at = mass + weight, at + 1
+            totals[j, COST] += sign * simd.total(cost)
+            if count != COST_ONLY:
+                totals[j, WEIGHT] += sign * mass
+                totals[j, MEMBERS] += sign * (at - first)
+                totals[j, ARRIVED] += mass if sign > 0 else 0.0
+                place = j * totals.shape[1] + SUMS
+                simd.store(totals, place, load4(totals, place, 4) + sums * sign)
+    return totals
+
+
+@subroutine
+def _event(labels: Array, moved: Array, count: int, at: int, sign: int) -> tuple[Any, Any]:
+    """A point, and the cluster that it joins or, with a negative `sign`, leaves."""
+    i = moved[np.uint64(at)] >> 16 if count >= 0 else at
+    return i, np.int64(labels[np.uint64(i)] if sign > 0 else moved[np.uint64(at)] & 0xFFFF)
+
+
+@kernel
 def tally_clusters(
     points: Array, weights: Floats, centers: Floats, rows: Array, starts: Array, sums: bool
 ) -> Floats:

@@ -188,7 +188,7 @@ def _scan(
             lows = simd.counted(load(tile, place * WIDTH)) * facts[i, UNIT] * units + lows
             simd.store(tile, place * WIDTH, lows)
         least_lows = simd.least_of_rows(tile)
-        simd.store(tile, 8 * WIDTH, simd.root(simd.if_less(0, least_lows, least_lows, 0)) * _DOWN)
+        simd.store(tile, 8 * WIDTH, simd.root(simd.maximum(least_lows, simd.splat8(0))) * _DOWN)
         for place in range(_TOGETHER if first + _TOGETHER < count else count - first):
             i, nearest = np.uint64(due[np.uint64(first + place)]), tile[8 * WIDTH + place]
             if nearest > bounds[own, i]:
