@@ -1,7 +1,7 @@
 """The engine's speed beside its peers, its memory, and how its time grows.
 
 `python -m benchmarks.engine [PART...]`, with parts from: targets, franti, extras, volume, memory,
-scaling. Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which slow the peers.
+scaling. Unset OPENBLAS_L2_SIZE, which slows the peers.
 """
 
 import subprocess

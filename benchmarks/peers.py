@@ -1,15 +1,30 @@
 """The k-means libraries that the engine is timed against. Each call returns centres and labels."""
 
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-import faiss
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearnex.cluster import KMeans as IntelKMeans
+from threadpoolctl import threadpool_info
+
+# Left alone, faiss's own OpenBLAS takes a new AMD processor for a very old one.
+_FLAGS = Path("/proc/cpuinfo").read_text().split()
+if "avx2" in _FLAGS:
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512bw" in _FLAGS else "Haswell"
+
+import faiss  # noqa: E402
 
 Fit = Callable[[], tuple[np.ndarray, np.ndarray]]
 EXACT = "scikit-learn float64"
+
+
+def blas_kernels() -> str:
+    """What each loaded OpenBLAS takes this processor for."""
+    loaded = (info for info in threadpool_info() if info["internal_api"] == "openblas")
+    return ", ".join(f"{Path(i['filepath']).parent.name} {i['architecture']}" for i in loaded)
 
 
 def _estimator(kind: type, points: np.ndarray, k: int, **options: object) -> tuple:

@@ -153,7 +153,9 @@ class Dataset:
     def nearest(self, centers: Floats, dtype: DTypeLike = np.int32) -> Ints:
         """(n,) index of each point's nearest of the (k, d) centres; the first, in a tie."""
         centers = self._inside(centers)
-        scanner = self.scanner(len(centers))
+        # Sorting points into cells takes longer than it can save in one pass.
+        unsorted = centers.shape[1] <= 4 and "_cells" not in vars(self)
+        scanner = self.scanner(len(centers), plain=unsorted)
         scanner.set(centers, np.arange(len(centers)))
         labels = np.empty(len(self.points), dtype)
 
