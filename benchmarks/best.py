@@ -54,24 +54,23 @@ def ours(points: np.ndarray, k: int, seed: int) -> float:
     return ks.fit(points, k, seed=seed).inertia
 
 
-def measured(fit, points: np.ndarray) -> np.ndarray:
-    """(2, K, seed) costs and seconds."""
-    found = np.empty((2, len(KS), len(SEEDS)))
+def measured(fit, points: np.ndarray, seeds: range) -> tuple[np.ndarray, np.ndarray]:
+    """(K, seed) costs, and for each K the median seed's seconds."""
+    found = np.empty((2, len(KS), len(seeds)))
     fit(points, KS[0], 0)
     for row, seed in np.ndindex(found.shape[1:]):
         start = time.perf_counter()
         found[:, row, seed] = fit(points, KS[row], seed), time.perf_counter() - start
-    return found
+    return found[0], np.median(found[1], axis=1)
 
 
-def summary(name: str, excess: np.ndarray, seconds: np.ndarray) -> tuple[str, ...]:
-    """Both arrays are (ours or theirs, case, seed). A case's time is its median seed's."""
-    ours, theirs = np.median(seconds, axis=2)
+def summary(name: str, *columns: np.ndarray) -> tuple[str, ...]:
+    *excesses, our_time, their_time = columns
     return (
         name,
-        *(f"{(each <= 1e-3).mean():.1%}; {each.max():.2%}" for each in excess),
-        f"{ours.mean() * 1000:.1f} ms",
-        f"{theirs.sum() / ours.sum():.1f}x; {(theirs / ours).min():.1f}x",
+        *(f"{(each <= 1e-3).mean():.1%}; {each.max():.2%}" for each in excesses),
+        f"{our_time.mean() * 1000:.1f} ms",
+        f"{their_time.sum() / our_time.sum():.1f}x; {(their_time / our_time).min():.1f}x",
     )
 
 
@@ -80,12 +79,13 @@ def rows(known: dict[str, list[float]]) -> Iterator[tuple[str, ...]]:
     for name, points in tables():
         if name not in known:
             known[name] = restarted(points)
-        costs, seconds = np.stack([measured(fit, points) for fit in (ours, theirs)], axis=1)
-        best = np.minimum(known[name], costs.min(axis=(0, 2)))
-        known[name] = best.tolist()
-        everything.append(np.stack([costs / best[:, None] - 1, seconds]))
+        our_costs, our_time = measured(ours, points, SEEDS)
+        their_costs, their_time = measured(theirs, points, SEEDS[:1])
+        best = np.column_stack([known[name], our_costs, their_costs]).min(axis=1, keepdims=True)
+        known[name] = best.ravel().tolist()
+        everything.append((our_costs / best - 1, their_costs / best - 1, our_time, their_time))
         yield summary("{}, {:,} x {}".format(name, *points.shape), *everything[-1])
-    yield summary("all", *np.concatenate(everything, axis=2))
+    yield summary("all", *map(np.concatenate, zip(*everything, strict=True)))
 
 
 if __name__ == "__main__":

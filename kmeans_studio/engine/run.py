@@ -52,9 +52,10 @@ _SEEDERS = {
     "uniform": seeding.uniform,
 }
 _HEAVY = 1e9
-"""The `work` from which a pass over the points is too long to spend on showing a trial, or on
+"""The n * d * k from which a pass over the points is too long to spend on showing a trial, or on
 saving less than `_SETTLED` of the cost at the end of a search."""
 _SETTLED = 1e-4
+_FAIR = 0.01
 
 
 class Runner:
@@ -173,11 +174,13 @@ class Runner:
         """Descend, breathe and evolve, on a coreset if the data is large; then converge."""
         k, show = len(centers.at), self.recorder.show
         best = first = Lloyd(self.dataset, centers)
-        heavy = seeding.work(self.dataset, k) > _HEAVY
+        heavy = self.dataset.points.size * k > _HEAVY
         if not improving:
             yield from show(best)
         if size := seeding.coreset_size(self.dataset, k):
-            first = Lloyd(seeding.coreset(best, size, self.rng), centers)
+            if heavy:  # Show a fair result before the wait for the coreset's.
+                yield from self._descend(best, _FAIR)
+            first = Lloyd(seeding.coreset(best, size, self.rng), best.centers)
         # Going all the way, where that is quick, makes the answer no worse than plain Lloyd's.
         yield from self._descend(first, search.worthwhile(first) if size or heavy else 0.0)
         best = self._cheaper(best, first.centers) if size else first
@@ -280,7 +283,7 @@ class SnapshotRecorder:
         self.iteration += phase is Phase.MOVE
         if lloyd.dataset is self.dataset:
             return self.show(lloyd, phase) if self.detail or phase.whole else ()
-        light = seeding.work(self.dataset, len(lloyd.sizes)) <= _HEAVY
+        light = self.dataset.points.size * len(lloyd.sizes) <= _HEAVY
         return self.show(lloyd, phase) if light and phase in (Phase.ADD, Phase.REMOVE) else ()
 
     def show(

@@ -19,7 +19,7 @@ from kmeans_studio.progress import report
 _CHUNK = 1 << 15
 _ONE_BY_ONE = 5e7
 """The `work` up to which k-means++ may take a pass for each pick."""
-_BATCHES = 16
+_BATCHES = 8
 _FEW_COLUMNS = 16
 
 
@@ -110,7 +110,7 @@ def batched_plus_plus(dataset: Dataset, given: Floats, k: int, rng: Generator) -
     errors = _nearest(dataset, picked)[1]
     while len(picked) < k and errors.any():
         report()
-        count = min(len(picked), k // _BATCHES + 1, k - len(picked))
+        count = min(3 * len(picked), k // _BATCHES + 1, k - len(picked))
         candidates = dataset.zoomed[draw(errors, rng.random(3 * count))].astype(np.float64)
         labels, left = _nearest(dataset, candidates)
         # A point credits only its nearest candidate, so one that is drawn twice is picked once.
