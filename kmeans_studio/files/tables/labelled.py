@@ -162,12 +162,12 @@ def _blank_records(table: Table) -> Ints:
 def _lines(table: Table, records: Ints, dialect: DetectedLayout, field: CsvFields) -> list[str]:
     grid, separator = table.grid, dialect.separator
     if not isinstance(grid, LineCells) or grid.separator != separator:
-        columns: list[Iterable[str]] = [*grid.text(records, range(grid.width))]
-        for place, texts in enumerate(columns):
-            if grid.typed_numbers(place) is None:
-                columns[place] = map(field, texts)
-            elif dialect.decimal == ",":
-                columns[place] = (field(text.replace(".", ",")) for text in texts)
+        columns: list[Iterable[str]] = []
+        for place, texts in enumerate(grid.text(records, range(grid.width))):
+            typed = grid.typed_numbers(place) is not None
+            if typed and dialect.decimal == ",":
+                texts, typed = [text.replace(".", ",") for text in texts], False
+            columns.append(texts if typed else field.each(texts))
         return list(map(separator.join, zip(*columns, strict=True)))
     # A line is repeated as it stands, unless it is short or may hold a formula.
     lines = grid.lines(records)

@@ -23,6 +23,7 @@ _NUMBER_FORMATS = {
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
+_SIGN = re.compile(r"(^|\0)\s*[-+=@]").search
 
 
 class CsvFields:
@@ -39,6 +40,12 @@ class CsvFields:
         if self._needs_quotes(safe):
             return '"' + safe.replace('"', '""') + '"'
         return safe or self._blank
+
+    def each(self, texts: Sequence[str]) -> Iterable[str]:
+        """Most runs of cells need nothing done, which one search of them all shows."""
+        joined = "\0".join(texts)
+        risky = self._blank or self._needs_quotes(joined) or _SIGN(joined)
+        return map(self, texts) if risky else texts
 
 
 def guard_notes(guarded: int) -> list[str]:

@@ -70,6 +70,7 @@ def assert_same(table, expected):
         {},
         {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M", "encoding": "utf-8-sig"},
         {"date_format": "%m/%d/%Y %I:%M %p", "na_rep": "NA", "lineterminator": "\r\n"},
+        {"date_format": "%Y-%m-%dT%H:%M:%S-08:00"},
         {"sep": "\t", "date_format": "%d/%m/%Y", "compression": "gzip"},
     ],
 )

@@ -32,7 +32,7 @@ _TOTALS = """
     SELECT customer, min(day)::DOUBLE AS first, max(day)::DOUBLE AS last, count(*) AS lines,
         count(day) AS dated, count(amount) AS priced, count_if(amount < 0)::DOUBLE AS returns,
         {frequency} AS frequency, round(coalesce(fsum(amount), 0), 8) AS monetary {extras}
-    FROM {lines} WHERE day IS NULL OR day <= $until GROUP BY customer
+    FROM {lines} {where} GROUP BY customer
 """
 _EXTRAS = {
     "sum": ("total {}", "round(coalesce(fsum({0}), 0), 8)"),
@@ -43,7 +43,6 @@ _EXTRAS = {
     "commonest": ("commonest {}", "list_mode(list_sort(list({0})))"),
 }
 _DAY_ZERO = date(1970, 1, 1)
-_FOR_EVER = 10**7
 _DOING = "Adding up orders"
 
 
@@ -51,7 +50,7 @@ def customers(lines: Table, wanted: Derivation) -> tuple[Table, Derivation]:
     """The table of customers, and `wanted` with its reference date and period filled in."""
     assert wanted.orders
     orders = wanted.orders
-    lines, totals, first = _totals(lines, orders, _FOR_EVER)
+    lines, totals, first = _totals(lines, orders, None)
     known = _named(totals, lines)
     if not np.isfinite(totals["last"][known]).any():
         raise InputError(
@@ -75,7 +74,7 @@ def customers(lines: Table, wanted: Derivation) -> tuple[Table, Derivation]:
     return _as_table(lines, orders, totals, notes), done
 
 
-def _totals(lines: Table, orders: Orders, until: int) -> tuple[Table, Totals, bool | None]:
+def _totals(lines: Table, orders: Orders, until: int | None) -> tuple[Table, Totals, bool | None]:
     """Also the lines as far as they had to be read, and whether their dates have the day first."""
     if scanned := _scan_file(lines, orders, until):
         return lines, *scanned
@@ -103,9 +102,7 @@ def _totals(lines: Table, orders: Orders, until: int) -> tuple[Table, Totals, bo
         extras += f", {_EXTRAS[how][1].format(key)}::DOUBLE AS {key}"
     with connect() as connection:
         connection.register("lines", arrays)
-        totals = _filled(
-            fetch(connection, _query("lines", orders, extras), {"until": until}, _DOING)
-        )
+        totals = _filled(fetch(connection, _query("lines", orders, until, extras), {}, _DOING))
     totals["customer"] = _texts(names)[totals["customer"]]
     for at, (_, how) in enumerate(orders.extras):
         if how == "commonest" and (key := f"extra{at}") in levels:
@@ -113,7 +110,9 @@ def _totals(lines: Table, orders: Orders, until: int) -> tuple[Table, Totals, bo
     return lines, totals, dates.day_first(lines, day)
 
 
-def _scan_file(lines: Table, orders: Orders, until: int) -> tuple[Totals, bool | None] | None:
+def _scan_file(
+    lines: Table, orders: Orders, until: int | None
+) -> tuple[Totals, bool | None] | None:
     """The same totals straight from a long text file, which is then never held in memory.
 
     None unless every cell is plain, so that DuckDB reads it as the table's own reader would.
@@ -128,6 +127,8 @@ def _scan_file(lines: Table, orders: Orders, until: int) -> tuple[Totals, bool |
         return None
     [path] = lines.origin.paths
     types = {f"c{place}": "VARCHAR" for place in range(int(lines.grid.width))}
+    if dates.ISO.match("".join(day.sample[:1])):
+        types[f"c{day.place}"] = "DATE"
     source = f"""(
         SELECT c{customer.place} AS customer, {{day}} - DATE '1970-01-01' AS day,
             {" * ".join(f"c{each.place}" for each in amounts)} AS amount
@@ -143,12 +144,11 @@ def _scan_file(lines: Table, orders: Orders, until: int) -> tuple[Totals, bool |
         "decimal": amounts[0].decimal,
         "encoding": {"cp1252": "latin-1"}.get(found.encoding, found.encoding),
         "compression": "gzip" if is_gzip(path) else "none",
-        "until": until,
     }
     passed = []
     for first, expression in _day_expressions(lines, day).items():
         with suppress(duckdb.Error), connect() as connection:
-            query = _query(source.format(day=expression), orders)
+            query = _query(source.format(day=expression), orders, until)
             passed.append((_filled(fetch(connection, query, parameters, _DOING)), first))
     # Where both orders of day and month pass, or neither, the reader has the last word.
     if len(passed) != 1:
@@ -163,7 +163,7 @@ def _day_expressions(lines: Table, day: Column) -> dict[bool | None, str]:
     """SQL that reads dates spelled like the first, by whether it takes the day to come first."""
     example, cell = "".join(day.sample[:1]), f"c{day.place}"
     if dates.ISO.match(example):
-        return {None: f"{cell}::DATE"}
+        return {None: cell}
     match, reading = dates.DAY_OR_MONTH.match(example), lines.reading
     if not match or len(match[4]) < 4:
         return {}
@@ -182,9 +182,10 @@ def _unchanged(origin: Origin) -> bool:
         return False
 
 
-def _query(lines: str, orders: Orders, extras: str = "") -> str:
+def _query(lines: str, orders: Orders, until: int | None, extras: str = "") -> str:
     frequency = "count(DISTINCT receipt)" if orders.order else "count(*)"
-    return _TOTALS.format(lines=lines, frequency=frequency, extras=extras)
+    where = "" if until is None else f"WHERE coalesce(day <= {until}, true)"
+    return _TOTALS.format(lines=lines, where=where, frequency=frequency, extras=extras)
 
 
 def _columns(lines: Table, orders: Orders) -> tuple[Column, Column, list[Column], list[Column]]:
