@@ -81,9 +81,10 @@ def in_the_window(source, folder):
     from benchmarks.driver import Bench
 
     bench = Bench(folder)
-    rows = [
-        bench.open("open", source),
-        bench.watch("one row for each customer", bench.panel("Orders").group.click),
+    rows = [bench.open("open", source)]
+    if (group := bench.panel("Orders").group).isVisible():
+        rows.append(bench.watch("one row for each customer", group.click))
+    rows += [
         bench.watch("run", bench.document.player.play),
         bench.export("export"),
     ]

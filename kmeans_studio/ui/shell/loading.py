@@ -31,6 +31,7 @@ from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import State
 
 WORK_FILTER = "Saved work (*.kmeans)"
+_HUGE_BYTES = 100_000_000
 
 
 def _patterns(*suffixes: str) -> str:
@@ -72,12 +73,28 @@ def from_paths(paths: Sequence[Path], moved_to: Path | None = None) -> Arrival:
     if paths[0].suffix.lower() == ".kmeans":
         return from_work(paths[0], moved_to)
     if len(paths) == 1 and not paths[0].is_dir():
-        return fresh(open_source(paths))
+        return _from_file(paths[0])
     if scans.is_scan(paths[0]):
         one_each = paths[0].name.lower().endswith(scans.recognise.NIFTI_SUFFIXES)
         arrival = fresh(open_source(paths[:1] if one_each else paths))
         return replace(arrival, many=tuple(paths) if one_each else ())
     return replace(_first_of(paths), many=tuple(paths))
+
+
+def _from_file(path: Path) -> Arrival:
+    """A huge file of order lines opens as its customers, which spares loading the lines at all."""
+    from kmeans_studio.files.tables.read import reread
+    from kmeans_studio.files.tables.table import Table
+    from kmeans_studio.jobs.points.prepare.editing import with_orders
+    from kmeans_studio.jobs.points.prepare.order_columns import guess_orders
+    from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
+
+    source = open_source([path], whole=not path.is_file() or path.stat().st_size < _HUGE_BYTES)
+    if not isinstance(source, Table) or source.whole:
+        return fresh(source)
+    if orders := guess_orders(source):
+        return fresh(source, recipe=Recipe(DEFAULT_RUN, with_orders(Settings(), orders)))
+    return fresh(reread(source, source.reading))
 
 
 def _first_of(paths: Sequence[Path]) -> Arrival:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from kmeans_studio.jobs.samples.orders import order_lines
 from kmeans_studio.ui.points.prepare.values import COUNTS_AS, VALUE
+from kmeans_studio.ui.shell import loading
 
 RFM = ("recency", "frequency", "monetary")
 
@@ -85,6 +86,17 @@ def test_orders_are_offered_edited_undone_and_reopened_as_of_the_same_date(studi
     studio.drop(work)
     assert column(studio, "recency").tolist() == recency.tolist()
     assert studio.panel("Orders").as_of.field.date().toPython() == date(2027, 1, 1)
+
+
+def test_a_huge_file_of_orders_opens_as_its_customers(studio, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "_HUGE_BYTES", 1000)
+    header, lines = order_lines().split("\n", 1)
+    (tmp_path / "orders.csv").write_text(f"{header}\n{lines * 3}")
+    studio.drop(tmp_path / "orders.csv")
+    problem = studio.document.problem
+    assert (problem.columns, problem.source.as_read.whole) == (RFM, False)
+    studio.click(studio.workspace.orders.ungroup)
+    assert studio.document.problem.source.row_count == 3 * lines.count("\n")
 
 
 def test_dates_in_doubt_are_settled_in_the_file_panel(studio, tmp_path):

@@ -43,6 +43,7 @@ _EXTRAS = {
     "commonest": ("commonest {}", "list_mode(list_sort(list({0})))"),
 }
 _DAY_ZERO = date(1970, 1, 1)
+_SORTED_LETTERS = 64
 _DOING = "Adding up orders"
 
 
@@ -220,7 +221,9 @@ def _named(totals: Totals, lines: Table) -> Bools:
     """Which of the totals are a customer's, and not those of lines with none."""
     names = totals["customer"]
     known = ~np.isin(names, np.array(lines.reading.missing, TEXT))
-    for at in np.flatnonzero(np.strings.rstrip(names, "0123456789") == names).tolist():
+    # Every mark for a missing value is short, and none ends in a digit.
+    short = np.strings.str_len(names) < 10
+    for at in np.flatnonzero(short & (np.strings.rstrip(names, "0123456789") == names)).tolist():
         known[at] &= not is_blank(names[at])
     return known
 
@@ -245,12 +248,22 @@ def _notes(totals: Totals, known: Bools, orders: Orders, lines: int, as_of: date
     ]
 
 
+def _sorted(names: Array) -> Array:
+    """The order of the names: by value if all are numbers."""
+    lengths = np.strings.str_len(names)
+    # numpy sorts numbers, and text of a fixed width, without holding the GIL.
+    for kind in (float, f"U{min(lengths.max(), _SORTED_LETTERS)}"):
+        with suppress(ValueError):
+            keys = np.concatenate([names[part].astype(kind) for part in chunks(len(names))])
+            break
+    rows = np.argsort(lengths, kind="stable")
+    return rows[np.argsort(keys[rows], kind="stable")]
+
+
 def _as_table(lines: Table, orders: Orders, totals: Totals, notes: list[str]) -> Table:
     """Sorted by customer, and exported in the dialect of `lines`."""
     customer, _, amounts, _ = _columns(lines, orders)
-    rows = np.argsort(totals["customer"], kind="stable")
-    with suppress(ValueError):
-        rows = rows[np.argsort(totals["customer"][rows].astype(float), kind="stable")]
+    rows = _sorted(totals["customer"])
     named = {name: totals[name] for name in RFM}
     for at, (name, how) in enumerate(orders.extras):
         named[free_name(_EXTRAS[how][0].format(name), named.__contains__)] = totals[f"extra{at}"]
