@@ -255,5 +255,7 @@ def _phrase(trait: Trait, name: str, segment: int) -> str:
     if abs(contrast) < _NOTABLE:
         return f"average {name}"
     if trait.quantiles is None:
-        return f"{'more' if contrast > 0 else 'less'} often {name}"
+        if contrast > 0:
+            return f"{'mostly' if mean > 0.5 else 'more often'} {name}"
+        return f"{'rarely' if mean < 0.25 else 'less often'} {name}"
     return f"{'very ' * bool(abs(contrast) >= _EXTREME)}{'high' if contrast > 0 else 'low'} {name}"
