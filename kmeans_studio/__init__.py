@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     from kmeans_studio.api.estimator import KMeans as KMeans
     from kmeans_studio.api.pictures import quantize
     from kmeans_studio.api.scans import segment
+    from kmeans_studio.api.tables import cluster, load
 
 # Without KMeans, so that `import *` needs no scikit-learn.
-__all__ = ["fit", "iterate", "quantize", "segment"]
+__all__ = ["cluster", "fit", "iterate", "load", "quantize", "segment"]
 
 
 def __getattr__(name: str) -> object:
@@ -22,6 +23,10 @@ def __getattr__(name: str) -> object:
             from kmeans_studio.api.estimator import KMeans
 
             return KMeans
+        case "cluster" | "load":
+            from kmeans_studio.api import tables
+
+            return getattr(tables, name)
         case "quantize":
             from kmeans_studio.api.pictures import quantize
 

@@ -54,13 +54,13 @@ def _separator(context: click.Context, option: click.Parameter, text: str | None
 @click.option("--date", metavar="COLUMN", help="With --per: each line's date (guessed).")
 @click.option("--amount", metavar="COLUMN|A*B", help="With --per: each line's amount (guessed).")
 @click.option("--order", metavar="COLUMN", help="With --per: count these orders, not lines.")
-@click.option(
-    "--as-of",
-    type=click.DateTime(["%Y-%m-%d"]),
-    metavar="YYYY-MM-DD",
-    help="Count days and ages back from this date (the day after the last).",
-)
+@options.as_of
+@click.option("--names", metavar="A,B,C", help="Name the segments, in order; K is their number.")
 @options.exports(EXPORTS)
+@click.option("--title", default="", metavar="TEXT", help="Of the report and the workbook.")
+@click.option("--notes", default="", metavar="TEXT", help="For the report and the workbook.")
+@click.option("--total", metavar="COLUMN", help="Give each segment's share of this sum (guessed).")
+@click.option("--distances", is_flag=True, help="Put each row's distance in the workbook.")
 @options.shared
 @click.option("--sheet", "--variable", metavar="NAME", help="A workbook's sheet or .mat variable.")
 @click.option(
@@ -94,6 +94,11 @@ def cluster(
     amount: str | None,
     order: str | None,
     as_of: datetime | None,
+    names: str | None,
+    title: str,
+    notes: str,
+    total: str | None,
+    distances: bool,
     exports: dict[Export[PointsOutcome], Path],
     shared: options.Shared,
     **reading: Any,
@@ -103,12 +108,13 @@ def cluster(
     How the file is laid out is found by itself; the options from --sheet on overrule that.
     """
     from kmeans_studio.files.tables.read import read_table
-    from kmeans_studio.files.tables.write import is_workbook
+    from kmeans_studio.jobs.labels import WriteUp
     from kmeans_studio.jobs.points.analysis.summary import Summary
-    from kmeans_studio.jobs.points.clustering import cluster_table
+    from kmeans_studio.jobs.points.clustering import as_work, cluster_table
     from kmeans_studio.jobs.points.prepare.derivation import Derivation
     from kmeans_studio.jobs.points.prepare.order_columns import choose_orders
     from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
+    from kmeans_studio.jobs.work.save import save_work
 
     if k == "auto" and (shared.init not in (None, "best") or shared.restarts > 1):
         raise click.UsageError("-k auto chooses its own starts. Leave out --init and --restarts.")
@@ -116,24 +122,27 @@ def cluster(
         raise click.UsageError("--max-k goes with -k auto.")
     if (date or amount or order) and not per:
         raise click.UsageError("--date, --amount and --order go with --per.")
-    run = shared.run(DEFAULT_RUN, k if isinstance(k, int) else None)
+    cells = csv.reader([(names or "").replace("\n", " ")], skipinitialspace=True)
+    given = tuple(name.strip() for name in next(cells))
+    run = shared.run(DEFAULT_RUN, k if isinstance(k, int) else len(given) or None)
     with console.attempt():
-        options.check_outputs([*exports.values(), shared.save], [path], force=shared.force)
-        for export, target in exports.items():
-            if ".csv" in export.suffixes:
-                is_workbook(target)
+        options.check_exports(exports, [shared.save], [path], force=shared.force)
         table = read_table(path, ReadOptions(**reading), whole=not per)
         orders = choose_orders(table, per, date, amount, order) if per else None
         chosen, logged = _names(columns, table) or None, _names(log, table)
         settings = Settings(table.reading, chosen, scale, logged, fill_median, raw=raw)
         settings = replace(settings, derivation=Derivation(orders, as_of and as_of.date()))
-        found = cluster_table(table, settings, run, auto=k == "auto", max_k=max_k)
+        write_up = WriteUp(title, notes, total, distances)
+        found = cluster_table(
+            table, settings, run, auto=k == "auto", max_k=max_k, names=given, write_up=write_up
+        )
         problem, snapshot, sweep = found.problem, found.snapshot, found.sweep
         console.note(*_sheet_notes(table), *problem.notes, *_column_notes(problem))
         console.note(*([sweep.advice] if sweep else []), *snapshot.notes)
         for export, target in exports.items():
             console.note(*export.write(found, target))
-        shared.save_work(problem, found.run, snapshot, found.sweep)
+        if shared.save:
+            save_work(shared.save, as_work(found))
         summary = Summary.of(problem, snapshot)
         lines = summary.lines(found.presentation) + (sweep.stability_lines if sweep else [])
         console.result(summary.fields() | _findings(found), lines, as_json=shared.as_json)

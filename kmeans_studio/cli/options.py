@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
@@ -19,7 +19,6 @@ from kmeans_studio.limits import MAX_SEED
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
-    from kmeans_studio.jobs.points.analysis.sweep import Sweep
     from kmeans_studio.jobs.problem import Problem
 
 T = TypeVar("T")
@@ -28,6 +27,12 @@ _STARTS = get_args(Start)
 
 force = click.option("--force", is_flag=True, help="Replace existing outputs (never an input).")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per input.")
+as_of = click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Count days and ages back from this date (the day after the last).",
+)
 _SHARED = (
     click.option(
         "--init", metavar="START", help=f'{", ".join(_STARTS)}, or centres such as "3,3;6,2;8,5".'
@@ -85,15 +90,13 @@ class Shared:
             )
         return replace(run, k=len(placed), placed=placed)
 
-    def save_work(
-        self, problem: Problem, run: Run, snapshot: Snapshot, sweep: Sweep | None = None
-    ) -> None:
+    def save_work(self, problem: Problem, run: Run, snapshot: Snapshot) -> None:
         """If --save was given."""
         if self.save:
             from kmeans_studio.jobs.work.model import Work
             from kmeans_studio.jobs.work.save import save_work
 
-            save_work(self.save, Work.of(problem, run, snapshot, sweep=sweep))
+            save_work(self.save, Work.of(problem, run, snapshot))
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:
@@ -140,6 +143,22 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], *, for
     if len(set(map(path_key, named))) < len(named):
         raise click.UsageError("Two outputs have the same name. Give each its own.")
     check_targets(named, inputs, force=force)
+
+
+def check_exports(
+    exports: Mapping[Export[T], Path],
+    others: Iterable[Path | None],
+    inputs: Iterable[Path],
+    *,
+    force: bool,
+) -> None:
+    """A table's exports and any other outputs."""
+    from kmeans_studio.files.tables.write import is_workbook
+
+    check_outputs([*exports.values(), *others], inputs, force=force)
+    for export, target in exports.items():
+        if ".xlsx" in export.suffixes:
+            is_workbook(target)
 
 
 def check_apart(outputs: Iterable[Path | None], written: Iterable[Path]) -> None:

@@ -36,6 +36,8 @@ class Stop(StrEnum):
     LIMIT = "limit"
     OPTIMAL = "optimal"
     """One dimension, solved exactly."""
+    HELD = "held"
+    """The centres were given, and nothing was fitted."""
 
 
 @dataclass(frozen=True, eq=False)

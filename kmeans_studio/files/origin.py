@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from kmeans_studio.files.targets import stem_of
 
-Kind = Literal["file", "pasted", "generated"]
+Kind = Literal["file", "pasted", "generated", "frame"]
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from kmeans_studio.engine.snapshot import Snapshot
+from kmeans_studio.files.tables.table import Table
 from kmeans_studio.files.targets import Destination
+from kmeans_studio.jobs.drift import Baseline
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe
+from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe, Run
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,28 @@ class ApplyRequest:
     """A saved result, and the file to give it to."""
 
     settings: ModeSettings
+    run: Run
     rows: RowDigests | None
     model: ModeModel
     centers: Centers
     """In the source's own units."""
+    sizes: tuple[int, ...]
     presentation: Presentation
     path: Path
+    table: Table | None = None
+    """Given in place of a file."""
+    as_of: date | None = None
     relation: Literal["same", "changed", "other"] = "other"
     """Whether `path` is the work's own source, as it was saved or changed since."""
     spared: tuple[Path, ...] = ()
     """The work and its source."""
     output: Destination | None = None
     force: bool = False
+
+    @property
+    def held(self) -> Run:
+        """The run that gives the saved centres back unchanged."""
+        return replace(self.run, k=len(self.centers), placed=(), held=self.centers)
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,7 @@ class Applied:
     """For `--json`."""
     lines: Sequence[str]
     notes: Sequence[str]
+    baselines: tuple[Baseline, ...]
 
 
 class ModeDescription(ABC):
@@ -56,8 +71,6 @@ class ModeDescription(ABC):
     max_k: int
     default: Recipe
     model_type: type[ModeModel]
-    applied_name: str
-    """What to suggest for Apply's output, where {} is the input's stem."""
     applied_suffixes: tuple[str, ...]
 
     @abstractmethod
@@ -71,7 +84,16 @@ class ModeDescription(ABC):
     def prepare(self, source: Source, settings: ModeSettings) -> Problem: ...
 
     @abstractmethod
-    def apply(self, request: ApplyRequest) -> Applied: ...
+    def apply(self, request: ApplyRequest) -> Applied:
+        """Write the result out, as the command line does."""
+
+    @abstractmethod
+    def carry_over(self, request: ApplyRequest) -> tuple[Problem, Run, Snapshot]:
+        """The same result, to be shown and worked on."""
+
+    def afresh(self, recipe: Recipe) -> Recipe:
+        """Without what it took over from applied work, so that it fits its own source."""
+        return replace(recipe, run=replace(recipe.run, held=()))
 
     def fits(self, model: ModeModel, centers: Centers) -> bool:
         """Whether a model that was read from a file is sound, and is that of these centres."""

@@ -1,21 +1,21 @@
 """Whether a new file's columns lie far from those that saved work was fitted on."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from kmeans_studio.arrays import Array
+from kmeans_studio.arrays import Array, Floats
 
-_SAMPLE = 200_000
+_MOST_ROWS, _LEAST_ROWS, _MOST_VALUES = 50_000, 200, 1_000_000
 _TRIMMED = 0.02
 _FAR_LEVEL = 1.0
 """In standard deviations."""
 _FAR_SPREAD = 1.8
 _STANDARD_ERRORS = 3
 """Of leeway on top, so that a file of a few rows is not blamed for chance."""
+_MOST_TOLD, _MOST_LISTED = 3, 20
 
 
 @dataclass(frozen=True)
@@ -25,56 +25,51 @@ class Baseline:
     name: str
     level: float
     spread: float
-    varied: float = 1.0
+    rows: int
+    varied: float
     """The share of values that differ from the median: the ones that show the spread."""
 
-    @classmethod
-    def of(cls, name: str, values: Array) -> Self:
-        values = sampled(values).astype(np.float64)
-        if not len(values := values[np.isfinite(values)]):
-            return cls(name, 0, 0, 0)
-        varied = float((values != np.median(values)).mean())
-        # Where nearly all values are one, the few others are the column's substance.
-        values = values.clip(*np.quantile(values, (_TRIMMED * varied, 1 - _TRIMMED * varied)))
-        unit = float(np.abs(values).max()) or 1.0
-        scaled = values / unit
-        return cls(name, float(scaled.mean()) * unit, float(scaled.std()) * unit, varied)
 
-
-@dataclass(frozen=True)
-class Drift:
-    column: str
-    warning: str
-
-
-def sampled(values: Array) -> Array:
-    """At random, since a regular stride can fall in step with a picture's rows."""
-    if len(values) <= _SAMPLE:
-        return values
-    return values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
+def sampled(points: Array, weights: Floats | None = None) -> Array:
+    """Enough of the (n, d) points for their baselines, each as likely as its weight."""
+    size = min(_MOST_ROWS, max(_LEAST_ROWS, _MOST_VALUES // points.shape[1]))
+    if weights is None and len(points) <= size:
+        return points
+    chances = None if weights is None else weights / weights.sum()
+    return points[np.random.default_rng(0).choice(len(points), size, p=chances)]
 
 
 def baselines(names: Sequence[str], points: Array) -> tuple[Baseline, ...]:
-    """Of the columns of (n, len(names)) points."""
-    return tuple(map(Baseline.of, names, sampled(points).T))
-
-
-def find_drift(saved: Iterable[Baseline], new: Iterable[Baseline], rows: int) -> list[Drift]:
-    now = {each.name: each for each in new}
-    found = ((old.name, _moved(old, now[old.name], rows)) for old in saved if old.name in now)
-    return [Drift(name, f"{name} {moved}.") for name, moved in found if moved]
-
-
-def _moved(old: Baseline, new: Baseline, rows: int) -> str:
-    leeway = _STANDARD_ERRORS / math.sqrt(max(1, rows * old.varied))
-    shifted = abs(new.level - old.level) > (_FAR_LEVEL + leeway) * old.spread + 1e-9 * abs(
-        old.level
+    """Of each column of (n, len(names)) points."""
+    values = np.sort(sampled(points).T.astype(np.float64))
+    rows = values.shape[1]
+    varied = (values != values[:, rows // 2, None]).mean(1)
+    # Where nearly all values are one, the few others are the column's substance.
+    cut = np.rint(_TRIMMED * varied * rows).astype(np.intp)[:, None]
+    values = values.clip(*(np.take_along_axis(values, at, 1) for at in (cut, rows - 1 - cut)))
+    units = np.abs(values).max(1).clip(1e-300)
+    values /= units[:, None]
+    figures = np.column_stack([values.mean(1) * units, values.std(1) * units, varied]).tolist()
+    return tuple(
+        Baseline(name, level, spread, rows, share)
+        for name, (level, spread, share) in zip(names, figures, strict=True)
     )
-    narrow, wide = sorted((old.spread, new.spread))
+
+
+def find_drift(saved: Sequence[Baseline], new: Sequence[Baseline]) -> dict[str, str]:
+    """Each column that is far off, and a sentence that says how."""
+    found = ((old.name, _moved(old, now)) for old, now in zip(saved, new, strict=False))
+    return {name: f"{name} {moved}." for name, moved in found if moved}
+
+
+def _moved(old: Baseline, new: Baseline) -> str:
+    leeway = _STANDARD_ERRORS / math.sqrt(max(1, min(old.rows, new.rows) * old.varied))
+    gap, (narrow, wide) = abs(new.level - old.level), sorted((old.spread, new.spread))
+    shifted = gap > (_FAR_LEVEL + leeway) * old.spread and not math.isclose(new.level, old.level)
     stretched = leeway < 1 and wide > narrow * _FAR_SPREAD * math.exp(leeway)
-    if shifted or (stretched and abs(new.level - old.level) > narrow):
+    if shifted or (stretched and gap > narrow):
         side = "higher" if new.level > old.level else "lower"
-        return f"is far {side} than in the saved work: {_pair(new.level, old.level)} on average"
+        return f"is far {side} than in the saved work: about {_pair(new.level, old.level)}"
     if stretched:
         side = "more" if new.spread > old.spread else "less"
         return f"varies far {side} than in the saved work: by {_pair(new.spread, old.spread)}"
@@ -85,11 +80,11 @@ def _pair(*values: float) -> str:
     return " against ".join(f"{float(f'{value:.3g}'):,.12g}" for value in values)
 
 
-def drift_warning(drifts: Sequence[Drift]) -> list[str]:
+def drift_warning(drift: dict[str, str]) -> list[str]:
     """One note for all, or none."""
-    if not drifts:
-        return []
-    told = [drift.warning for drift in drifts[:3]]
-    if others := [drift.column for drift in drifts[3:]]:
-        told.append(f"Also far off: {', '.join(others[:20])}{', …' * (len(others) > 20)}.")
-    return [" ".join([*told, "Check the units, or fit this file afresh."])]
+    told, others = list(drift.values())[:_MOST_TOLD], list(drift)[_MOST_TOLD:]
+    if others:
+        more = ", …" * (len(others) > _MOST_LISTED)
+        told.append(f"Also far off: {', '.join(others[:_MOST_LISTED])}{more}.")
+    advice = "The saved clusters may not suit this file: check its units, or fit it afresh."
+    return [" ".join([*told, advice])] if drift else []

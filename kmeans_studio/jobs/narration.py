@@ -18,6 +18,8 @@ def standing(snapshot: Snapshot, member: str) -> str:
     """The iteration, and why the run ended if it has."""
     if snapshot.stop is Stop.OPTIMAL:
         return "Converged: this is the exact optimum"
+    if snapshot.stop is Stop.HELD:
+        return "Saved centres applied, with no refit"
     ending = {
         None: f" · Trial with {count(len(snapshot.centers), 'centroid')}" * snapshot.trial,
         Stop.CONVERGED: f" · Converged: no {member} changed cluster",

@@ -54,6 +54,8 @@ class Run:
     max_iter: int = 300
     restarts: int = 1
     improve: bool = False
+    held: Centers = ()
+    """Those of saved work that was applied. They are the result as they stand."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kmeans_studio.jobs.drift import Baseline, find_drift
+from kmeans_studio.jobs.drift import baselines, find_drift
 
 SHAPES = {
     "normal": lambda random, n: random.normal(50, 10, n),
@@ -15,8 +15,7 @@ SHAPES = {
 
 
 def warning(old, new):
-    found = find_drift([Baseline.of("x", old)], [Baseline.of("x", new)], len(new))
-    return found[0].warning if found else ""
+    return find_drift(baselines("x", old[:, None]), baselines("x", new[:, None])).get("x", "")
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -190,9 +190,10 @@ def test_saved_work_applies_to_another_file(studio, table, tmp_path):
     studio.run()
     work = studio.save(tmp_path / "work.kmeans")
     (tmp_path / "next.csv").write_text("b,<b>a</b>\n30,40\n0,1\n")
-    studio.answers += [work, tmp_path / "next.csv", tmp_path / "out.csv"]
+    studio.answers += [work, tmp_path / "next.csv"]
     studio.action("apply").trigger()
     studio.settle()
+    studio.export(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "b,<b>a</b>,cluster\n30,40,3\n0,1,1\n"
 
 

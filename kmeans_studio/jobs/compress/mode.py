@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.jobs.compress.exports import PICTURE
 from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, Model, Settings
 from kmeans_studio.jobs.description import Applied, ApplyRequest, ModeDescription
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import ModeSettings, Recipe
+from kmeans_studio.jobs.recipe import ModeSettings, Recipe, Run
 from kmeans_studio.jobs.sources import open_source
 from kmeans_studio.limits import MAX_PALETTE
 
@@ -19,7 +20,6 @@ class CompressMode(ModeDescription):
     max_k = MAX_PALETTE
     default = Recipe(DEFAULT_RUN, Settings())
     model_type = Model
-    applied_name = "{}-palette"
     applied_suffixes = PICTURE.suffixes
 
     def takes(self, source: Source) -> bool:
@@ -39,3 +39,8 @@ class CompressMode(ModeDescription):
         from kmeans_studio.jobs.compress.apply import apply
 
         return apply(request)
+
+    def carry_over(self, request: ApplyRequest) -> tuple[Problem, Run, Snapshot]:
+        from kmeans_studio.jobs.compress.apply import carry_over
+
+        return carry_over(request)

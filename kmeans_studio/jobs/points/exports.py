@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from kmeans_studio.jobs.exports import Export
 
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.files.tables.table import Table
     from kmeans_studio.jobs.labels import Presentation, WriteUp
-    from kmeans_studio.jobs.points.analysis.changes import Changes
+    from kmeans_studio.jobs.points.analysis.changes import Changes, Moves
     from kmeans_studio.jobs.points.analysis.findings import Findings
     from kmeans_studio.jobs.points.analysis.sweep import Sweep
     from kmeans_studio.jobs.points.problem import PointsProblem
     from kmeans_studio.jobs.recipe import Run
+    from kmeans_studio.jobs.work.model import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,21 @@ class PointsOutcome:
     sweep: Sweep | None = None
     write_up: WriteUp | None = None
     changes: Changes | None = None
+    moves: Moves | None = None
+
+    @classmethod
+    def of(cls, result: Result, presentation: Presentation, write_up: WriteUp) -> PointsOutcome:
+        problem, run, snapshot = cast("PointsProblem", result.problem), result.run, result.snapshot
+        return cls(
+            problem,
+            run,
+            snapshot,
+            presentation,
+            result.sweep,
+            write_up,
+            result.changes,
+            result.moves,
+        )
 
     @cached_property
     def findings(self) -> Findings:
@@ -37,7 +53,9 @@ class PointsOutcome:
         from kmeans_studio.jobs.points.analysis.findings import study
 
         write_up = self.write_up or WriteUp()
-        return study(self.problem, self.snapshot, self.presentation, write_up, self.changes)
+        return study(
+            self.problem, self.snapshot, self.presentation, write_up, self.changes, self.moves
+        )
 
     def stem(self, ending: str) -> str:
         return f"{self.problem.source.origin.stem}-{ending}"

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.description import Applied, ApplyRequest, ModeDescription, RowDigests
 from kmeans_studio.jobs.points.exports import LABELLED
 from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Model, Settings
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe
+from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe, Run
 from kmeans_studio.jobs.sources import open_source
 from kmeans_studio.limits import MAX_K
 
@@ -20,7 +21,6 @@ class PointsMode(ModeDescription):
     max_k = MAX_K
     default = Recipe(DEFAULT_RUN, Settings())
     model_type = Model
-    applied_name = "{}-labelled"
     applied_suffixes = LABELLED.suffixes
 
     def takes(self, source: Source) -> bool:
@@ -41,6 +41,15 @@ class PointsMode(ModeDescription):
         from kmeans_studio.jobs.points.apply import apply
 
         return apply(request)
+
+    def carry_over(self, request: ApplyRequest) -> tuple[Problem, Run, Snapshot]:
+        from kmeans_studio.jobs.points.apply import carry_over
+
+        return carry_over(request)
+
+    def afresh(self, recipe: Recipe) -> Recipe:
+        assert isinstance(recipe.settings, Settings)
+        return super().afresh(replace(recipe, settings=replace(recipe.settings, features=())))
 
     def fits(self, model: ModeModel, centers: Centers) -> bool:
         assert isinstance(model, Model)

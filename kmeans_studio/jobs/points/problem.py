@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, TypeVar
@@ -14,12 +14,14 @@ from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.drift import Baseline, baselines, sampled
 from kmeans_studio.jobs.narration import count, figure
 from kmeans_studio.jobs.points.prepare.derive import derivation_of, derive
 from kmeans_studio.jobs.points.prepare.features import (
     decode,
     encode,
     fit_category,
+    known_values,
     original_values,
     outlying,
     plain_log_unit,
@@ -29,6 +31,7 @@ from kmeans_studio.jobs.points.prepare.features import (
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
 from kmeans_studio.jobs.points.prepare.roles import (
     ColumnRole,
+    Role,
     column_roles,
     is_automatic,
     is_standardised,
@@ -104,6 +107,20 @@ class PointsProblem(Problem[Table, Settings]):
         """Rows left out, for any reason."""
         return self.source.row_count - len(self.rows)
 
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        """The columns that may tell who a row is, the likeliest first."""
+        kinds = (Role.IDENTIFIER, Role.TEXT)
+        return tuple(role.name for kind in kinds for role in self.roles if role.role is kind)
+
+    @cached_property
+    def baselines(self) -> tuple[Baseline, ...]:
+        """Of the numbers, before any cap."""
+        each = [feature for feature in self.features for _ in feature.coordinates]
+        numeric = [at for at, feature in enumerate(each) if not feature.levels]
+        names = [each[at].name for at in numeric]
+        return baselines(names, sampled(self.values)[:, numeric]) if numeric else ()
+
     def to_original(self, centers: Floats) -> Floats:
         return decode(self.features, centers)
 
@@ -126,19 +143,53 @@ class PointsProblem(Problem[Table, Settings]):
 
 def prepare(source: Table, settings: Settings) -> PointsProblem:
     table = derive(source, settings)
-    roles = column_roles(table, settings)
-    indices = _ticked(table, settings, roles)
-    logged = [table.names[index] for index in require_columns(table, settings.log)]
-    raws = [raw_values(table, index, one_hot=roles[index].one_hot) for index in indices]
+    roles, saved = column_roles(table, settings), settings.features
+    indices = _matched(table, saved) if saved else _ticked(table, settings, roles)
+    if saved:
+        raws = [
+            known_values(table, index, each) for index, each in zip(indices, saved, strict=True)
+        ]
+    else:
+        raws = [raw_values(table, index, one_hot=roles[index].one_hot) for index in indices]
     used, incomplete = _used_rows(table, settings, indices, raws)
+    features = [
+        replace(each, name=table.names[at]) for at, each in zip(indices, saved, strict=False)
+    ]
+    features = features or _fitted(table, settings, indices, raws, used)
+    filled = sum(int(np.isnan(raw[used]).sum()) for raw in raws) if settings.fill_median else 0
+    values = original_values(table, indices, features, used)
+    return PointsProblem(
+        source=table,
+        settings=settings,
+        dataset=Dataset(encode(features, values)),
+        columns=tuple(name for feature in features for name in feature.coordinates),
+        notes=(
+            *table.notes,
+            *_unknown_levels(table, indices, settings.features),
+            *missing_notes(incomplete, filled),
+        ),
+        rows=np.flatnonzero(used),
+        values=values,
+        features=tuple(features),
+        roles=roles,
+        standardised=is_standardised(table, settings),
+        incomplete=incomplete,
+        capped=outlying(features, values),
+    )
+
+
+def _fitted(
+    table: Table, settings: Settings, indices: list[int], raws: list[Floats], used: Bools
+) -> list[Feature]:
+    roles = column_roles(table, settings)
+    logged = [table.names[index] for index in require_columns(table, settings.log)]
     scale, automatic = is_standardised(table, settings), is_automatic(table, settings)
     transforms = Transforms(settings, raws, used) if automatic and used.any() else None
-    features, filled = [], 0
+    features = []
     for done, (index, raw) in enumerate(zip(indices, raws, strict=True)):
         progress.report("Preparing columns", done / len(indices))
         column, known = table.columns[index], raw[used & ~np.isnan(raw)]
         gaps = int(used.sum()) - len(known)
-        filled += gaps
         if gaps and not len(known):
             raise InputError(f"{column.name} has no values. Leave it out.")
         if roles[index].one_hot:
@@ -159,21 +210,28 @@ def prepare(source: Table, settings: Settings) -> PointsProblem:
         elif scale and len(whole):
             feature = standardised(feature, whole)
         features.append(feature)
-    values = original_values(table, indices, features, used)
-    return PointsProblem(
-        source=table,
-        settings=settings,
-        dataset=Dataset(encode(features, values)),
-        columns=tuple(name for feature in features for name in feature.coordinates),
-        notes=(*table.notes, *missing_notes(incomplete, filled)),
-        rows=np.flatnonzero(used),
-        values=values,
-        features=tuple(features),
-        roles=roles,
-        standardised=scale,
-        incomplete=incomplete,
-        capped=outlying(features, values),
-    )
+    return features
+
+
+def _matched(table: Table, saved: Sequence[Feature]) -> list[int]:
+    indices = require_columns(table, tuple(feature.name for feature in saved))
+    for index, feature in zip(indices, saved, strict=True):
+        if not (feature.levels or feature.yes_no) and table.columns[index].numbers is None:
+            raise InputError(
+                f"In {table.origin.name}, {feature.name} holds text, where the saved work has "
+                "numbers. Check that column."
+            )
+    return indices
+
+
+def _unknown_levels(table: Table, indices: list[int], saved: Sequence[Feature]) -> Iterator[str]:
+    for index, feature in zip(indices, saved, strict=False):
+        levels = table.categories(index)[1] if feature.levels else ()
+        if new := next((level for level in levels if level not in feature.levels), None):
+            yield (
+                f"{feature.name} has values that the saved work never saw, such as “{new}”. "
+                "They count as none of the known ones."
+            )
 
 
 def listed(items: Sequence[_T], most: int = 4, name: Callable[[_T], str] = str) -> str:

@@ -11,28 +11,6 @@ DEFAULT_RUN = Run(k=3)
 
 
 @dataclass(frozen=True)
-class Settings:
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    columns: tuple[str, ...] | None = None
-    """The ticked columns; None ticks those that hold measurements."""
-    scale: bool | None = None
-    """Whether to standardise; None does for tables, and not for arrays and samples."""
-    log: tuple[str, ...] = ()
-    """Columns to take the plain logarithm of. Naming any turns the automatic steps off."""
-    fill_median: bool = False
-    """Fill gaps with the median (a category's commonest value) instead of leaving the row out."""
-    left_out: tuple[int, ...] = ()
-    """Rows that the user left out, counted from 0."""
-    raw: bool = False
-    """Take the columns as they are: no automatic log, cap, or choice of columns by their values."""
-    also_log: tuple[str, ...] = ()
-    never_log: tuple[str, ...] = ()
-    never_cap: tuple[str, ...] = ()
-    """These three overrule the automatic steps, column by column."""
-    derivation: Derivation = field(default_factory=Derivation)
-
-
-@dataclass(frozen=True)
 class Feature:
     """One clustered column. Its coordinates are (capped value, or its log, - offset) / spread."""
 
@@ -64,6 +42,30 @@ class Feature:
     @property
     def capped(self) -> bool:
         return self.low is not None or self.high is not None
+
+
+@dataclass(frozen=True)
+class Settings:
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    columns: tuple[str, ...] | None = None
+    """The ticked columns; None ticks those that hold measurements."""
+    scale: bool | None = None
+    """Whether to standardise; None does for tables, and not for arrays and samples."""
+    log: tuple[str, ...] = ()
+    """Columns to take the plain logarithm of. Naming any turns the automatic steps off."""
+    fill_median: bool = False
+    """Fill gaps with the median (a category's commonest value) instead of leaving the row out."""
+    left_out: tuple[int, ...] = ()
+    """Rows that the user left out, counted from 0."""
+    raw: bool = False
+    """Take the columns as they are: no automatic log, cap, or choice of columns by their values."""
+    also_log: tuple[str, ...] = ()
+    never_log: tuple[str, ...] = ()
+    never_cap: tuple[str, ...] = ()
+    """These three overrule the automatic steps, column by column."""
+    derivation: Derivation = field(default_factory=Derivation)
+    features: tuple[Feature, ...] = ()
+    """Those of saved work that was applied, which are used as they are instead of being fitted."""
 
 
 @dataclass(frozen=True)

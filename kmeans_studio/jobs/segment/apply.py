@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.description import Applied, ApplyRequest
+from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.segment import report
-from kmeans_studio.jobs.segment.problem import fingerprint, prepare
+from kmeans_studio.jobs.segment.problem import SegmentProblem, fingerprint, prepare
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.settings import Model, Settings
 from kmeans_studio.jobs.segment.writers import LabelFiles
@@ -31,6 +33,13 @@ def apply_to(model: Model, settings: Settings, source: Scan | Picture) -> Segmen
     return Segmentation(problem, problem.from_original(np.array(model.centers)))
 
 
+def carry_over(request: ApplyRequest) -> tuple[SegmentProblem, Run, Snapshot]:
+    assert isinstance(request.model, Model)
+    assert isinstance(request.settings, Settings)
+    problem = apply_to(request.model, request.settings, read_scan_or_picture(request.path)).problem
+    return problem, request.held, problem.hold(request.centers)
+
+
 def apply(request: ApplyRequest) -> Applied:
     model, settings, presentation = request.model, request.settings, request.presentation
     assert isinstance(model, Model)
@@ -46,7 +55,9 @@ def apply(request: ApplyRequest) -> Applied:
     if settings.mask_path or settings.mask_steps:
         notes.append("The saved work's mask was used.")
     name = problem.scan.origin.public_name()
-    return Applied(fields, report.lines(result, inertia, presentation, name), notes)
+    return Applied(
+        fields, report.lines(result, inertia, presentation, name), notes, problem.baselines
+    )
 
 
 def check_series_chosen(scan: Scan, series: int | None, how: str) -> None:

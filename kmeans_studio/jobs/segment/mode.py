@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.description import Applied, ApplyRequest, ModeDescription
 from kmeans_studio.jobs.problem import Problem, Source
-from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe
+from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Recipe, Run
 from kmeans_studio.jobs.segment.exports import LABELS
 from kmeans_studio.jobs.segment.settings import DEFAULT_RUN, Model, Settings
 from kmeans_studio.jobs.sources import open_source
@@ -21,8 +22,6 @@ class SegmentMode(ModeDescription):
     max_k = MAX_SEGMENTS
     default = Recipe(DEFAULT_RUN, Settings())
     model_type = Model
-    # Until the file is read, nobody knows whether its name is a patient's.
-    applied_name = "scan-labels"
     applied_suffixes = LABELS.suffixes
 
     def takes(self, source: Source) -> bool:
@@ -42,6 +41,11 @@ class SegmentMode(ModeDescription):
         from kmeans_studio.jobs.segment.apply import apply
 
         return apply(request)
+
+    def carry_over(self, request: ApplyRequest) -> tuple[Problem, Run, Snapshot]:
+        from kmeans_studio.jobs.segment.apply import carry_over
+
+        return carry_over(request)
 
     def fits(self, model: ModeModel, centers: Centers) -> bool:
         assert isinstance(model, Model)

@@ -13,8 +13,10 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.reading import reading
 from kmeans_studio.jobs.description import RowDigests
+from kmeans_studio.jobs.drift import Baseline
 from kmeans_studio.jobs.labels import Presentation, WriteUp
 from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.points.analysis.changes import Changes
 from kmeans_studio.jobs.points.analysis.sweep import Sweep
 from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Run
 from kmeans_studio.jobs.work.links import follow
@@ -32,7 +34,7 @@ class SavedSource:
     points: tuple[tuple[float, float], ...] | None = None
     """Painted or generated points, which have no file."""
     pasted: bool = False
-    """In a recovery copy: what was pasted, and is in no file."""
+    """It is in no file: a frame or, in a recovery copy, what was pasted."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,15 @@ class SavedResult:
     continuation: Run | None = None
     """The run that gave it, if that carried on from the recipe's."""
     sweep: Sweep | None = None
+    sizes: tuple[int, ...] = ()
+    baselines: tuple[Baseline, ...] = ()
+    """These two are what another file is compared with."""
+    changes: Changes | None = None
 
     def __post_init__(self) -> None:
         whole = 0 < len(self.centers) == len(self.names) == len(self.colours)
+        whole &= len(self.sizes) in (0, len(self.names)) and (not self.sizes or any(self.sizes))
+        whole &= self.changes is None or self.changes.suits(len(self.names))
         if not whole or any(len(center) != len(self.columns) for center in self.centers):
             raise ValueError("its centres, names and colours don't match")
         if not all(re.fullmatch("#[0-9a-fA-F]{6}", colour) for colour in self.colours):

@@ -16,6 +16,7 @@ from kmeans_studio.jobs.samples.catalogue import is_drawn
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
+    from kmeans_studio.jobs.points.analysis.changes import Changes, Moves
     from kmeans_studio.jobs.points.analysis.sweep import Sweep
 
 
@@ -29,6 +30,13 @@ class Result:
     snapshot: Snapshot
     sweep: Sweep | None = None
     """The choice of K on the same problem, which the report shows."""
+    changes: Changes | None = None
+    """Since the work whose result was applied to give this one."""
+    moves: Moves | None = None
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(map(round, self.problem.sizes(self.snapshot).tolist()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,13 @@
-"""From a saved file back to the work, or on to another file. It notices a changed source."""
+"""From a saved file back to the work. It notices a changed source."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
+from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.atomic import check_target
 from kmeans_studio.files.reading import reading
-from kmeans_studio.files.targets import Destination, path_key
-from kmeans_studio.jobs.description import Applied, ApplyRequest
 from kmeans_studio.jobs.labels import ClusterLabel, ClusterLabels, default_colour
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Problem, Source
@@ -39,6 +36,8 @@ class Reopened:
     home: Home | None
     """Where it saves to. For a recovery copy, that is the file of the work that it copies."""
     notes: tuple[str, ...]
+    changed: bool
+    """Whether the source has changed since."""
 
 
 def reopen(path: Path, moved_to: Path | None = None, *, recovering: bool = False) -> Reopened:
@@ -67,49 +66,8 @@ def reopen(path: Path, moved_to: Path | None = None, *, recovering: bool = False
     work = Work(source, saved.mode, modes, saved.write_up)
     if recovering:
         own = saved.home and replace(saved.home, file=str(follow(saved.home.file, path.parent)))
-        return Reopened(work, own, tuple(dict.fromkeys(notes)))
-    return Reopened(work, home, tuple(dict.fromkeys(notes)))
-
-
-def apply_request(
-    saved_at: Path, path: Path, mode: Mode | None = None
-) -> tuple[Mode, ApplyRequest]:
-    """A saved result for `path`: that of `mode`, or else of the mode that the work opens in."""
-    saved, _ = read_work(saved_at)
-    mode = mode or saved.mode
-    part, sources = saved.modes.get(mode), saved.source_paths(saved_at)
-    if part is None or part.result is None:
-        raise InputError(
-            f"That work has no result in {mode.title()} to apply. "
-            "Open it, press Run, and save it again."
-        )
-    relation: Literal["same", "changed", "other"] = "other"
-    with reading(path, "a table, a picture or a scan"):
-        if sources and content_hash([path]) == saved.source.sha256:
-            relation = "same"
-        elif path_key(path) in map(path_key, sources):
-            relation = "changed"
-    fitted, result = part.fitted, part.result
-    return mode, ApplyRequest(
-        settings=fitted.settings,
-        rows=fitted.rows,
-        model=result.model,
-        centers=result.centers,
-        presentation=result.presentation,
-        path=path,
-        relation=relation,
-        spared=(saved_at, *sources),
-    )
-
-
-def apply_work(
-    saved_at: Path, path: Path, output: str | None, mode: Mode | None = None, *, force: bool
-) -> Applied:
-    mode, request = apply_request(saved_at, path, mode)
-    where = Destination.of(output, mode.description.applied_suffixes) if output else None
-    if where and where.name:
-        check_target(where.folder / where.name, request.spared)
-    return mode.description.apply(replace(request, output=where, force=force))
+        return Reopened(work, own, tuple(dict.fromkeys(notes)), changed)
+    return Reopened(work, home, tuple(dict.fromkeys(notes)), changed)
 
 
 def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
@@ -123,7 +81,7 @@ def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
         places = [paths, in_folder(work.resolve().parent)]
     else:
         raise MissingSourceError(
-            "That work was made on something pasted, which is never stored unasked. "
+            "That work was made on pasted content or a frame, which is never stored unasked. "
             "Save it as a file and locate that, to get the names and settings back."
         )
     for place in places:
@@ -166,7 +124,9 @@ class _Restorer:
         labels = self._labels(problem, recipe.run, saved)
         run = _run_on(problem, saved.continuation or recipe.run, saved)
         sweep = None if self.changed else saved.sweep
-        return ModeWork(latest, Result(problem, recipe, run, labels.snapshot, sweep), labels)
+        changes = None if self.changed else saved.changes
+        result = Result(problem, recipe, run, labels.snapshot, sweep, changes)
+        return ModeWork(latest, result, labels)
 
     def _recipe(self, saved: SavedRecipe) -> Recipe:
         settings, result = saved.settings, self.saved.result
@@ -181,24 +141,31 @@ class _Restorer:
 
         centers = _centers_on(problem, saved.centers, saved)
         still = replace(run, placed=centers, max_iter=0, restarts=1, improve=False)
-        snapshot = solve(problem.dataset, problem.plan(still))
+        snapshot = (
+            problem.hold(centers) if run.held else solve(problem.dataset, problem.plan(still))
+        )
         stop = None if self.changed else saved.stop
         snapshot = replace(snapshot, iteration=saved.iteration, stop=stop)
         # A changed source may have fewer distinct points than there were clusters.
         if len(snapshot.centers) != len(centers):
             self.notes.append("The clusters no longer fit the source, so their names are lost.")
-            return ClusterLabels.blank(problem, snapshot)
-        # Only colours are saved. Each usual one gets back the marker shape that goes with it.
-        usual = {default_colour(at): at for at in range(len(centers))}
-        if sorted(saved.colours) == sorted(usual):
-            snapshot = replace(snapshot, ids=np.array([usual[each] for each in saved.colours]))
-        return ClusterLabels(
-            problem, snapshot, tuple(map(ClusterLabel, saved.names, saved.colours))
-        )
+        return labelled(problem, snapshot, saved)
+
+
+def labelled(problem: Problem, snapshot: Snapshot, saved: SavedResult) -> ClusterLabels:
+    """With the saved names and colours, where there are as many clusters as there were."""
+    if len(snapshot.centers) != len(saved.names):
+        return ClusterLabels.blank(problem, snapshot)
+    # Only colours are saved. Each usual one gets back the marker shape that goes with it.
+    usual = {default_colour(at): at for at in range(len(saved.names))}
+    if sorted(saved.colours) == sorted(usual):
+        snapshot = replace(snapshot, ids=np.array([usual[each] for each in saved.colours]))
+    return ClusterLabels(problem, snapshot, tuple(map(ClusterLabel, saved.names, saved.colours)))
 
 
 def _run_on(problem: Problem, run: Run, saved: SavedResult) -> Run:
-    return replace(run, placed=_centers_on(problem, run.placed, saved))
+    placed, held = (_centers_on(problem, each, saved) for each in (run.placed, run.held))
+    return replace(run, placed=placed, held=held)
 
 
 def _centers_on(problem: Problem, centers: Centers, saved: SavedResult) -> Centers:

@@ -75,7 +75,7 @@ def _as_saved(work: Work, folder: Path, paths: Sequence[Path]) -> SavedWork:
         tuple(link_to(path, folder, origin) for path in paths),
         content_hash(paths) if pasted else _hash_as_opened(origin),
         points_of(source).tolist() if is_drawn(source) else None,
-        pasted and not paths,
+        origin.kind in ("pasted", "frame") and not paths,
     )
     modes = {mode: _saved_mode(mode, part, source, folder) for mode, part in work.modes.items()}
     return SavedWork(work.mode, saved, work.write_up, modes=modes)
@@ -108,6 +108,9 @@ def _saved_mode(mode: Mode, part: ModeWork, source: Source, folder: Path) -> Sav
             None if part.current else linked(result.recipe, problem.source),
             None if result.run == result.recipe.run else result.run,
             result.sweep,
+            result.sizes,
+            problem.baselines,
+            result.changes,
         ),
     )
 

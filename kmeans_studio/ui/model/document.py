@@ -194,6 +194,8 @@ class Document(QObject):
         if (state := self.state) is None:
             return
         recipe = Recipe(run or state.recipe.run, settings or state.recipe.settings)
+        if recipe != state.recipe and (run or state.mode is Mode.POINTS):
+            recipe = state.mode.description.afresh(recipe)
         edited = replace(state, source=source or state.source, recipe=recipe, leg=None)
         if goal or not edited.same_run(state):
             self.commit(verb, edited, goal or self._goal_after_edit(edited), merge=merge)
@@ -225,7 +227,7 @@ class Document(QObject):
             return
         kept = list(self.centers()[1] if ids is None else ids)[: len(placed)]
         kept += sorted(set(range(len(placed))) - set(kept))[: len(placed) - len(kept)]
-        run = replace(state.run, k=len(placed), placed=placed, restarts=1, improve=improve)
+        run = replace(state.run, k=len(placed), placed=placed, held=(), restarts=1, improve=improve)
         past = self._past()
         if past and not (past[-1].iteration or improve):
             past = ()
@@ -268,8 +270,11 @@ class Document(QObject):
         """Back to the start of the run."""
         if (state := self.state) is None:
             return
-        if state.leg and (state.leg.restored or state.leg.run != state.recipe.run):
-            self.commit("Reset", replace(state, leg=None), Goal.START)
+        recipe = state.mode.description.afresh(state.recipe)
+        if recipe != state.recipe or (
+            state.leg and (state.leg.restored or state.leg.run != recipe.run)
+        ):
+            self.commit("Reset", replace(state, recipe=recipe, leg=None), Goal.START)
         else:
             self._restart(Goal.START)
 

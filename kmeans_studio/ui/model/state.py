@@ -71,7 +71,7 @@ class State:
             leg = Continuation(run, (snapshot,), ids, snapshot.iteration, result)
         else:
             placed = as_centers(problem.to_original(snapshot.centers))
-            run = replace(run, k=len(placed), placed=placed, restarts=1, improve=False)
+            run = replace(run, k=len(placed), placed=placed, held=(), restarts=1, improve=False)
             leg = Continuation(run, (), ids, snapshot.iteration)
         return replace(state, source=problem.source, leg=leg, columns=problem.columns)
 
@@ -107,13 +107,16 @@ class State:
         state = replace(self, source=problem.source, columns=problem.columns)
         if self.columns in ((), problem.columns):
             return state
-        run = replace(self.recipe.run, placed=())
+        run = replace(self.recipe.run, placed=(), held=())
         return replace(state, recipe=replace(self.recipe, run=run), leg=None)
 
     def snapshots(self, problem: Problem) -> Iterator[Snapshot]:
         """Lazy, so that all of it, the import too, happens on the engine's thread."""
         from kmeans_studio.engine.run import snapshots
 
+        if self.run.held:
+            yield problem.hold(self.run.held)
+            return
         plan = problem.plan(self.run)
         kept = self.leg.ids if self.leg else ()
         offset = self.leg.iteration if self.leg else 0

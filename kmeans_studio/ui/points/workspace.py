@@ -171,8 +171,11 @@ class PointsWorkspace(Workspace):
         if guarded(document) and not self._guarded and view.tool is Tool.CENTROIDS:
             self._use(Tool.SELECT)
         self._guarded |= guarded(document)
-        marks = document.state and document.state.marks
-        if Change.OPENED in change and marks and any(mark.name for mark in marks.each):
+        if (
+            Change.OPENED in change
+            and (state := document.state)
+            and (state.run.held or (state.marks and any(mark.name for mark in state.marks.each)))
+        ):
             self.pages.turn_to(SEGMENTS)
         self.pages.refresh(change)
         self.lesson.refresh(change)
@@ -202,12 +205,9 @@ class PointsWorkspace(Workspace):
 
     def exports(self) -> list[Offer]:
         document = self.document
-        state, problem = document.state, document.problem_as(PointsProblem)
-        if not (state and problem and document.result):
+        if not (document.state and document.result and (shown := document.shown)):
             return []
-        outcome = PointsOutcome(
-            problem, state.run, document.result, document.presentation, self.choose_k.sweep
-        )
+        outcome = PointsOutcome.of(shown, document.presentation, document.state.write_up)
         offered = offers(EXPORTS, outcome)
         if recording := self._recording():
             stem = outcome.stem("run")
@@ -233,7 +233,7 @@ class PointsWorkspace(Workspace):
     def _on_turned(self) -> None:
         page, player = self.pages.switch.value, self.document.player
         self.wants_room.emit(page != PLOT)
-        if page == SEGMENTS and self.document.problem and not (player.snapshot or player.pending):
+        if page == SEGMENTS and self.document.state and not (player.snapshot or player.pending):
             player.play()
 
     def _offer_orders(self) -> None:

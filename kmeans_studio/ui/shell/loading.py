@@ -70,7 +70,10 @@ def fresh(source: Source, mode: Mode | None = None, recipe: Recipe | None = None
 
 
 def from_paths(paths: Sequence[Path], moved_to: Path | None = None) -> Arrival:
-    if paths[0].suffix.lower() == ".kmeans":
+    works = [path for path in paths if path.suffix.lower() == ".kmeans"]
+    if len(paths) == 2 and len(works) == 1:
+        return from_applying(works[0], next(path for path in paths if path not in works))
+    if paths[0] in works:
         return from_work(paths[0], moved_to)
     if len(paths) == 1 and not paths[0].is_dir():
         return _from_file(paths[0])
@@ -126,6 +129,20 @@ def from_work(path: Path, moved_to: Path | None = None, *, recovering: bool = Fa
     goal = 0 if state.leg else Goal.START if state.run.placed else usual
     results = {mode: part.result for mode, part in work.modes.items() if part.result}
     return Arrival(state, goal, results, notes, found.home, path if recovering else None)
+
+
+def from_applying(saved_at: Path, path: Path) -> Arrival:
+    from kmeans_studio.jobs.work.apply import SavedFit
+
+    fit = SavedFit.read(saved_at)
+    work = fit.matched(fit.open(path))
+    result = work.modes[work.mode].result
+    assert result
+    assert result.changes
+    # A table's Segments page shows the warnings for good.
+    warnings = () if work.mode is Mode.POINTS else result.changes.warnings
+    notes = (*warnings, *result.problem.notes)
+    return Arrival(State.restored(work, work.mode), 0, {work.mode: result}, notes)
 
 
 def from_sample(name: str) -> Arrival:

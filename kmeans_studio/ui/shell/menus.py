@@ -62,7 +62,7 @@ class Commands(QObject):
             ("save", "&Save", saver.save, "content-save-outline", "Ctrl+S"),
             ("save_as", "Save &as…", partial(saver.save, ask=True), "", "Ctrl+Shift+S"),
             ("export", "&Export…", self._export_first, "export-variant", "Ctrl+E"),
-            ("apply", "A&pply saved work to a file…", saver.apply, "", ""),
+            ("apply", "A&pply saved work to a file…", opener.ask_to_apply, "", ""),
             ("quit", "&Quit", window.close, "", "Ctrl+Q"),
             ("undo", "&Undo", history.undo, "undo", "Ctrl+Z"),
             ("redo", "&Redo", history.redo, "redo", "Ctrl+Shift+Z Ctrl+Y"),

@@ -39,6 +39,13 @@ class Opener(QObject):
         if folder := dialogs.choose_folder(self._window, "Open a folder of DICOM or of pictures"):
             self.files([folder])
 
+    def ask_to_apply(self) -> None:
+        work = dialogs.open_file(self._window, "Choose the saved work", (loading.WORK_FILTER,))
+        if work and (
+            file := dialogs.open_file(self._window, f"Apply {work.name} to", loading.FILTERS)
+        ):
+            self._load(partial(loading.from_applying, work, file), file.name)
+
     def files(self, paths: Sequence[Path]) -> None:
         if paths:
             self._load(partial(loading.from_paths, paths), paths[0].name, paths[0])

@@ -1,4 +1,4 @@
-"""How work leaves: exports, the .kmeans file, and applying a result to another file."""
+"""How work leaves: exports, and the .kmeans file."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -8,15 +8,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from kmeans_studio.files.targets import stem_of
 from kmeans_studio.jobs.exports import Offer, history_offer
-from kmeans_studio.jobs.mode import Mode
-from kmeans_studio.jobs.work.format import Home, read_work
+from kmeans_studio.jobs.work.format import Home
 from kmeans_studio.jobs.work.model import Work
-from kmeans_studio.jobs.work.reopen import apply_work
 from kmeans_studio.jobs.work.save import changed_on_disk, save_work
 from kmeans_studio.ui.model.document import Document
-from kmeans_studio.ui.shell.loading import FILTERS, WORK_FILTER
 from kmeans_studio.ui.widgets import dialogs
 from kmeans_studio.ui.widgets.workspace import Workspace
 
@@ -124,24 +120,6 @@ class Saver(QObject):
                 then()
 
         self._document.workers.exports.submit(write, done, doing=f"Writing {target.name}")
-
-    def apply(self) -> None:
-        """Saved work on another file, as `kmeans-studio apply` does."""
-        saved_at = dialogs.open_file(self._window, "Choose the saved work", (WORK_FILTER,))
-        if saved_at:
-            self._document.workers.tasks.submit(
-                lambda: read_work(saved_at)[0].mode, partial(self._apply, saved_at)
-            )
-
-    def _apply(self, saved_at: Path, mode: Mode) -> None:
-        source = dialogs.open_file(self._window, f"Apply {saved_at.name} to", FILTERS)
-        if source is None:
-            return
-        stem = mode.description.applied_name.format(stem_of(source.name))
-        suffixes = mode.description.applied_suffixes
-        if target := dialogs.save_file(self._window, "Save the result", stem, suffixes):
-            apply = partial(apply_work, saved_at, source, str(target), force=True)
-            self._write(target, lambda: apply().notes)
 
     def _write(self, target: Path, write: Callable[[], Iterable[str] | None]) -> None:
         def done(notes: Iterable[str] | None) -> None:

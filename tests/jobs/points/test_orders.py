@@ -12,7 +12,13 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_table, table_from_text
 from kmeans_studio.jobs.points.prepare.derivation import RFM, Derivation, Orders
-from kmeans_studio.jobs.points.prepare.derive import derivation_of, derive, open_table, replay
+from kmeans_studio.jobs.points.prepare.derive import (
+    derivation_of,
+    derive,
+    open_table,
+    period_warning,
+    replay,
+)
 from kmeans_studio.jobs.points.prepare.order_columns import guess_orders
 from kmeans_studio.jobs.points.settings import Settings
 
@@ -150,7 +156,7 @@ def test_the_next_file_takes_its_own_date_and_the_saved_order_of_day_and_month(t
     assert_same(same, by_pandas(then, as_of="2025-12-01"))
     later = replay(tmp_path / "now.csv", saved, ReadOptions(), RFM)
     assert_same(later, by_pandas(now))
-    assert ["periods differ" in each.notes[-1] for each in (same, later)] == [False, True]
+    assert [len(period_warning(saved, derivation_of(each))) for each in (same, later)] == [0, 1]
     told = replay(tmp_path / "now.csv", saved, ReadOptions(), RFM, date(2026, 4, 1))
     assert_same(told, by_pandas(now, as_of="2026-04-01"))
 

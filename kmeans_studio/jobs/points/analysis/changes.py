@@ -2,15 +2,43 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmeans_studio.arrays import Array, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import TEXT, chunks
-from kmeans_studio.files.tables.table import Table
+from kmeans_studio.jobs.points.prepare.lookup import find_columns
+
+if TYPE_CHECKING:
+    from kmeans_studio.engine.snapshot import Snapshot
+    from kmeans_studio.jobs.points.problem import PointsProblem
+
+_MOST_SEGMENTS = 100
+_PADDED_NUMBER = re.compile(r"^0*(\d+)(\.0)?$")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """It holds no rows, and is saved with the new work."""
+
+    since: str
+    """The earlier file's name."""
+    sizes: tuple[int, ...]
+    """As they were then; empty if that is not known."""
+    drift: tuple[str, ...]
+    warnings: tuple[str, ...]
+    moved: tuple[tuple[int, ...], ...] = ()
+    """(k + 1, k + 1) from each segment, or new, to each segment, or lapsed."""
+    unmatched: str = ""
+    """Why that is empty."""
+
+    def suits(self, k: int) -> bool:
+        sides = {len(self.moved), *map(len, self.moved)}
+        return len(self.sizes) in (0, k) and sides in ({0}, {k + 1})
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,55 +51,49 @@ class Moves:
     now: Ints
     k: int
 
-    @cached_property
-    def counts(self) -> Ints:
-        """(k + 1, k + 1) from each segment, or new, to each segment, or lapsed."""
+    @property
+    def counts(self) -> tuple[tuple[int, ...], ...]:
         side = self.k + 1
-        return np.bincount(self.was * side + self.now, minlength=side**2).reshape(side, side)
+        counts = np.bincount(self.was * side + self.now, minlength=side**2)
+        return tuple(map(tuple, counts.reshape(side, side).tolist()))
 
 
-@dataclass(frozen=True, eq=False)
-class Changes:
-    since: str
-    """The earlier file's name."""
-    sizes: tuple[int, ...]
-    """As they were saved."""
-    moves: Moves | None = None
-    unmatched: str = ""
-    """Why there are no moves."""
-    warnings: tuple[str, ...] = ()
-
-
-def match(columns: list[str], k: int, *files: tuple[Table, Ints]) -> Moves:
-    """By the first of `columns` that tells rows apart in both the earlier and the later file.
-
-    Each table comes with its (rows,) labels, -1 for a row that has none.
-    """
-    shared = [name for name in columns if all(name in table.names for table, _ in files)]
-    for name in shared:
-        each = [_identified(table, name, labels) for table, labels in files]
-        if len({keys.dtype for keys, _ in each}) > 1:
-            each = [(np.strings.replace(keys.astype(TEXT), ".0", ""), own) for keys, own in each]
-        (old, old_labels), (new, new_labels) = each
-        identifiers, places = np.unique(np.concatenate([old, new]), return_inverse=True)
+def match(earlier: tuple[PointsProblem, Snapshot], later: tuple[PointsProblem, Snapshot]) -> Moves:
+    """By the first identifier that tells rows apart in both. The error completes a sentence."""
+    k, names = len(later[1].centers), earlier[0].identifiers
+    if k > _MOST_SEGMENTS:
+        raise InputError(f"a table of moves holds {_MOST_SEGMENTS} segments at most.")
+    found = zip(*(find_columns(each.source, names) for each, _ in (earlier, later)), strict=True)
+    shared = [(old, new) for old, new in found if old is not None and new is not None]
+    for old_column, new_column in shared:
+        old, old_labels = _identified(*earlier, old_column)
+        new, new_labels = _identified(*later, new_column)
+        both = np.concatenate([old, new])
+        _, firsts, places = np.unique(_plain(both), return_index=True, return_inverse=True)
+        identifiers = both[firsts]
         was, now = np.full((2, len(identifiers)), k)
         was[places[: len(old)]], now[places[len(old) :]] = old_labels, new_labels
         if ((was < k).sum(), (now < k).sum()) == (len(old), len(new)):
-            return Moves(name, identifiers, was, now, k)
+            return Moves(later[0].source.names[new_column], identifiers, was, now, k)
     if shared:
-        raise InputError(f"{shared[0]} repeats, so it does not tell who is who.")
+        name = later[0].source.names[shared[0][1]]
+        raise InputError(f"{name} repeats, so it does not tell who is who.")
     raise InputError("the two files share no identifier, such as a customer number.")
 
 
-def _identified(table: Table, name: str, labels: Ints) -> tuple[Array, Ints]:
+def _identified(problem: PointsProblem, snapshot: Snapshot, column: int) -> tuple[Array, Ints]:
     """The identifiers and labels of the rows that have both."""
-    index, rows = table.names.index(name), np.flatnonzero(labels >= 0)
-    numbers = table.columns[index].numbers
-    # Longer numbers have lost digits.
-    if numbers is not None and not (np.abs(numbers) >= 2**53).any():
-        rows = rows[~np.isnan(numbers[rows])]
-        return numbers[rows], labels[rows]
-    keys = np.empty(len(rows), TEXT)
-    for part in chunks(len(rows), doing="Matching rows"):
-        keys[part] = [text.strip() for (text,) in table.cells(rows[part], [index])]
-    return keys[keys != ""], labels[rows[keys != ""]]
+    keys = np.empty(len(problem.rows), TEXT)
+    for part in chunks(len(keys), doing="Matching rows"):
+        keys[part] = [
+            text.strip() for (text,) in problem.source.cells(problem.rows[part], [column])
+        ]
+    return keys[keys != ""], snapshot.label()[keys != ""]
+
+
+def _plain(identifiers: Array) -> Array:
+    """A spreadsheet drops a number's leading zeros, and pandas adds .0 to a column with gaps."""
+    keys = np.empty_like(identifiers)
+    for part in chunks(len(keys)):
+        keys[part] = [_PADDED_NUMBER.sub(r"\1", text) for text in identifiers[part].tolist()]
+    return keys

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_studio.arrays import Floats
-from kmeans_studio.files.tables.spelling import number_text
 from kmeans_studio.jobs.narration import count, figure
 from kmeans_studio.jobs.points.analysis.changes import Moves
 from kmeans_studio.jobs.points.analysis.findings import Findings, total_name
@@ -96,7 +95,7 @@ def segments(findings: Findings) -> Exhibit:
             score = findings.stability[at]
             stable = Cell(f"{score:.2f}", score, "0.00", Cell(stability_word(score)))
             pairs.append((Cell("Stability", under=Cell()), stable))
-        if changes:
+        if changes and changes.sizes:
             gain = size - changes.sizes[at]
             change = Cell(f"{gain:+,}" if gain else "0", gain, "+#,##0;-#,##0;0")
             pairs += [(Cell("Before"), _count(changes.sizes[at])), (Cell("Change"), change)]
@@ -180,13 +179,15 @@ def _places(findings: Findings, absent: str) -> list[Cell]:
     return [*(_name(findings, at) for at in range(findings.k)), Cell(absent)]
 
 
-def migration(findings: Findings, moves: Moves) -> Exhibit:
+def migration(findings: Findings) -> Exhibit:
     """From each earlier segment, or new, to each present one, or lapsed."""
+    if not (moved := findings.changes.moved if findings.changes else ()):
+        return EMPTY
     origins = _places(findings, "New")
 
     def row(at: int) -> list[Cell]:
-        counts = moves.counts[at].tolist()
-        shares = moves.counts[at] / (sum(counts) or 1)
+        counts = moved[at]
+        shares = np.divide(counts, sum(counts) or 1)
         return [
             origins[at],
             *(
@@ -206,8 +207,7 @@ def movers(findings: Findings, moves: Moves, between: tuple[int, int] | None = N
     origins, ends = _places(findings, "New"), _places(findings, "Lapsed")
 
     def row(at: int) -> list[Cell]:
-        key = moves.identifiers[chosen[at]]
-        who = Cell(key) if isinstance(key, str) else Cell(number_text(float(key)), key, "0")
+        who = Cell(moves.identifiers[chosen[at]])
         return [who, origins[moves.was[chosen[at]]], ends[moves.now[chosen[at]]]]
 
     return Exhibit([Cell(moves.column), Cell("Was"), Cell("Now")], len(chosen), row)
@@ -235,7 +235,9 @@ def method(findings: Findings, run: Run) -> dict[str, str]:
         if problem.settings.fill_median
         else "row left out",
         "K": str(len(snapshot.centers)),
-        "Start": ("given centres" if run.placed else run.start) + ", improved" * run.improve,
+        "Start": "the saved work's centres, not refitted"
+        if run.held
+        else ("given centres" if run.placed else run.start) + ", improved" * run.improve,
         "Restarts": run.restarts > 1 and run.restarts,
         "Seed": str(run.seed),
         "Iterations": f"{snapshot.iteration:,} (at most {run.max_iter:,} in a run)",

@@ -12,7 +12,7 @@ import numpy as np
 from kmeans_studio.engine.snapshot import Snapshot, Stop
 from kmeans_studio.jobs.labels import Presentation, WriteUp
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.jobs.points.analysis.changes import Changes
+from kmeans_studio.jobs.points.analysis.changes import Changes, Moves
 from kmeans_studio.jobs.points.analysis.profiles import (
     Profiles,
     Trait,
@@ -22,6 +22,7 @@ from kmeans_studio.jobs.points.analysis.profiles import (
 )
 from kmeans_studio.jobs.points.analysis.rules import Rule, find_rules
 from kmeans_studio.jobs.points.analysis.sweep import stability, stability_word
+from kmeans_studio.jobs.points.prepare.derive import derivation_of
 from kmeans_studio.jobs.points.prepare.vocabulary import words_of
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Findings:
     presentation: Presentation
     write_up: WriteUp
     changes: Changes | None
+    moves: Moves | None
 
     @property
     def k(self) -> int:
@@ -54,7 +56,7 @@ class Findings:
     @property
     def member(self) -> str:
         """What a row is called."""
-        return "row"
+        return "customer" if derivation_of(self.problem.source).orders else "row"
 
     @property
     def title(self) -> str:
@@ -106,6 +108,9 @@ class Findings:
     def _movements(self) -> Iterator[str]:
         if (changes := self.changes) is None:
             return
+        if not changes.sizes:
+            yield f"Nothing is compared with {changes.since}: {changes.unmatched}"
+            return
         before = np.divide(changes.sizes, sum(changes.sizes))
         now, most = self.profiles.shares, int(np.abs(self.profiles.shares - before).argmax())
         if percent(before[most]) != percent(now[most]):
@@ -113,8 +118,8 @@ class Findings:
                 f"Since {changes.since}, {self.presentation.title(most)} changed most: "
                 f"from {percent(before[most])} of {self.member}s to {percent(now[most])}."
             )
-        if changes.moves:
-            counts = changes.moves.counts
+        if changes.moved:
+            counts = np.array(changes.moved)
             stayed = int(counts.trace())
             yield (
                 f"{count(stayed, self.member)} stayed in the same segment and "
@@ -130,15 +135,18 @@ def study(
     snapshot: Snapshot,
     presentation: Presentation,
     write_up: WriteUp,
-    changes: Changes | None = None,
+    changes: Changes | None,
+    moves: Moves | None,
 ) -> Findings:
     profiles = profile(problem, snapshot)
     k = len(profiles.sizes)
     few = 1 < k <= _MOST_STUDIED
     rules = find_rules(problem, snapshot, profiles) if few else (None,) * k
-    fitted = few and changes is None and snapshot.stop not in (None, Stop.LIMIT)
+    fitted = few and snapshot.stop not in (None, Stop.LIMIT, Stop.HELD)
     stable = stability(problem, snapshot) if fitted else ()
-    return Findings(problem, snapshot, profiles, rules, stable, presentation, write_up, changes)
+    return Findings(
+        problem, snapshot, profiles, rules, stable, presentation, write_up, changes, moves
+    )
 
 
 def total_name(trait: Trait) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Floats, Ints
-from kmeans_studio.jobs.points.prepare.features import raw_values
+from kmeans_studio.jobs.points.prepare.features import known_values
 from kmeans_studio.jobs.points.prepare.roles import Role
 
 if TYPE_CHECKING:
@@ -134,12 +134,10 @@ def profile(problem: PointsProblem, snapshot: Snapshot) -> Profiles:
         feature, name = features.get(column.name), column.name
         if feature.levels if feature else role.role in (Role.CATEGORY, Role.CODE, Role.CLUSTER):
             traits += groups.make_up(name, *table.categories(at), clustered=bool(feature))
-        elif feature or (
-            column.numbers is not None and (role.role in _AMOUNTS or column.kind == "date")
-        ):
-            traits += groups.measure(
-                name, raw_values(table, at, one_hot=False), clustered=bool(feature)
-            )
+        elif feature:
+            traits += groups.measure(name, known_values(table, at, feature), clustered=True)
+        elif column.numbers is not None and (role.role in _AMOUNTS or column.kind == "date"):
+            traits += groups.measure(name, column.numbers, clustered=False)
     traits.sort(key=lambda trait: not trait.clustered)
     clustered = [trait for trait in traits if trait.clustered]
     words = plain_names([trait.column for trait in clustered])

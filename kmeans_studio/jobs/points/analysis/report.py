@@ -46,8 +46,8 @@ def write_report(target: Path, findings: Findings, run: Run, sweep: Sweep | None
     sections.append(
         _section("Segments", _segments(findings), _tag("p", exhibits.segments_key(findings)))
     )
-    if changes and changes.moves:
-        moved = _blocks(findings, exhibits.migration(findings, changes.moves))
+    if changes and changes.moved:
+        moved = _blocks(findings, exhibits.migration(findings))
         sections.append(_section(f"Who moved since {changes.since}", *moved))
     for clustered, title in ((True, "Profiles"), (False, "Columns that were not clustered")):
         if (exhibit := exhibits.profiles(findings, clustered=clustered)).height:

@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kmeans_studio import progress
+from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.files.tables.labelled import typed
 from kmeans_studio.files.tables.spelling import number
-from kmeans_studio.files.tables.table import Column
+from kmeans_studio.files.tables.table import Column, Table
 from kmeans_studio.files.tables.write import (
     SHEET_ROWS,
     time_styles,
@@ -29,6 +31,8 @@ from kmeans_studio.jobs.points.analysis import exhibits
 from kmeans_studio.jobs.points.analysis.exhibits import Cell, Exhibit
 from kmeans_studio.jobs.points.analysis.findings import Findings
 from kmeans_studio.jobs.points.analysis.rows import measure_rows
+from kmeans_studio.jobs.points.prepare.dates import holds_dates, moments
+from kmeans_studio.jobs.points.prepare.derive import before_recoding
 from kmeans_studio.jobs.points.prepare.roles import Role
 from kmeans_studio.jobs.recipe import Run
 
@@ -129,7 +133,7 @@ def write_workbook(target: Path, findings: Findings, run: Run) -> list[str]:
     """Returns notes for the user."""
     if target.suffix.lower() != ".xlsx":
         raise InputError(f"Can't write a workbook as {target.name}. End its name in .xlsx.")
-    moves, notes = findings.changes and findings.changes.moves, []
+    moves, notes = findings.moves, []
     with writing(target, findings.problem.inputs) as scratch, workbook(scratch) as book:
         book.set_properties({"title": findings.title})
         _summary(book, findings, run, target)
@@ -168,10 +172,10 @@ def _summary(book: Any, findings: Findings, run: Run, target: Path) -> None:
     sheet.heading("Segments")
     sheet.exhibit(segments)
     sheet.text(exhibits.segments_key(findings), font_color=_MUTED)
-    if changes and changes.moves:
+    if changes and changes.moved:
         moved = _Sheet(book, "Migration", [24, *[16] * (findings.k + 1)], target)
         moved.heading(f"Who moved since {changes.since}")
-        moved.exhibit(exhibits.migration(findings, changes.moves))
+        moved.exhibit(exhibits.migration(findings))
     sheet.heading("Settings")
     for title, value in exhibits.method(findings, run).items():
         sheet.text(textwrap.shorten(value, 2000), label=title)
@@ -208,7 +212,7 @@ def _profiles(book: Any, findings: Findings, target: Path) -> None:
 
 def _rows(book: Any, findings: Findings, target: Path) -> None:
     problem, names = findings.problem, findings.presentation.names
-    table, rows = problem.source, measure_rows(problem, findings.snapshot)
+    table, rows = before_recoding(problem.source), measure_rows(problem, findings.snapshot)
     added = {"cluster": np.array([*range(1, findings.k + 1), None])[rows.labels]}
     if any(names):
         added["cluster_name"] = np.array([*names, ""], object)[rows.labels]
@@ -216,13 +220,21 @@ def _rows(book: Any, findings: Findings, target: Path) -> None:
         added["distance"] = rows.distances
     taken = {name.lower() for name in table.names}
     titles = [*table.names, *(free_name(name, taken.__contains__, "_") for name in added)]
-    measures = [role.role in (Role.MEASURE, Role.GAPPY, Role.EMPTY) for role in problem.roles]
+    measures = [
+        role.role in (Role.MEASURE, Role.GAPPY, Role.EMPTY) and column.numbers is not None
+        for role, column in zip(problem.roles, table.columns, strict=True)
+    ]
+    dated = [_dates(table, column) for column in table.columns]
     formats = [
         _number_format(column) if measure else ""
         for column, measure in zip(table.columns, measures, strict=True)
     ] + ["0.000" if name == "distance" else "" for name in added]
     samples = [column.sample[:50] if column.numbers is None else () for column in table.columns]
     samples += [names if name == "cluster_name" else () for name in added]
+    samples = [
+        ("0000-00-00 00:00:00",) if when is not None and when.dtype != "M8[D]" else s
+        for s, when in zip_longest(samples, dated)
+    ]
     widths = [
         min(50, max(12, 1.3 * len(title) + 5, *(len(text) + 3 for text in sample)))
         for title, sample in zip(titles, samples, strict=True)
@@ -232,16 +244,39 @@ def _rows(book: Any, findings: Findings, target: Path) -> None:
     styles = [sheet.style(num_format=code) if code else None for code in formats]
     for part in chunks(table.row_count, len(titles), "Writing"):
         cells = table.grid.values(table.records[part], [column.place for column in table.columns])
-        own = map(_typed, cells, table.columns, measures)
+        own = [
+            _typed(texts, column, measure) if when is None else _dated(texts, when[part])
+            for texts, column, measure, when in zip(
+                cells, table.columns, measures, dated, strict=True
+            )
+        ]
         for row in zip(*own, *(values[part].tolist() for values in added.values()), strict=True):
             sheet.row(row, styles)
     _as_list(sheet, len(titles))
 
 
+def _dates(table: Table, column: Column) -> Array | None:
+    """(rows,) dates that are written as text, unless their day and month are in doubt."""
+    if column.numbers is not None or not holds_dates(column):
+        return None
+    try:
+        found = moments(table, column)
+    except InputError:
+        return None
+    # A spreadsheet's calendar is wrong before March 1900.
+    found = np.where(found >= np.datetime64("1900-03-01"), found, np.datetime64("NaT"))
+    days = found.astype("M8[D]")
+    return days if np.array_equal(days, found, equal_nan=True) else found
+
+
+def _dated(cells: Sequence[object], dates: Array) -> Iterator[object]:
+    return (date or cell for cell, date in zip(cells, dates.tolist(), strict=True))
+
+
 def _typed(cells: Sequence[object], column: Column, measure: bool) -> Iterator[object]:
     """A measurement is a number however it was written. A code keeps its leading zeros."""
     for cell in cells:
-        value = number(cell, column.decimal) if measure and isinstance(cell, str) else None
+        value = number(cell, column.decimal) if measure and type(cell) is str else None
         yield (
             value if value is not None else cell if column.numbers is None else typed(cell, column)
         )

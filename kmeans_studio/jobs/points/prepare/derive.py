@@ -94,16 +94,18 @@ def replay(
 
     if isinstance(source, Path):
         source = read_like(source, reading, fits, whole=saved.orders is None)
-    table = derived(source)
-    then, now = _days_of_orders(saved), _days_of_orders(derivation_of(table))
+    return derived(source)
+
+
+def period_warning(saved: Derivation, done: Derivation) -> tuple[str, ...]:
+    then, now = _days_of_orders(saved), _days_of_orders(done)
     if max(then, now) <= _LIKE_PERIODS * min(then, now):
-        return table
-    note = (
+        return ()
+    return (
         f"The periods differ in length: these orders span {now:,} days, and the saved work's "
         f"{then:,}. Frequency and monetary value grow with the period, so customers change segment "
-        "for that reason alone."
+        "for that reason alone.",
     )
-    return replace(table, notes=(*table.notes, note))
 
 
 def _days_of_orders(done: Derivation) -> int:

@@ -67,6 +67,12 @@ def raw_values(table: Table, index: int, *, one_hot: bool) -> Floats:
     return np.array([*(YES_NO.get(level.casefold(), np.nan) for level in levels), np.nan])[codes]
 
 
+def known_values(table: Table, index: int, feature: Feature) -> Floats:
+    """`raw_values`, where the feature's stand-ins for a missing value are NaN too."""
+    raw = raw_values(table, index, one_hot=bool(feature.levels))
+    return np.where(np.isin(raw, feature.stand_ins), np.nan, raw) if feature.stand_ins else raw
+
+
 def original_values(
     table: Table, indices: Sequence[int], features: Sequence[Feature], used: Bools
 ) -> Floats:
@@ -76,8 +82,8 @@ def original_values(
     at = 0
     for index, feature in zip(indices, features, strict=True):
         progress.report()
-        raw = raw_values(table, index, one_hot=bool(feature.levels))[used]
-        gaps = np.isnan(raw) | np.isin(raw, feature.stand_ins)
+        raw = known_values(table, index, feature)[used]
+        gaps = np.isnan(raw)
         if feature.levels:
             codes = {level: code for code, level in enumerate(table.categories(index)[1])}
             for place, level in enumerate(feature.levels):

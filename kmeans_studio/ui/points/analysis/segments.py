@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -18,8 +19,8 @@ from kmeans_studio.jobs.labels import WriteUp
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.points.analysis import exhibits
 from kmeans_studio.jobs.points.analysis.exhibits import Exhibit
-from kmeans_studio.jobs.points.analysis.findings import Findings, study
-from kmeans_studio.jobs.points.problem import PointsProblem
+from kmeans_studio.jobs.points.analysis.findings import Findings
+from kmeans_studio.jobs.points.exports import PointsOutcome
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.points.analysis.exhibit_view import MARKER, ExhibitModel, ExhibitView, Index
 from kmeans_studio.ui.widgets.controls import button, column, label, named, row
@@ -49,18 +50,16 @@ class _Sheet:
 
 
 def _tabulate(findings: Findings) -> _Sheet:
-    moves, total = findings.changes and findings.changes.moves, findings.total
     profiles = partial(exhibits.profiles, findings, most=_MOST_SEGMENTS)
-    fits = moves and findings.k <= _MOST_SEGMENTS
+    migration = exhibits.migration(findings) if findings.k <= _MOST_SEGMENTS else exhibits.EMPTY
+    total = findings.total
     return _Sheet(
         findings,
         " ".join(findings.headlines()),
         exhibits.segments(findings).head(_MOST_SEGMENTS),
         profiles(clustered=True).head(_MOST_TRAITS),
         profiles(clustered=False).head(_MOST_TRAITS),
-        exhibits.migration(findings, moves).head(findings.k + 1)
-        if moves and fits
-        else exhibits.EMPTY,
+        migration.head(migration.height),
         [trait.column for trait in findings.summable[:_MOST_TRAITS]],
         total.column if total else "",
     )
@@ -148,17 +147,18 @@ class SegmentsPage(Panel):
 
     def refresh(self, change: Change) -> None:
         document = self.document
-        problem, result = document.problem_as(PointsProblem), document.result
-        if problem and result and result is not self._asked:
-            self._asked = result
-            work = partial(study, problem, result, document.presentation, WriteUp())
+        state, shown = document.state, document.result and document.shown
+        if state and shown and shown.snapshot is not self._asked:
+            self._asked = shown.snapshot
+            outcome = PointsOutcome.of(shown, document.presentation, state.write_up)
             document.workers.analysis.submit(
-                work, self._studied, key="findings", doing="Profiling segments"
+                lambda: outcome.findings, self._studied, key="findings", doing="Profiling segments"
             )
         elif not (document.snapshot or document.player.pending):
             self._forget()
         elif Change.LOOKS in change and self._findings:
             self._studied(self._findings)
+        self._show_write_up()
         self._show()
 
     def clear(self) -> None:
@@ -182,8 +182,11 @@ class SegmentsPage(Panel):
 
     def _studied(self, findings: Findings) -> None:
         self._findings = findings
-        if findings.snapshot is self.document.snapshot:
-            latest = replace(findings, presentation=self.document.presentation)
+        document = self.document
+        if document.state and findings.snapshot is document.snapshot:
+            latest = replace(
+                findings, presentation=document.presentation, write_up=document.state.write_up
+            )
             self.document.workers.views.submit(partial(_tabulate, latest), self._receive, key=self)
 
     def _receive(self, sheet: _Sheet) -> None:
@@ -274,7 +277,7 @@ class SegmentsPage(Panel):
 
     def _list_movers(self, *_: Index) -> None:
         findings, at = self._sheet and self._sheet.findings, self.migration.currentIndex()
-        moves, listed = findings and findings.changes and findings.changes.moves, exhibits.EMPTY
+        moves, listed = findings and findings.moves, exhibits.EMPTY
         self._who.setText("Click a number to list who is behind it.")
         if findings and moves and at.column() > 0:
             listed = exhibits.movers(findings, moves, (at.row(), at.column() - 1))
@@ -284,7 +287,7 @@ class SegmentsPage(Panel):
         model.load(listed)
         self.movers.viewport().update()
         self.movers.setVisible(bool(listed.height))
-        self._who.setVisible(not self.migration.isHidden())
+        self._who.setVisible(bool(moves) and not self.migration.isHidden())
 
     def _pin_headers(self, scrolled: int) -> None:
         for view in (self.profiles, self.others):
@@ -298,5 +301,15 @@ class SegmentsPage(Panel):
         if self._sheet and self._sheet.findings.snapshot is self.document.snapshot:
             self.document.mark(index, name=name.strip(), merge=True)
 
-    def _write_up(self, **changes: object) -> None:
-        pass
+    def _write_up(self, **changes: Any) -> None:
+        if state := self.document.state:
+            self.document.describe(replace(state.write_up, **changes))
+
+    def _show_write_up(self) -> None:
+        write_up = self.document.state.write_up if self.document.state else WriteUp()
+        if self.report_title.text() != write_up.title:
+            self.report_title.setText(write_up.title)
+        if self.notes.toPlainText() != write_up.notes:
+            with QSignalBlocker(self.notes):
+                self.notes.setPlainText(write_up.notes)
+        self.distances.setChecked(write_up.distances)

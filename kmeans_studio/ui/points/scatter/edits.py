@@ -89,7 +89,12 @@ class Brush:
         centers, ids = document.centers()
         placed = as_centers(centers)
         run = replace(
-            state.run, k=len(placed) or state.run.k, placed=placed, restarts=1, improve=False
+            state.run,
+            k=len(placed) or state.run.k,
+            placed=placed,
+            held=(),
+            restarts=1,
+            improve=False,
         )
         recipe = Recipe(run, replace(document.settings_as(Settings), left_out=()))
         leg = Continuation(run, (), tuple(ids)) if placed else None
