@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -302,3 +303,10 @@ def test_bad_choices_write_nothing(cli, tmp_path, flags, why):
     assert done.exit_code
     assert why in done.stderr
     assert not (tmp_path / "out.nii").exists()
+
+
+def test_version_1_work_keeps_the_darkest_value_rule(cli):
+    values = load_nifti(save_nifti("noisy.nii", head((12, 20, 20), noise=6)[0]))
+    saved = Path(__file__).parents[1] / "jobs/saved/v1-segment-background.kmeans"
+    answers(cli("apply", saved, "noisy.nii", "-o", "old.nii", "--json"))
+    assert np.array_equal(load_nifti("old.nii") > 0, values > values.min())

@@ -16,7 +16,6 @@ from kmeans_studio.jobs.recipe import as_centers
 from kmeans_studio.jobs.segment.planes import Plane
 from kmeans_studio.jobs.segment.problem import SegmentProblem
 from kmeans_studio.jobs.segment.settings import Part
-from kmeans_studio.jobs.segment.shading import find_field
 from kmeans_studio.jobs.segment.values import Bands, Labeller
 from kmeans_studio.jobs.segment.voxels import LUMA, blocks, side_by_side
 
@@ -176,9 +175,7 @@ class Segmentation:
             beside = (labels[2:, 1:-1], labels[:-2, 1:-1], labels[1:-1, 2:], labels[1:-1, :-2])
             alone = np.all([inner != other for other in beside], axis=0) & (inner > 0)
             found += ["speckled"] * bool(alone.sum() > _SPECKLED * np.count_nonzero(inner))
-        if not settings.correct_shading:
-            found += ["shaded"] * (not find_field(scan, problem.voxels.keep).even)
-        return found
+        return found + ["shaded"] * (not settings.correct_shading and problem.voxels.shaded)
 
     def inertia(self) -> float:
         dataset = self.problem.dataset

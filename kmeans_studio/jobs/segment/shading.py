@@ -23,6 +23,7 @@ _ROUNDS = 10
 _SETTLED = 1e-3
 _SAMPLE = 32_000
 _FEWEST = 100
+_SIGNAL = 3
 _BINS = 1024
 _VARIETY = 0.2
 """How far a tissue's values vary of themselves, as a share. Where noise is more, it counts less."""
@@ -59,6 +60,9 @@ class Field:
 def find_field(scan: Scan, keep: Bools | None) -> Field:
     """Alternates exact k-means on a sample with a robust fit of the field to what is left over."""
     places, values = _sample(scan, keep)
+    noise = noise_level(scan.stored[..., 0], keep) * scan.slope
+    # Air is noise alone, on which a gain has no hold.
+    places, values = places[values > _SIGNAL * noise], values[values > _SIGNAL * noise]
     still = np.zeros((1, *[_DEGREE + 1] * 3))
     if len(values) < _FEWEST:
         return Field(tuple(map(np.zeros, scan.shape)), still)
@@ -71,8 +75,7 @@ def find_field(scan: Scan, keep: Bools | None) -> Field:
     )
     offsets = np.average(terms, axis=0, weights=values)
     terms -= offsets
-    noise = noise_level(scan.stored[..., 0], keep) * scan.slope / values.mean()
-    values /= values.mean()
+    noise, values = noise / values.mean(), values / values.mean()
     fits = [np.zeros(len(_POWERS))]
     for stage, k in enumerate(_CLUSTERS):
         for done in range(_ROUNDS):
@@ -92,7 +95,7 @@ def find_field(scan: Scan, keep: Bools | None) -> Field:
 
 
 def _sample(scan: Scan, keep: Bools | None) -> tuple[Array, Floats]:
-    """(n, 3) places, and the median of the voxel and its neighbours at each, if that is above 0."""
+    """(n, 3) places, and the median of the voxel and its neighbours at each."""
     kept = np.broadcast_to(True, scan.shape) if keep is None else keep
     share = 1 if keep is None else np.count_nonzero(keep) / keep.size
     step = stride_for(scan.shape, _SAMPLE / share)
@@ -104,8 +107,7 @@ def _sample(scan: Scan, keep: Bools | None) -> tuple[Array, Floats]:
         if keep is not None:
             beside = np.where(keep[*beside.T][:, None], beside, places)
         around.append(scan.rescale(scan.stored[*beside.T]).mean(axis=1))
-    values = np.median(around, axis=0)
-    return places[values > 0], values[values > 0]
+    return places, np.median(around, axis=0)
 
 
 @dataclass(frozen=True, eq=False)

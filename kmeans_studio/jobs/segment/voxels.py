@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,11 @@ class Voxels:
     @property
     def channels(self) -> int:
         return sum(scan.stored.shape[3] for scan in self.scans)
+
+    @cached_property
+    def shaded(self) -> bool:
+        """Whether a correction would find any shading."""
+        return not find_field(self.scans[0], self.keep).even
 
     def kept(self, values: Array, where: Where) -> Array:
         """(n, channels): the kept ones among the values of a block."""

@@ -12,7 +12,7 @@ Fields = dict[str, Any]
 _MEANT_IN_VERSION_1: dict[str, Fields] = {
     "points": {"raw": True, "reading": {"legacy": True}, "derivation": {"automatic": False}},
     "compress": {},
-    "segment": {},
+    "segment": {"find_background": False, "calibrated": False},
 }
 """Settings that version 1 did not have, and whose defaults would change what it meant."""
 

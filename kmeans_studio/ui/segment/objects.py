@@ -92,6 +92,8 @@ class ObjectsPanel(Panel):
         self.table.setSelectionBehavior(Grid.SelectionBehavior.SelectRows)
         self.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         self.table.setSortingEnabled(True)
+        # Its room in every heading would push the last columns out of sight.
+        self.table.horizontalHeader().setSortIndicatorShown(False)
         self.table.selectionModel().currentRowChanged.connect(self._pick)
         self.count = label("Objects", "heading", wrap=True)
         self.cluster = named(QComboBox(), "The objects' cluster")

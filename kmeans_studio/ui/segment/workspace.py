@@ -229,8 +229,7 @@ class SegmentWorkspace(Workspace):
         self._look({"selection": None, "object": found if found != view.object else 0})
         self.objects.select(self.view.object)
         if number and not objects and not (view.selection and view.selection.inside[voxel]):
-            title = f"Piece of {frame.subject.presentation.title(number - 1)}"
-            self._select(title, result.part([number], voxel))
+            self._select("Piece", result.part([number], voxel))
 
     def _enclose(self, stroke: list[QPoint]) -> None:
         self.masking.draw.setChecked(False)
@@ -239,7 +238,7 @@ class SegmentWorkspace(Workspace):
             voxels = (plane.voxel(pixel.y(), pixel.x()) for pixel in stroke)
             first, second = sorted(plane.axes)
             outline = tuple((voxel[first], voxel[second]) for voxel in voxels)
-            self._select("Drawn region", Part(outline, plane.axis))
+            self._select("Region", Part(outline, plane.axis))
 
     def _select(self, title: str, part: Part) -> None:
         problem = self.document.problem_as(SegmentProblem)

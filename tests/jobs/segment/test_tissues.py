@@ -32,6 +32,8 @@ def test_both_corrections_recover_the_tissues_and_the_field():
     assert wrong(ks.segment(values, 3, mask=inside), truth) > 0.1
     assert wrong(found, truth) < 0.02
     assert np.log(found.field / field)[inside].std() < 0.015
+    with_air = ks.segment(values, 4, correct_shading=True)
+    assert np.log(with_air.field / field)[inside].std() < 0.02
     turned = ks.segment(values.T, 3, mask=inside.T, **BOTH)
     assert (found.labels != turned.labels.T).mean() < 1e-4
 
