@@ -109,7 +109,7 @@ def default_fits() -> Iterator[Row]:
             partial(ks.fit, points, len(truth)),
             peers.with_restarts(points, len(truth), 10),
         )
-        yield race(f"{name}, default against n_init=10", points, ours, rivals, 5)
+        yield race(f"{name}, default against n_init=10", points, ours, rivals, 2)
 
 
 def extras() -> Iterator[Row]:

@@ -1,7 +1,8 @@
 """Ten of Lloyd's iterations on real wide data, beside exact and approximate peers.
 
 `python -m benchmarks.wide [NAME:K...]`, such as `fashion:100` or `text:1000`. Fashion-MNIST comes
-from Debian's `dataset-fashion-mnist`, and the text vectors are downloaded once.
+from Debian's `dataset-fashion-mnist`, and the text vectors are downloaded once. With the one
+argument `default`, it races the default fits of the text vectors instead.
 """
 
 import gzip
@@ -21,6 +22,9 @@ import kmeans_studio as ks
 from benchmarks import peers
 from benchmarks.engine import cost, first_centers
 from benchmarks.measure import best_time, print_table
+from kmeans_studio.engine.dataset import Dataset
+from kmeans_studio.engine.plan import Plan
+from kmeans_studio.engine.run import snapshots
 
 ITERATIONS = 10
 
@@ -82,7 +86,24 @@ def row(name: str, k: int) -> list[str]:
     return [*cells, str(np.count_nonzero(labels != result.labels))]
 
 
+def default_fit(points: np.ndarray, k: int) -> list[str]:
+    """Both on their defaults. Ours is watched, as the window does."""
+    theirs, centers = timed(lambda: SuperKMeans(k, points.shape[1]).train(points))
+    goal = ks.fit(points, k, init=centers, max_iter=0).inertia
+    for _ in range(2):
+        start = time.perf_counter()
+        steps = [
+            (time.perf_counter() - start, s.inertia) for s in snapshots(Dataset(points), Plan(k))
+        ]
+    reached, (seconds, inertia) = next(at for at, now in steps if now <= goal), steps[-1]
+    return [f"{theirs:.2f} s", f"{reached:.2f} s", f"{seconds:.2f} s", f"{inertia / goal - 1:+.1%}"]
+
+
 if __name__ == "__main__":
+    if sys.argv[1:] == ["default"]:
+        header = ("SuperKMeans takes", "we reach its cost in", "and end in", "at a cost of")
+        print_table(header, [default_fit(text(), 100)])
+        sys.exit()
     jobs = sys.argv[1:] or ["fashion:100", "fashion:1000", "text:100", "text:1000"]
     print(f"Peer's time over ours (and its extra cost). OpenBLAS: {peers.blas_kernels()}\n")
     rivals = ("scikit-learn", "faiss", "rabitqlib", "SuperKMeans", "its 8-bit mode")

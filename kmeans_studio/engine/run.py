@@ -183,23 +183,18 @@ class Runner:
             first = Lloyd(seeding.coreset(best, size, self.rng), best.centers)
         # Going all the way, where that is quick, makes the answer no worse than plain Lloyd's.
         yield from self._descend(first, search.worthwhile(first) if size or heavy else 0.0)
-        best = self._cheaper(best, first.centers) if size else first
+        best = search.cheaper(best, first.centers) if size else first
         yield from show(best, finished=True, leap=bool(size))
-        found = yield from self._watch(search.breathe(first, self.plan, self.rng))
-        best = best if size else found
-        evolved = search.evolve(found, self.plan, self.rng)
-        unjudged = evolved or (found.centers if size and found is not first else None)
-        rival = self._cheaper(best, unjudged) if unjudged else best
+        breathed = yield from self._watch(search.breathe(first, self.plan, self.rng))
+        rival = search.evolve(breathed, self.plan, self.rng)
+        if size:
+            rival = best if rival is first else search.cheaper(best, rival.centers)
+        else:
+            best = breathed
         self.recorder.iteration += rival is not best
         if rival is not best or self.recorder.in_trial:
             yield from show(rival, leap=rival is not best)
         return (yield from self._converge(rival, _SETTLED if heavy else 0.0))
-
-    def _cheaper(self, best: Lloyd, centers: Centers) -> Lloyd:
-        """Judged on all the points. A coreset may have too few to keep every centre."""
-        rival = Lloyd(self.dataset, centers)
-        whole = len(rival.sizes) == len(best.sizes)
-        return rival if whole and rival.cost < best.cost * (1 - 1e-12) else best
 
     def _watch(self, steps: Generator[tuple[Lloyd, Phase], None, Lloyd]) -> Stage:
         while True:

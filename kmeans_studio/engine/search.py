@@ -193,13 +193,13 @@ class _Population:
         return pools
 
 
-def evolve(best: Lloyd, plan: Plan, rng: Generator) -> Centers | None:
+def evolve(best: Lloyd, plan: Plan, rng: Generator) -> Lloyd:
     """Breed `best` with fresh starts, until the cheapest result has turned up again and again.
 
-    Where that is needless or too slow, only move single points; or return None, if that is too.
+    Where that is needless or too slow, only single points are moved. Returns `best` unless beaten.
     """
     if not _refines(best, plan):
-        return None
+        return best
     population, (k, d) = _Population(best), best.centers.at.shape
     rows, spare = population.rows, min(k, 12)
     own = np.zeros((k, rows.shape[1]))
@@ -219,7 +219,14 @@ def evolve(best: Lloyd, plan: Plan, rng: Generator) -> Centers | None:
             report()
             population.admit(population.offspring(rows[strangers], rng))
     cheapest = population.members[0][1][:, :d] * population.reach + population.origin
-    return succeeding(best.centers, replace(best.centers, at=cheapest))
+    return cheaper(best, succeeding(best.centers, replace(best.centers, at=cheapest)))
+
+
+def cheaper(best: Lloyd, centers: Centers) -> Lloyd:
+    """The state of `centers` on the same points, if they are as many and cost less; or `best`."""
+    rival = Lloyd(best.dataset, centers)
+    whole = len(rival.sizes) == len(best.sizes)
+    return rival if whole and rival.cost < best.cost * (1 - 1e-12) else best
 
 
 def succeeding(old: Centers, new: Centers) -> Centers:

@@ -41,6 +41,13 @@ def test_tiny_far_clusters_survive_the_sample():
         assert sorted(ks.fit(points, 7, seed=seed).sizes)[:3] == [1, 3, 8]
 
 
+def test_enormous_outliers_leave_the_rest_of_a_sampled_table_well_split():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(41_000, 18)) + 3 * rng.integers(0, 4, (41_000, 1))
+    points[5], points[9] = 1e30, -1e30
+    assert ks.fit(points, 6).inertia == pytest.approx(points.size, rel=0.02)
+
+
 @pytest.mark.parametrize("start", ["best", "random", "uniform", "k-means++"])
 def test_restarts_keep_the_cheapest_and_can_be_replayed(start):
     dataset = Dataset(reference.grid(4, 30)[0])
