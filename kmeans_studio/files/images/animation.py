@@ -19,8 +19,6 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Bytes
 
 _MOST = 65535
-_SLOWED_MS = 10
-"""Browsers play a frame this brief for 100 ms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +36,11 @@ class Layer:
     milliseconds: float
     blended: bool = True
     """Whether the canvas shows through it. In a GIF it always does."""
+
+
+def played_ms(milliseconds: float) -> float:
+    """How long browsers show a frame: they slow the briefest down."""
+    return milliseconds if milliseconds > 10 else 100
 
 
 def gif(layers: Sequence[Layer], palette: Bytes, plays: int) -> bytes:
@@ -65,8 +68,8 @@ def _hundredths(layers: Sequence[Layer]) -> Iterator[int]:
     """Each frame makes up for the rounding of the last, so that the whole keeps its length."""
     owed = 0.0
     for layer in layers:
-        wanted, least = layer.milliseconds / 10, 2 * (layer.milliseconds > _SLOWED_MS)
-        delay = min(max(round(wanted + owed), least), _MOST) if least else round(wanted)
+        wanted, slowed = layer.milliseconds / 10, played_ms(layer.milliseconds) > layer.milliseconds
+        delay = round(wanted) if slowed else min(max(round(wanted + owed), 2), _MOST)
         owed = max(-1, owed + wanted - delay)
         yield delay
 

@@ -79,16 +79,16 @@ class Done:
             "source_bytes": self.source_size,
             "palette": list(result.hex_palette),
             "psnr": result.psnr if math.isfinite(result.psnr) else None,
-            "quality": result.score,
+            "quality": result.score_as(format_of(self.output)),
             "frames": len(result.frames),
             "width": result.indices.shape[1],
             "height": result.indices.shape[0],
         }
 
     def line(self) -> str:
-        result = self.fit.result
+        result, kind = self.fit.result, format_of(self.output)
         frames = f"{len(result.frames):,} frames, " if result.film else ""
-        score = f"quality {result.score:.0f}, " if self.scored else ""
+        score = f"quality {result.score_as(kind):.0f}, " if self.scored else ""
         return (
             f"{self.output}: {frames}{len(result.palette)} colours, {score}"
             f"{size_text(self.size)} from "

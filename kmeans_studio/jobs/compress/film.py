@@ -49,11 +49,17 @@ class Film:
     def encode(self, kind: Format) -> bytes:
         check_sides(self.indices.shape[1:], kind)
         if kind == "gif" and not self.layers[0].blended:
-            hard = self.palette.copy()
-            hard[:, 3] = 255 * (hard[:, 3] >= 128)
+            hard = hardened(self.palette)
             return self.of(self.source, self.indices, hard, hard[:0]).encode(kind)
         writer = {"gif": gif, "png": apng, "webp": webp}[kind]
         return writer(self.layers, self.palette, self.source.plays)
+
+
+def hardened(palette: Bytes) -> Bytes:
+    """As a GIF shows it, with nothing between clear and opaque."""
+    hard = palette.copy()
+    hard[:, 3:] = 255 * (hard[:, 3:] >= 128)
+    return hard
 
 
 def _with_one_clear_entry(palette: Bytes, indices: Bytes, steady: Bytes) -> tuple[Bytes, Bytes]:

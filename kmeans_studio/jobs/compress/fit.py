@@ -94,12 +94,12 @@ def fit_quality(
         if guess := rough.smallest():
             search.thrift = guess.problem.settings.thrift
             found = search.thriftiest(guess.run.k)
-            if found and found.result.score <= quality + _OVER / 2:
+            if found and found.result.score_as(kind) <= quality + _OVER / 2:
                 return found
         elif not rough.near_miss:
             search.ks = ks[-1:]
     best, miss = search.smallest(), search.near_miss
-    if best and not (miss and best.result.score > quality + _OVER):
+    if best and not (miss and best.result.score_as(kind) > quality + _OVER):
         return best
     if miss:
         return min(filter(None, (best, miss)), key=search.size)
@@ -168,6 +168,7 @@ class _QualitySearch(_Trials):
         """Where the next search of thrifts begins."""
         self.highest = -math.inf
         self.near_miss: Fit | None = None
+        self._nearest = quality - _UNDER
 
     def size(self, fit: Fit) -> int:
         return len(fit.result.encode(self._kind))
@@ -197,11 +198,10 @@ class _QualitySearch(_Trials):
         return found
 
     def _margin(self, fit: Fit) -> float:
-        score = fit.result.score
+        score = fit.result.score_as(self._kind)
         self.highest = max(self.highest, score)
-        nearest = self.near_miss.result.score if self.near_miss else self._quality - _UNDER
-        if nearest <= score < self._quality:
-            self.near_miss = fit
+        if self._nearest <= score < self._quality:
+            self.near_miss, self._nearest = fit, score
         return (score - self._quality) / _CLOSE_POINTS
 
 

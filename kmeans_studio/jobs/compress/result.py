@@ -23,7 +23,7 @@ from kmeans_studio.files.atomic import write_bytes
 from kmeans_studio.files.images.picture import Animation, Format
 from kmeans_studio.files.images.write import encode, format_of
 from kmeans_studio.files.palette import hex_colours, parse_colours
-from kmeans_studio.jobs.compress.film import Film
+from kmeans_studio.jobs.compress.film import Film, hardened
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.recipe import Run
 
@@ -71,6 +71,12 @@ class Quantized:
         """SSIMULACRA2, up to 100. For an animation, the mean over frames spread through it."""
         frames = self.frames[:: 1 + len(self.frames) // _SCORED_FRAMES]
         return float(np.mean([ssimulacra2(each.original, each.pixels()) for each in frames]))
+
+    def score_as(self, kind: Format) -> float:
+        """The score of the file, which is lower where a GIF makes soft edges hard."""
+        if kind != "gif" or np.array_equal(hard := hardened(self.palette), self.palette):
+            return self.score
+        return Quantized(hard, self.indices, self.original, self.film).score
 
     @cached_property
     def frames(self) -> list[Quantized]:

@@ -14,10 +14,11 @@ from PySide6.QtWidgets import QCheckBox, QHeaderView, QProgressBar, QWidget
 from kmeans_studio.files.images import SUFFIXES
 from kmeans_studio.files.targets import Destination
 from kmeans_studio.jobs.compress.batch import BatchOptions, Done, Failed, compress_all
-from kmeans_studio.jobs.compress.settings import Settings
+from kmeans_studio.jobs.compress.settings import DEFAULT_QUALITY, Settings
 from kmeans_studio.jobs.compress.sizes import Total, size_text
 from kmeans_studio.jobs.compress.targets import find_pictures, name_targets
 from kmeans_studio.jobs.narration import count
+from kmeans_studio.ui.compress.figures import QUALITY_HINT
 from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.model.workers import Job
 from kmeans_studio.ui.widgets import dialogs, theme
@@ -146,6 +147,10 @@ class BatchPanel(Panel):
         self.budget = spin("Size to fit each picture in", 1, 1_000_000)
         self.budget.setSuffix(" KB")
         self.budget.setValue(200)
+        self.aimed = QCheckBox("Each at quality")
+        self.quality = spin("Quality for each picture to reach", 0, 100, QUALITY_HINT)
+        self.quality.setValue(DEFAULT_QUALITY)
+        self.quality.setMinimumWidth(self.budget.sizeHint().width())
         self.replacing = QCheckBox("Replace earlier results")
         self._place = ElidedLabel("muted")
         self.choose = button("Folder…", self._choose_folder, icon="folder-outline")
@@ -158,12 +163,15 @@ class BatchPanel(Panel):
             column(
                 row(label("Batch", "heading"), None, tool(self._add), tool(self._empty)),
                 *(self.table, self.bar, self.total, self.shared),
+                row(self.aimed, None, self.quality),
                 *(row(self.fitted, None, self.budget), self.replacing, destination, self.go),
                 margin=12,
                 spacing=6,
             )
         )
-        self.fitted.toggled.connect(self._show)
+        for aim, other in ((self.fitted, self.aimed), (self.aimed, self.fitted)):
+            aim.clicked.connect(lambda _, other=other: other.setChecked(False))
+            aim.toggled.connect(self._show)
         self._show()
 
     def take(self, paths: list[Path]) -> None:
@@ -171,7 +179,7 @@ class BatchPanel(Panel):
         if self._job:
             self.document.told.emit("A batch is still running. Drop these again when it has ended.")
             return
-        work = partial(find_pictures, paths, self._folder)
+        work = partial(find_pictures, paths, self._folder, self.document.told.emit)
         self.document.workers.tasks.submit(work, self._list, key="queue", doing="Listing pictures")
 
     def _sources(self) -> list[Path]:
@@ -202,8 +210,9 @@ class BatchPanel(Panel):
             options = BatchOptions(
                 replace(state.recipe.run, k=state.run.k, placed=()),
                 self.document.settings_as(Settings),
-                self._preview.kind,
+                self._preview.chosen_kind,
                 1000 * self.budget.value() if self.fitted.isChecked() else None,
+                self.quality.value() if self.aimed.isChecked() else None,
                 shared=self.shared.isChecked(),
                 force=self.replacing.isChecked(),
             )
@@ -233,7 +242,7 @@ class BatchPanel(Panel):
             failed = f" {failures:,} failed: click a red row for the cause." if failures else ""
             self.total.setText(f"{total}.{failed}")
         elif entries:
-            self.total.setText("Each takes the K, options and format on screen.")
+            self.total.setText("Each takes the K and options on screen.")
         else:
             self.total.setText("Drop several pictures or a folder on the window.")
         self._place.setText(f"In {self._folder}" if self._folder else "Saved beside each picture")
@@ -241,7 +250,8 @@ class BatchPanel(Panel):
         self.go.setText(f"Compress {pictures}" if idle else "Stop")
         self.go.setEnabled(bool(entries))
         self.budget.setEnabled(idle and self.fitted.isChecked())
-        for control in (self.shared, self.fitted, self.replacing, self.choose):
+        self.quality.setEnabled(idle and self.aimed.isChecked())
+        for control in (self.shared, self.aimed, self.fitted, self.replacing, self.choose):
             control.setEnabled(idle)
         self._add.setEnabled(idle)
         self._empty.setEnabled(idle and bool(entries))

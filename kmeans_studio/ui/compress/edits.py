@@ -1,5 +1,6 @@
 """The undoable edits of Compress."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,9 +8,14 @@ from typing import Any
 
 from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.picture import Format
 from kmeans_studio.files.palette import hex_colours, parse_colours, read_palette
+from kmeans_studio.jobs.compress.fit import Fit, fit_quality, fit_size
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
+from kmeans_studio.jobs.compress.sizes import size_text
+from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import State
@@ -32,6 +38,44 @@ def set_textbook(document: Document, textbook: bool) -> None:
         run = replace(TEXTBOOK_RUN if textbook else DEFAULT_RUN, k=state.run.k, seed=state.run.seed)
         edited = replace(settings, textbook=textbook, palette=())
         document.edit("Change preset", run=run, settings=edited, goal=Goal.END)
+
+
+def fit_to_size(document: Document, kind: Format, max_bytes: int) -> None:
+    search = partial(fit_size, max_bytes=max_bytes, kind=kind)
+    _fit(document, f"Fit in {size_text(max_bytes)}", search, kind, "The best that fits")
+
+
+def fit_to_quality(document: Document, kind: Format, quality: int) -> None:
+    search = partial(fit_quality, quality=quality, kind=kind)
+    _fit(document, f"Aim for quality {quality}", search, kind, "The smallest of that quality")
+
+
+def _fit(
+    document: Document,
+    verb: str,
+    search: Callable[[CompressProblem, Run], Fit],
+    kind: Format,
+    subject: str,
+) -> None:
+    """Search for K and thrift, and make them the settings."""
+    state, problem = document.state, document.problem_as(CompressProblem)
+    if state is None or problem is None:
+        return
+
+    def work() -> tuple[Fit, int]:
+        fit = search(problem, state.recipe.run)
+        return fit, len(fit.result.encode(kind))
+
+    def adopt(found: tuple[Fit, int]) -> None:
+        fit, size = found
+        if document.state and document.state.same_run(state):
+            document.edit(verb, run=fit.run, settings=fit.problem.settings, goal=Goal.END)
+            colours = count(len(fit.result.palette), "colour")
+            if (thrift := fit.problem.settings.thrift) != problem.settings.thrift:
+                colours += f" at thrift {thrift:.3g}"
+            document.told.emit(f"{subject} has {colours}, and takes {size_text(size)}.")
+
+    document.workers.tasks.submit(work, adopt, key="fit", doing="Searching")
 
 
 def typed_colour(document: Document, text: str) -> str | None:

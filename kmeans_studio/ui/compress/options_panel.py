@@ -1,22 +1,17 @@
-"""The preset, dithering, resizing, and fitting a size."""
+"""The preset, dithering, resizing, and aiming for a quality or a size."""
 
 from bisect import bisect_left
-from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
 
 from kmeans_studio.files.images.picture import Picture
-from kmeans_studio.jobs.compress.fit import Fit, fit_size
-from kmeans_studio.jobs.compress.problem import CompressProblem
-from kmeans_studio.jobs.compress.settings import Dither, Settings
-from kmeans_studio.jobs.compress.sizes import size_text
-from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.compress.settings import DEFAULT_QUALITY, Dither, Settings
 from kmeans_studio.limits import MAX_THRIFT
 from kmeans_studio.ui.compress import edits
+from kmeans_studio.ui.compress.figures import QUALITY_HINT
 from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.model.document import Change
-from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.widgets.controls import Segmented, button, column, label, row, slider, spin
 from kmeans_studio.ui.widgets.workspace import Panel
 
@@ -50,6 +45,13 @@ class OptionsPanel(Panel):
         self.budget.setValue(200)
         self.fit = button("Fit", self._fit, icon="arrow-collapse")
         self.fit.setToolTip("Find the best-looking result that is no larger")
+        self.quality = spin("Quality to reach", 0, 100, QUALITY_HINT)
+        self.quality.setValue(DEFAULT_QUALITY)
+        self.aim = button("Aim", self._aim, icon="bullseye-arrow")
+        self.aim.setToolTip("Find the smallest result that looks this good")
+        self.aim.setMinimumWidth(self.aim.sizeHint().width())
+        self.fit.setMinimumWidth(self.aim.minimumWidth())
+        self.quality.setMinimumWidth(self.budget.sizeHint().width())
         self.setLayout(
             column(
                 row(label("Preset", "heading"), None, self.preset),
@@ -59,6 +61,7 @@ class OptionsPanel(Panel):
                 label("More thrift gives up some looks for a smaller file.", "muted", wrap=True),
                 label("Size", "heading"),
                 row(self.resized, None, self.side),
+                row(label("Quality"), None, self.quality, self.aim),
                 row(label("Fit in"), None, self.budget, self.fit),
                 None,
                 margin=12,
@@ -70,6 +73,7 @@ class OptionsPanel(Panel):
         self.strength.valueChanged.connect(self._set_dither)
         self.thrift.valueChanged.connect(self._set_thrift)
         self.budget.returnPressed.connect(self.fit.click)
+        self.quality.returnPressed.connect(self.aim.click)
         self.resized.clicked.connect(self._set_side)
         self.side.valueChanged.connect(self._set_side)
 
@@ -91,7 +95,8 @@ class OptionsPanel(Panel):
         self.resized.setChecked(settings.max_side is not None)
         self.side.setEnabled(settings.max_side is not None)
         _quietly(self.side, settings.max_side or self.side.value())
-        self.fit.setEnabled(self.document.problem is not None)
+        for search in (self.aim, self.fit):
+            search.setEnabled(self.document.problem is not None)
 
     def clear(self) -> None:
         self.document.workers.tasks.cancel("fit")
@@ -108,23 +113,10 @@ class OptionsPanel(Panel):
         edits.change(self.document, "Resize", merge=True, max_side=side)
 
     def _fit(self) -> None:
-        state, problem = self.document.state, self.document.problem_as(CompressProblem)
-        if state is None or problem is None:
-            return
-        kind, budget = self._preview.kind, 1000 * self.budget.value()
+        edits.fit_to_size(self.document, self._preview.kind, 1000 * self.budget.value())
 
-        def adopt(fit: Fit) -> None:
-            if self.document.state and self.document.state.same_run(state):
-                edit = partial(self.document.edit, f"Fit in {size_text(budget)}", goal=Goal.END)
-                edit(run=fit.run, settings=fit.problem.settings)
-                colours = count(len(fit.result.palette), "colour")
-                size = size_text(len(fit.result.encode(kind)))
-                if (thrift := fit.problem.settings.thrift) != problem.settings.thrift:
-                    colours += f" at thrift {thrift:.3g}"
-                self.document.told.emit(f"The best that fits has {colours}, and takes {size}.")
-
-        work = partial(fit_size, problem, state.recipe.run, budget, kind)
-        self.document.workers.tasks.submit(work, adopt, key="fit", doing="Fitting the size")
+    def _aim(self) -> None:
+        edits.fit_to_quality(self.document, self._preview.kind, self.quality.value())
 
 
 def _quietly(control: QSlider | QSpinBox, value: int) -> None:

@@ -1,6 +1,7 @@
 """The palette: where each colour is used, and pinning, editing and importing colours."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from PySide6.QtCore import (
     QModelIndex,
@@ -13,17 +14,21 @@ from PySide6.QtCore import (
 )
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
     QLineEdit,
     QListWidget,
+    QMenu,
     QSizePolicy,
     QStackedWidget,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolButton,
     QWidget,
 )
 
-from kmeans_studio.files.palette import SUFFIXES, parse_colours
+from kmeans_studio.files.palette import SUFFIXES, palette_text, parse_colours
 from kmeans_studio.jobs.compress.settings import Settings
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.ui.compress import edits
@@ -34,6 +39,7 @@ from kmeans_studio.ui.widgets.image_raster import checkerboard
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _FILTERS = (f"Palettes ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
+_TEXTS = {".hex": "Hex codes", ".css": "CSS", ".json": "JSON"}
 _COLOUR, _PINNED = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _Index = QModelIndex | QPersistentModelIndex
 
@@ -159,6 +165,16 @@ class PalettePanel(Panel):
             lambda: edits.change(self.document, "Release palette", palette=()),
             icon="lock-open-variant-outline",
         )
+        self.accents = QCheckBox("Favour accent colours")
+        self.accents.setToolTip("Give each vivid hue a swatch, however little it covers")
+        self.accents.clicked.connect(
+            lambda on: edits.change(self.document, "Change accents", accents=on)
+        )
+        self.copy = tool(action(self, "Copy", icon="content-copy", hint="Copy all the colours"))
+        self.copy.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.copy.setMenu(menu := QMenu(self))
+        for suffix, title in _TEXTS.items():
+            menu.addAction(action(self, title, partial(self._copy, suffix)))
         self._selection, editor = QStackedWidget(), QWidget()
         editor.setLayout(
             row(self.value, tool(self.edit, text=False), tool(self.pinned, text=False))
@@ -168,10 +184,11 @@ class PalettePanel(Panel):
         self._selection.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.setLayout(
             column(
-                row(label("Palette", "heading"), None, tool(self.load)),
+                row(label("Palette", "heading"), None, self.copy, tool(self.load)),
                 self.swatches,
                 self._selection,
                 row(self.entry, tool(self.pick)),
+                self.accents,
                 self.unpin,
                 self.release,
                 margin=12,
@@ -220,6 +237,13 @@ class PalettePanel(Panel):
         self.unpin.setText(f"Unpin {count(len(settings.keep), 'colour')}")
         self.unpin.setVisible(bool(settings.keep))
         self.release.setVisible(bool(settings.palette))
+        self.accents.setChecked(settings.accents)
+        self.accents.setVisible(not (settings.palette or settings.textbook))
+        self.copy.setEnabled(frame is not None)
+
+    def _copy(self, suffix: str) -> None:
+        QApplication.clipboard().setText(palette_text(self._colours(), suffix))
+        self.document.told.emit(f"Copied {count(len(self._colours()), 'colour')}.")
 
     def _import(self) -> None:
         if path := dialogs.open_file(self, "Import a palette", _FILTERS):

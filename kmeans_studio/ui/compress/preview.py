@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from kmeans_studio.engine.snapshot import Snapshot
+from kmeans_studio.files.images.animation import played_ms
 from kmeans_studio.files.images.picture import Format, Picture
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.compress.result import Quantized, finish, preview
@@ -36,13 +37,22 @@ class Frame:
     shares: list[float]
     final: bool
     """Whether it is at full size and dithered, as an export would be."""
+    stills: tuple["Frame", ...] = ()
+    """Each frame of a finished animation."""
+    original: Raster | None = None
+    """What one of those stands for."""
 
     @classmethod
     def of(cls, problem: CompressProblem, snapshot: Snapshot, run: Run, *, final: bool) -> "Frame":
         result = finish(problem, snapshot) if final else preview(problem, snapshot)
         height, width = problem.pixels.shape[:2]
         raster = Raster.of(result.indices, result.palette, size=(width, height))
-        return cls(problem, snapshot, run, result, raster, result.shares.tolist(), final)
+        frame = cls(problem, snapshot, run, result, raster, result.shares.tolist(), final)
+        return replace(frame, stills=tuple(map(frame._still, result.frames if result.film else ())))
+
+    def _still(self, result: Quantized) -> "Frame":
+        raster = Raster.of(result.indices, result.palette)
+        return replace(self, result=result, raster=raster, original=Raster.of(result.original))
 
     def index_at(self, column: int, row: int) -> int:
         rows, columns = self.result.indices.shape
@@ -54,21 +64,24 @@ class Frame:
 class Measure:
     size: int
     psnr: float
+    score: float
 
     @classmethod
     def of(cls, result: Quantized, kind: Format) -> "Measure":
-        return cls(len(result.encode(kind)), result.psnr)
+        return cls(len(result.encode(kind)), result.psnr, result.score_as(kind))
 
 
 class Preview(QObject):
     changed = Signal()
     pointed = Signal()
     """`chosen` or `hovered` changed."""
+    ticked = Signal()
+    """An animation moved on a frame."""
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
         self.document = document
-        self.kind: Format = "png"
+        self.chosen_kind: Format | None = None
         self.original: Raster | None = None
         self.frame: Frame | None = None
         self.measure: Measure | None = None
@@ -76,7 +89,22 @@ class Preview(QObject):
         """The palette entry whose swatch is selected."""
         self.hovered: int | None = None
         """The palette entry whose centroid is under the pointer."""
+        self.position, self.playing = 0, True
+        """Of an animation. It is played for ever here, whatever its file says."""
         self._asked: dict[str, tuple[tuple[object, ...], Job]] = {}
+        self._clock = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._clock.timeout.connect(self._tick)
+
+    @property
+    def kind(self) -> Format:
+        source = self.document.source_as(Picture)
+        return self.chosen_kind or (source.usual_format if source else "png")
+
+    @property
+    def shown(self) -> Frame | None:
+        """The picture on the stage: of an animation, the frame that it has reached."""
+        frame = self.frame
+        return frame.stills[self.position] if frame and frame.stills else frame
 
     @property
     def lit(self) -> int | None:
@@ -97,6 +125,8 @@ class Preview(QObject):
         problem = document.problem_as(CompressProblem)
         if not (problem and frame and document.state) or self.current or _is_quick(problem):
             return None
+        if problem.animation:
+            return None
         if self._only_redithers(problem, document.state.run):
             return problem, frame.snapshot
         previewed = frame.problem is problem and frame.snapshot is document.result
@@ -113,9 +143,25 @@ class Preview(QObject):
             self.pointed.emit()
 
     def set_kind(self, kind: Format) -> None:
-        self.kind, self.measure = kind, None
+        self.chosen_kind, self.measure = kind, None
         self.forget("measure")
         self.refresh()
+
+    def play(self, playing: bool) -> None:
+        self.playing = playing
+        self._wind_clock()
+        self.changed.emit()
+
+    def _wind_clock(self) -> None:
+        self._clock.stop()
+        if self.playing and self.frame and (film := self.frame.result.film):
+            self._clock.start(round(played_ms(film.source.milliseconds[self.position])))
+
+    def _tick(self) -> None:
+        if self.frame and self.frame.stills:
+            self.position = (self.position + 1) % len(self.frame.stills)
+            self._wind_clock()
+            self.ticked.emit()
 
     def result_getter(self) -> Callable[[], Quantized] | None:
         """Gives the document's result as it is now, on any worker, finished yet or not."""
@@ -150,7 +196,8 @@ class Preview(QObject):
     def clear(self) -> None:
         self.forget(*self._asked)
         self.original = self.frame = self.measure = self.chosen = self.hovered = None
-        self.changed.emit()
+        self.chosen_kind, self.position = None, 0
+        self.play(True)
 
     def refresh(self) -> None:
         document, problem = self.document, self.document.problem_as(CompressProblem)
@@ -211,6 +258,7 @@ class Preview(QObject):
         if self.frame and len(self.frame.result.palette) != len(frame.result.palette):
             self.chosen = self.hovered = None
         self.frame = frame
+        self._wind_clock()
         self.refresh()
 
     def _on_measure(self, measure: Measure) -> None:
@@ -219,7 +267,7 @@ class Preview(QObject):
 
 
 def _is_quick(problem: CompressProblem) -> bool:
-    return problem.pixels[..., 0].size <= _QUICK_PIXELS
+    return not problem.animation and problem.pixels[..., 0].size <= _QUICK_PIXELS
 
 
 def _undithered(settings: Settings) -> Settings:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 from PySide6.QtCore import QPoint, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from kmeans_studio.arrays import Bytes
@@ -63,6 +63,7 @@ class Stage(QWidget):
         self.setLayout(self._row)
         preview.changed.connect(self._show)
         preview.pointed.connect(self._show)
+        preview.ticked.connect(self._show)
         self.compare("pair")
 
     @property
@@ -78,6 +79,11 @@ class Stage(QWidget):
             self.leading.setFocus()
         self._show()
 
+    def set_backdrop(self, backdrop: QColor | None) -> None:
+        for view in self._views:
+            view.backdrop = backdrop
+            view.update()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
@@ -92,10 +98,10 @@ class Stage(QWidget):
             self._row.setDirection(ways.TopToBottom if stacked else ways.LeftToRight)
 
     def _show(self) -> None:
-        preview, frame = self._preview, self._preview.frame
+        preview, frame = self._preview, self._preview.shown
         workers = preview.document.workers
-        self.original.set_raster(preview.original)
-        self.wipe.before = preview.original
+        self.wipe.before = (frame and frame.original) or preview.original
+        self.original.set_raster(self.wipe.before)
         self.wipe.set_raster(frame.raster if frame else preview.original)
         self.wipe.set_caption(count(len(frame.result.palette), "colour") if frame else "")
         if frame and self.comparison == "errors":
@@ -107,7 +113,7 @@ class Stage(QWidget):
             self.result.set_caption(self.wipe.caption)
         if frame and (lit := preview.lit) is not None:
             work = partial(_veil, frame, lit)
-            preview.ask(workers.views, "veil", (frame, lit), work, self._on_veil)
+            preview.ask(workers.views, "veil", (frame, lit), work, self._on_veil, interrupt=False)
         else:
             preview.forget("veil")
             self._on_veil(None)

@@ -13,7 +13,7 @@ from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.jobs.compress.apply import apply_to
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.ui.widgets.image import ARROWS, TOP_LEFT, Camera, ImageView
-from kmeans_studio.ui.widgets.image_raster import Raster, checkerboard, paint_raster, paint_tag
+from kmeans_studio.ui.widgets.image_raster import Raster, paint_raster, paint_tag
 
 _MOST_PIXELS = 500_000
 
@@ -52,7 +52,7 @@ class PatchedView(ImageView):
         super().paint_layer(painter, raster, whole, area)
         if self.patch:
             place = _placing(whole, raster.width, raster.height).mapRect(QRectF(self.patch.region))
-            painter.fillRect(place.adjusted(1, 1, -1, -1) & area, checkerboard(self.palette()))
+            painter.fillRect(place.adjusted(1, 1, -1, -1) & area, self.backdrop_brush())
             paint_raster(painter, self.patch.raster, place, area)
 
 

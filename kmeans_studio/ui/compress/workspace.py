@@ -24,6 +24,7 @@ from kmeans_studio.ui.compress.options_panel import OptionsPanel
 from kmeans_studio.ui.compress.palette_panel import PalettePanel
 from kmeans_studio.ui.compress.preview import Preview
 from kmeans_studio.ui.compress.stage import Comparison, Stage
+from kmeans_studio.ui.compress.view_bar import ViewBar
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.state import State
 from kmeans_studio.ui.widgets.controls import Segmented, action, column, row, tool
@@ -49,6 +50,7 @@ class CompressWorkspace(Workspace):
         self.preview = Preview(document, self)
         self.stage = Stage(self.preview, self)
         self.cloud = CloudView(self.preview, self)
+        self.view_bar = ViewBar(self.preview, self.stage, self)
         self.figures = Figures(self.preview, self)
         self.colours = PalettePanel(self.preview, self)
         self.options = OptionsPanel(self.preview, self)
@@ -60,7 +62,7 @@ class CompressWorkspace(Workspace):
         middle = row(spacing=8)
         middle.addWidget(self.stage, 1)
         middle.addWidget(self.cloud, 1)
-        layout = column(self._tool_strip(), middle, self.figures, margin=10)
+        layout = column(self._tool_strip(), middle, self.view_bar, self.figures, margin=10)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.stage.clicked.connect(self._on_click)
@@ -82,7 +84,8 @@ class CompressWorkspace(Workspace):
         )
         zooms = zoom_commands(self, self.main_view)
         cycle = action(self, "Next comparison", self.comparison.cycle, keys=("W",))
-        self.commands = [cycle, self.show_cloud, *zooms, self.colours.pick, self.colours.load]
+        self.commands = [cycle, self.view_bar.play, self.show_cloud, *zooms]
+        self.commands += [self.colours.pick, self.colours.load]
         buttons = [tool(zoom, text=False) for zoom in zooms]
         return row(self.comparison, tool(self.show_cloud), None, *buttons, spacing=4)
 
@@ -95,6 +98,7 @@ class CompressWorkspace(Workspace):
     def clear(self) -> None:
         self._seen = None
         self.preview.clear()
+        self.view_bar.hide()
         self.stage.camera.fit()
         self.colours.pick.setChecked(False)
 
@@ -149,14 +153,15 @@ class CompressWorkspace(Workspace):
 
     def _look_up(self, pixel: QPoint) -> tuple[Bytes, int] | None:
         """The original's colour and the result's entry, unless a resize is under way."""
-        frame, original = self.preview.frame, self.preview.original
+        frame, original = self.preview.shown, self.preview.original
         if (
             frame is None
             or original is None
             or original.levels[0].shape != frame.problem.pixels.shape
         ):
             return None
-        return frame.problem.pixels[pixel.y(), pixel.x()], frame.index_at(pixel.x(), pixel.y())
+        pixels = frame.result.original if frame.final else frame.problem.pixels
+        return pixels[pixel.y(), pixel.x()], frame.index_at(pixel.x(), pixel.y())
 
     def _on_hover(self, pixel: QPoint) -> None:
         if self.show_cloud.isChecked() and (found := self._look_up(pixel)):

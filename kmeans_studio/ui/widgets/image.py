@@ -6,6 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QAction,
+    QBrush,
+    QColor,
     QKeyEvent,
     QMouseEvent,
     QNativeGestureEvent,
@@ -68,6 +70,8 @@ class ImageView(QWidget):
         self.raster: Raster | None = None
         self.overlay: Raster | None = None
         self.caption = ""
+        self.backdrop: QColor | None = None
+        """What shows through the picture, in place of a checkerboard."""
         self._zoomable = zoomable
         self._pressed: QPointF | None = None
         self._dragging = False
@@ -136,8 +140,11 @@ class ImageView(QWidget):
     def show_actual_pixels(self) -> None:
         self.zoom_by(1 / self.magnification())
 
+    def backdrop_brush(self) -> QBrush:
+        return checkerboard(self.palette()) if self.backdrop is None else QBrush(self.backdrop)
+
     def paint_picture(self, painter: QPainter, raster: Raster, whole: QRectF) -> None:
-        """Everything over the checkerboard. Subclasses may show more than one picture."""
+        """Everything over the backdrop. Subclasses may show more than one picture."""
         area = self.shown_rect()
         self.paint_layer(painter, raster, whole, area)
         if self.overlay:
@@ -154,7 +161,7 @@ class ImageView(QWidget):
         whole = self.picture_rect()
         with QPainter(self) as painter:
             under = whole.adjusted(0.5, 0.5, -0.5, -0.5).intersected(QRectF(self.rect()))
-            painter.fillRect(under, checkerboard(self.palette()))
+            painter.fillRect(under, self.backdrop_brush())
             self.paint_picture(painter, self.raster, whole)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
