@@ -1,9 +1,11 @@
+import colorsys
 import json
 import os
 
 import numpy as np
 import pytest
 from PIL import Image
+from ssimulacra2 import compute_ssimulacra2
 
 import kmeans_studio as ks
 from kmeans_studio.files.images.read import read_picture
@@ -81,7 +83,9 @@ def test_a_batch_survives_bad_files_and_equal_names(cli, tmp_path):
 @pytest.mark.parametrize("kind", ["png", "gif", "webp"])
 def test_a_folder_can_be_done_again(cli, photo, kind):
     for _ in range(2):
-        assert cli("compress", photo.parent, "--force", "--format", kind).exit_code == 0
+        result = cli("compress", photo.parent, "--force", "--format", kind)
+        assert result.exit_code == 0
+    assert f"earlier batch: dusk-k16.{kind}" in result.stderr
     assert sorted(path.name for path in photo.parent.iterdir()) == [f"dusk-k16.{kind}", "dusk.png"]
 
 
@@ -185,6 +189,9 @@ def test_saved_work_applies_to_another_picture(cli, photo, tmp_path):
     [
         ["-k", 257],
         ["--dither", 2],
+        ["--quality", 101],
+        ["--quality", 70, "--max-size", "9KB"],
+        ["--accents", "--textbook"],
         ["--keep", "pinkish"],
         ["--max-size", "small"],
         ["-o", "out.jpg"],
@@ -208,3 +215,73 @@ def test_every_real_picture(cli, data, tmp_path):
         assert report["psnr"] is None or report["psnr"] > 20, report["input"]
     turned = read_picture(tmp_path / "Landscape_6-k64.png")
     assert turned.pixels.shape[:2] == (1200, 1800)
+
+
+@pytest.mark.parametrize("words", [[], ["--pattern", "none"], ["--format", "webp"]])
+@pytest.mark.parametrize("quality", [40, 70])
+def test_a_quality_is_reached(cli, photo, quality, words):
+    (report,) = reports(cli("compress", photo, "--quality", quality, "--json", *words))
+    score = compute_ssimulacra2(photo, report["output"])
+    assert quality - 3 <= score <= quality + 6
+    assert report["quality"] == pytest.approx(score, abs=0.1)
+
+
+def test_no_plain_k_reaches_a_quality_in_fewer_bytes(cli, photo):
+    (aimed,) = reports(cli("compress", photo, "--quality", 70, "--json"))
+    plain = [ks.quantize(PIXELS, k) for k in (16, 24, 32, 48, 64, 128, 256)]
+    assert aimed["bytes"] <= min(len(each.encode()) for each in plain if each.score >= 70)
+
+
+def test_a_quality_out_of_reach_writes_nothing(cli, photo):
+    result = cli("compress", photo, "--quality", 90, "-k", 4)
+    assert result.exit_code == 1
+    assert "allow more colours" in result.stderr
+    assert list(photo.parent.iterdir()) == [photo]
+
+
+def test_a_gifs_quality_counts_its_hard_edges(cli, tmp_path):
+    fading = np.dstack([PIXELS * 0, np.tile(np.linspace(0, 255, 144).astype(np.uint8), (96, 1))])
+    source = put(tmp_path / "fading.png", fading)
+    assert cli("compress", source, "--quality", 50).exit_code == 0
+    assert "the best scores" in cli("compress", source, "--quality", 50, "--format", "gif").stderr
+
+
+@pytest.mark.parametrize("suffix", [".css", ".json", ".png"])
+def test_the_palette_as_the_product(cli, photo, suffix):
+    target = photo.with_name(f"palette{suffix}")
+    (report,) = reports(cli("compress", photo, "-k", 10, "--export-palette", target, "--json"))
+    if suffix == ".png":
+        tiles = rgb(target)[60::150, 60::120].reshape(-1, 3)[:10]
+        assert ["#" + tile.tobytes().hex() for tile in tiles] == report["palette"]
+    else:
+        assert list(read_palette(target)) == report["palette"]
+    ks.quantize(photo, 10).export("palette", again := photo.with_name(f"again{suffix}"))
+    assert again.read_bytes() == target.read_bytes()
+
+
+def test_python_never_replaces_the_file_that_it_read(photo):
+    with pytest.raises(ValueError, match="is an input"):
+        ks.quantize(photo).save(photo)
+
+
+def test_each_of_five_hats_gets_a_swatch(cli, data, tmp_path):
+    source = data / "kodak/kodim03.png"
+    (report,) = reports(cli("compress", source, "-k", 6, "--accents", "-o", tmp_path, "--json"))
+    hats = [(190, 130), (390, 210), (500, 265), (595, 305), (670, 365)]
+    hsv = np.array([colorsys.rgb_to_hsv(*bytes.fromhex(each[1:])) for each in report["palette"]])
+    for x, y in hats:
+        hue = colorsys.rgb_to_hsv(*rgb(source)[y - 9 : y + 9, x - 9 : x + 9].mean((0, 1)))[0]
+        assert (abs((hsv[hsv[:, 1] > 0.4, 0] - hue + 0.5) % 1 - 0.5) < 10 / 360).any(), (x, y)
+
+
+@pytest.mark.parametrize("zoom", [1, 6])
+def test_pixel_art_is_shrunk_without_new_colours(cli, tmp_path, zoom):
+    art = (balloons(40) // 128 * 200).repeat(zoom, 0).repeat(zoom, 1)
+    cli("compress", put(tmp_path / "art.png", art), "--max-side", 45, "-k", 256)
+    assert colours(tmp_path / "art-k256.png") <= colours(tmp_path / "art.png")
+
+
+def test_a_dithered_photo_is_still_averaged(cli, tmp_path):
+    Image.fromarray(PIXELS).convert("1").save(tmp_path / "dots.png")
+    cli("compress", tmp_path / "dots.png", "--max-side", 45)
+    assert len(colours(tmp_path / "dots-k16.png")) == 16

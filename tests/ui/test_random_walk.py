@@ -26,7 +26,7 @@ KEYS = [
     *(Key.Key_S, Key.Key_S, Key.Key_F5, Key.Key_F5, Key.Key_B, Key.Key_R, Key.Key_D, Key.Key_I),
     *(Key.Key_H, Key.Key_G, Key.Key_C, Key.Key_P, Key.Key_E, Key.Key_V, Key.Key_W, Key.Key_X),
     *(Key.Key_BracketLeft, Key.Key_BracketRight, Key.Key_Escape, Key.Key_Delete, Key.Key_F6),
-    *(Key.Key_Up, Key.Key_Return),
+    *(Key.Key_A, Key.Key_Up, Key.Key_Return),
 ]
 
 
@@ -45,6 +45,8 @@ def make_files(folder):
     np.save(folder / "same.npy", np.ones((5, 2)))
     Image.fromarray(balloons(120)).save(folder / "photo.jpg")
     Image.fromarray(np.dstack([balloons(40), phantom(60)[:40]])).save(folder / "alpha.png")
+    first, *rest = (Image.fromarray(np.roll(balloons(40), 5 * at, 1)) for at in range(4))
+    first.save(folder / "moving.gif", save_all=True, append_images=rest, duration=30)
     Image.fromarray(phantom(90)).save(folder / "grey.png")
     volume = np.dstack([phantom(30) * np.int16(at) for at in range(1, 9)])
     nibabel.save(nibabel.Nifti1Image(volume, np.diag([1, 1, 3, 1])), folder / "volume.nii")

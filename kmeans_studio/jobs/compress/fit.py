@@ -32,6 +32,10 @@ _UNDER, _OVER = 3, 6
 _TILE, _SAMPLE_PIXELS = 256, 1 << 20
 
 
+class OutOfReachError(InputError):
+    """No result has the quality that was asked for."""
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """`run` and `problem.settings` are the recipe that gives `result` again."""
@@ -83,7 +87,7 @@ def fit_quality(
     kind: Format = "png",
     most_colours: int = limits.MAX_PALETTE,
 ) -> Fit:
-    """The smallest result with that SSIMULACRA2 score. Raises `InputError` if there is none."""
+    """The smallest result with that SSIMULACRA2 score, or `OutOfReachError`."""
     if not 0 <= quality <= 100:
         raise InputError(f"Quality runs from 0 to 100, so {quality} can't be used.")
     search = _QualitySearch(problem, run, most_colours, quality, kind)
@@ -103,7 +107,7 @@ def fit_quality(
         return best
     if miss:
         return min(filter(None, (best, miss)), key=search.size)
-    raise InputError(
+    raise OutOfReachError(
         f"No palette of {ks[-1]} colours takes {problem.source.origin.name} to quality "
         f"{quality:g}: the best scores "
         f"{search.highest:.0f}. Ask for less"

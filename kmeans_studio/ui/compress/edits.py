@@ -10,12 +10,19 @@ from kmeans_studio.arrays import Bytes
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.images.picture import Format
 from kmeans_studio.files.palette import hex_colours, parse_colours, read_palette
-from kmeans_studio.jobs.compress.fit import Fit, fit_quality, fit_size
+from kmeans_studio.jobs.compress.fit import Fit, OutOfReachError, fit_quality, fit_size
 from kmeans_studio.jobs.compress.problem import CompressProblem
-from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, TEXTBOOK_RUN, Settings
+from kmeans_studio.jobs.compress.result import compress
+from kmeans_studio.jobs.compress.settings import (
+    DEFAULT_QUALITY,
+    DEFAULT_RUN,
+    TEXTBOOK_RUN,
+    Settings,
+)
 from kmeans_studio.jobs.compress.sizes import size_text
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.recipe import Run
+from kmeans_studio.limits import MAX_PALETTE
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.model.state import State
@@ -42,12 +49,25 @@ def set_textbook(document: Document, textbook: bool) -> None:
 
 def fit_to_size(document: Document, kind: Format, max_bytes: int) -> None:
     search = partial(fit_size, max_bytes=max_bytes, kind=kind)
-    _fit(document, f"Fit in {size_text(max_bytes)}", search, kind, "The best that fits")
+    _fit(document, f"Fit in {size_text(max_bytes)}", search, kind)
 
 
 def fit_to_quality(document: Document, kind: Format, quality: int) -> None:
     search = partial(fit_quality, quality=quality, kind=kind)
-    _fit(document, f"Aim for quality {quality}", search, kind, "The smallest of that quality")
+    _fit(document, f"Aim for quality {quality}", search, kind, quality)
+
+
+def raise_quality(document: Document, kind: Format) -> None:
+    """To the default quality or, failing that, to all the colours that a palette holds."""
+
+    def search(problem: CompressProblem, run: Run) -> Fit:
+        try:
+            return fit_quality(problem, run, DEFAULT_QUALITY, kind)
+        except OutOfReachError:
+            run = replace(run, k=MAX_PALETTE)
+            return Fit(problem, run, *compress(problem, run))
+
+    _fit(document, "Raise quality", search, kind, DEFAULT_QUALITY)
 
 
 def _fit(
@@ -55,25 +75,27 @@ def _fit(
     verb: str,
     search: Callable[[CompressProblem, Run], Fit],
     kind: Format,
-    subject: str,
+    quality: int | None = None,
 ) -> None:
     """Search for K and thrift, and make them the settings."""
     state, problem = document.state, document.problem_as(CompressProblem)
     if state is None or problem is None:
         return
 
-    def work() -> tuple[Fit, int]:
+    def work() -> tuple[Fit, str]:
         fit = search(problem, state.recipe.run)
-        return fit, len(fit.result.encode(kind))
+        colours, score = count(len(fit.result.palette), "colour"), fit.result.score_as(kind)
+        if (thrift := fit.problem.settings.thrift) != problem.settings.thrift:
+            colours += f" at thrift {thrift:.3g}"
+        missed = f"No palette reaches {quality}. " if quality and score < quality - 3 else ""
+        size = size_text(len(fit.result.encode(kind)))
+        return fit, f"{missed}With {colours}, it scores {score:.0f} and takes {size}."
 
-    def adopt(found: tuple[Fit, int]) -> None:
-        fit, size = found
+    def adopt(found: tuple[Fit, str]) -> None:
+        fit, story = found
         if document.state and document.state.same_run(state):
             document.edit(verb, run=fit.run, settings=fit.problem.settings, goal=Goal.END)
-            colours = count(len(fit.result.palette), "colour")
-            if (thrift := fit.problem.settings.thrift) != problem.settings.thrift:
-                colours += f" at thrift {thrift:.3g}"
-            document.told.emit(f"{subject} has {colours}, and takes {size_text(size)}.")
+            document.told.emit(story)
 
     document.workers.tasks.submit(work, adopt, key="fit", doing="Searching")
 

@@ -74,7 +74,7 @@ class Figures(QWidget):
             preview.document.told.emit(note)
 
     def _improve(self) -> None:
-        edits.fit_to_quality(self._preview.document, self._preview.kind, DEFAULT_QUALITY)
+        edits.raise_quality(self._preview.document, self._preview.kind)
 
     def _show(self) -> None:
         frame, measure = self._preview.frame, self._preview.measure

@@ -12,7 +12,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, qGray
 from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
@@ -40,6 +40,7 @@ from kmeans_studio.ui.widgets.workspace import Panel
 
 _FILTERS = (f"Palettes ({' '.join('*' + suffix for suffix in SUFFIXES)})", "All files (*)")
 _TEXTS = {".hex": "Hex codes", ".css": "CSS", ".json": "JSON"}
+_MOST_WITH_CODES = 32
 _COLOUR, _PINNED = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _Index = QModelIndex | QPersistentModelIndex
 
@@ -51,7 +52,8 @@ def share_text(share: float) -> str:
 class _Tile(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
         metrics = option.fontMetrics
-        return QSize(metrics.horizontalAdvance("<0.1%") + 7, metrics.height() + 32)
+        widest = "#000000 " if index.model().rowCount() <= _MOST_WITH_CODES else "<0.1%"
+        return QSize(metrics.horizontalAdvance(widest) + 7, metrics.height() + 32)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         look, cell = theme.current(), option.rect
@@ -64,15 +66,23 @@ class _Tile(QStyledItemDelegate):
         for brush in [colour] if colour.alpha() == 255 else [checkerboard(option.palette), colour]:
             painter.setBrush(brush)
             painter.drawRoundedRect(chip, 5, 5)
+        if index.model().rowCount() <= _MOST_WITH_CODES and colour.alpha() == 255:
+            painter.save()
+            painter.setPen(QColor("black" if qGray(colour.rgb()) > 125 else "white"))
+            font = painter.font()
+            font.setPixelSize(painter.fontMetrics().height() * 2 // 3)
+            painter.setFont(font)
+            painter.drawText(chip, Qt.AlignmentFlag.AlignCenter, colour.name())
+            painter.restore()
         painter.setPen(QColor(look.text if selected else look.muted))
         below = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter
         painter.drawText(cell, below, index.data())
         if index.data(_PINNED):
-            badge = QRect(chip.right() - 18, chip.top() + 2, 17, 17)
+            badge = QRect(chip.right() - 11, chip.top() - 3, 14, 14)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(look.surface))
             painter.drawEllipse(badge)
-            theme.icon("pin").paint(painter, badge.adjusted(2, 2, -2, -2))
+            theme.icon("pin").paint(painter, badge.adjusted(1, 1, -1, -1))
         painter.restore()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QMimeData
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QColorSpace, QImage
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files import images, scans, tables
@@ -187,6 +187,9 @@ def _from_image(image: QImage) -> Arrival:
 
     if image.isNull():
         raise InputError("The clipboard's picture can't be read. Copy it again, or open its file.")
+    if image.colorSpace().isValid():
+        srgb = QColorSpace(QColorSpace.NamedColorSpace.SRgb)
+        image = image.convertedToColorSpace(srgb, QImage.Format.Format_RGBA8888)
     image = image.convertToFormat(QImage.Format.Format_RGBA8888)
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
     return fresh(picture_from_array(pixels.copy(), Origin("Pasted picture", "pasted")))

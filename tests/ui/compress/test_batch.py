@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from ssimulacra2 import compute_ssimulacra2
 
 from kmeans_studio.jobs.compress import batch as batches
 from kmeans_studio.jobs.compress.sizes import size_text
@@ -97,3 +98,20 @@ def test_a_brush_stroke_does_not_wait_for_a_batch(studio, folder, monkeypatch):
         released.set()
     studio.settle()
     assert "2 of 3 done" in batch.total.text()
+
+
+def test_a_batch_reaches_a_quality_and_keeps_an_animations_format(studio, tmp_path):
+    first, second = Image.fromarray(balloons(64)), Image.fromarray(balloons(64)[::-1])
+    first.save(tmp_path / "a.png")
+    first.save(tmp_path / "b.gif", save_all=True, append_images=[second])
+    studio.drop(tmp_path)
+    batch = studio.workspace.batch
+    for aim in (batch.fitted, batch.aimed):
+        studio.click(aim, TICK)
+    studio.click(batch.go)
+    (still,), (moving,) = tmp_path.glob("a-k*.png"), tmp_path.glob("b-k*.gif")
+    assert 67 <= compute_ssimulacra2(tmp_path / "a.png", still) <= 76
+    assert Image.open(moving).n_frames == 2
+    studio.drop(tmp_path)
+    assert column(batch, 0) == ["a.png", "b.gif"]
+    assert still.name in studio.message

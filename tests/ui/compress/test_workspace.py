@@ -1,10 +1,13 @@
+import json
 import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor, QColorSpace, QImage
 from PySide6.QtWidgets import QApplication
+from ssimulacra2 import compute_ssimulacra2
 
 import kmeans_studio as ks
 from kmeans_studio.files.palette import read_palette
@@ -242,3 +245,114 @@ def test_a_control_used_just_as_the_mode_changes_does_nothing(studio, photo):
     studio.click(dither.buttons["ordered"])
     assert studio.document.state.recipe == segmenting.recipe
     assert "Converged" in studio.status
+
+
+def test_a_pasted_picture_keeps_its_colour_space(studio):
+    image = QImage(8, 8, QImage.Format.Format_RGB32)
+    image.fill(QColor(184, 56, 49))
+    image.setColorSpace(QColorSpace(QColorSpace.NamedColorSpace.DisplayP3))
+    QApplication.clipboard().setImage(image)
+    studio.press(Qt.Key.Key_V, CONTROL)
+    assert np.abs(studio.document.state.source.pixels - np.array([200, 40, 40])).max() <= 1
+
+
+def test_visible_damage_is_mended_in_one_click(studio, tmp_path):
+    Image.fromarray(balloons(96)).save(source := tmp_path / "dusk.png")
+    studio.drop(source)
+    figures = studio.workspace.figures
+    before = compute_ssimulacra2(source, studio.export(tmp_path / "before.png"))
+    assert figures.likeness.value.text().endswith(f", {max(0, before):.0f} of 100")
+    assert "dB PSNR" in figures.likeness.detail.text()
+    studio.click(figures.improve)
+    after = compute_ssimulacra2(source, studio.export(tmp_path / "after.png"))
+    assert before < 60 < 67 <= after <= 76
+    assert not figures.improve.isVisible()
+    assert np.array_equal(rgb(tmp_path / "after.png"), ks.quantize(source, quality=70).pixels())
+    studio.press(Qt.Key.Key_Z, CONTROL)
+    assert studio.window.run_bar.k.value() == 16
+
+
+def test_one_click_does_its_best_where_the_quality_is_out_of_reach(studio, tmp_path):
+    blobs = np.random.default_rng(0).integers(0, 256, (4, 5, 3), np.uint8)
+    Image.fromarray(blobs).resize((120, 96)).save(tmp_path / "blobs.png")
+    studio.drop(tmp_path / "blobs.png")
+    studio.click(studio.workspace.figures.improve)
+    assert studio.window.run_bar.k.value() == 256
+    assert "No palette reaches" in studio.message
+
+
+def test_a_typed_quality_is_reached_or_refused(studio, photo, tmp_path):
+    panel = studio.panel("Options")
+    studio.type_into(panel.quality, 80)
+    assert 77 <= compute_ssimulacra2(photo.path, studio.export(tmp_path / "a.png")) <= 86
+    studio.type_into(panel.quality, 100)
+    assert "the best scores" in studio.message
+
+
+def test_all_the_colours_are_copied_at_once(studio, photo):
+    menu, copied = photo.workspace.colours.copy.menu(), []
+    for entry in menu.actions():
+        menu.popup(studio.window.geometry().center())
+        studio.click(menu, menu.actionGeometry(entry).center())
+        copied.append(QApplication.clipboard().text())
+    codes, css, listed = copied
+    assert codes.split() == json.loads(listed) == list(photo.result.hex_palette)
+    assert f"--colour-16: {photo.result.hex_palette[15]};" in css
+
+
+def test_accents_are_an_undoable_choice(studio, photo):
+    studio.type_into(studio.window.run_bar.k, 5)
+    usual = photo.result.hex_palette
+    studio.click(photo.workspace.colours.accents, QPoint(8, 10))
+    assert (
+        usual != photo.result.hex_palette == ks.quantize(photo.pixels, 5, accents=True).hex_palette
+    )
+    studio.press(Qt.Key.Key_Z, CONTROL)
+    assert photo.result.hex_palette == usual
+
+
+def test_the_centres_table_shows_each_centres_own_colour(studio, photo):
+    model = studio.panel("Centres").table.model()
+    icons = [model.index(at, 0).data(Qt.ItemDataRole.DecorationRole) for at in range(16)]
+    shown = [icon.pixmap(48).toImage().pixelColor(24, 24).name() for icon in icons]
+    assert shown == list(photo.result.hex_palette)
+
+
+def test_transparency_shows_on_the_chosen_backdrop(studio, photo, tmp_path):
+    bar = photo.workspace.view_bar
+    assert not bar.isVisible()
+    cut_out = np.dstack([photo.pixels, np.tile(np.repeat(np.uint8([0, 255]), 48), (64, 1))])
+    Image.fromarray(cut_out).save(tmp_path / "cut.png")
+    studio.drop(tmp_path / "cut.png")
+    for name, greys in (("black", {0}), ("white", {255}), ("", {214, 255})):
+        studio.click(bar.backdrop.buttons[name])
+        for view in (photo.stage.original, photo.stage.result):
+            assert {photo.seen(view, x, 40)[0] for x in range(5, 15)} == greys
+
+
+def test_an_animation_plays_in_both_views_and_is_exported_whole(studio, photo, tmp_path):
+    colours = [[200, 0, 0], [0, 200, 0], [0, 0, 200]]
+    first, *rest = (Image.new("RGB", (60, 40), tuple(colour)) for colour in colours)
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=40, loop=2)
+    studio.drop(tmp_path / "a.gif")
+    bar, seen = photo.workspace.view_bar, []
+
+    def has_played():
+        seen.append(
+            [photo.seen(view, 30, 30) for view in (photo.stage.original, photo.stage.result)]
+        )
+        return all([colour, colour] in seen for colour in colours)
+
+    studio.qtbot.waitUntil(has_played, timeout=30_000)
+    assert all(original == result for original, result in seen)
+    studio.qtbot.keyClick(bar.position, Qt.Key.Key_Home)
+    studio.qtbot.keyClick(bar.position, Qt.Key.Key_End)
+    studio.qtbot.wait(100)
+    assert photo.seen(photo.stage.result, 30, 30) == colours[2]
+    assert photo.workspace.figures.kind.value == "gif"
+    assert photo.workspace.exports()[0].suffixes[0] == ".gif"
+    with Image.open(studio.export(tmp_path / "out.gif")) as image:
+        assert (image.n_frames, image.info["loop"], image.info["duration"]) == (3, 2, 40)
+    studio.window.focus_view()
+    studio.press(Qt.Key.Key_A)
+    studio.qtbot.waitUntil(lambda: bar.position.value() != 2, timeout=30_000)

@@ -59,6 +59,9 @@ class _Centres(QAbstractTableModel):
         points = document.state is not None and document.state.mode is Mode.POINTS
         colours = columns[:3] in (("Red", "Green", "Blue"), ("red", "green", "blue")) and not points
         self.unit = 255.0 if colours and document.first_number == 0 else 1.0
+        if document.state and document.state.mode is Mode.COMPRESS:
+            own = (bytes(round(level) for level in center[:3]).hex() for center in centers)
+            self._looks = replace(self._looks, colours=tuple(f"#{each}" for each in own))
         self._shapes = ids if points else [0] * len(ids)
         self._sizes = problem.sizes(snapshot).tolist() if problem and snapshot else []
         if reshaped:
