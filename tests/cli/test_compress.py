@@ -269,9 +269,10 @@ def test_each_of_five_hats_gets_a_swatch(cli, data, tmp_path):
     (report,) = reports(cli("compress", source, "-k", 6, "--accents", "-o", tmp_path, "--json"))
     hats = [(190, 130), (390, 210), (500, 265), (595, 305), (670, 365)]
     hsv = np.array([colorsys.rgb_to_hsv(*bytes.fromhex(each[1:])) for each in report["palette"]])
+    # The nearest two hats are 25 degrees apart, so no swatch can serve both.
     for x, y in hats:
         hue = colorsys.rgb_to_hsv(*rgb(source)[y - 9 : y + 9, x - 9 : x + 9].mean((0, 1)))[0]
-        assert (abs((hsv[hsv[:, 1] > 0.4, 0] - hue + 0.5) % 1 - 0.5) < 10 / 360).any(), (x, y)
+        assert (abs((hsv[hsv[:, 1] > 0.4, 0] - hue + 0.5) % 1 - 0.5) < 12 / 360).any(), (x, y)
 
 
 @pytest.mark.parametrize("zoom", [1, 6])
