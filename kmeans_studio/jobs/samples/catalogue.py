@@ -6,10 +6,11 @@ from typing import TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmeans_studio.jobs.points import settings as points
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.table import Table, table_from_array
-from kmeans_studio.jobs.compress import settings as photo
+from kmeans_studio.jobs.compress import settings as compress
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe, Run
@@ -21,11 +22,12 @@ PICTURES = {"Balloons": balloons, "Brain phantom": phantom}
 CANVAS, ORDERS = "Empty canvas", "Shop orders"
 PRESETS_BY_TITLE = {preset.title: preset for preset in PRESETS.values()}
 SAMPLES = (*PRESETS_BY_TITLE, CANVAS, ORDERS, *PICTURES)
+_UNSCALED = Recipe(Run(2), points.Settings(scale=False))
 
 
-def drawn_points(points: ArrayLike, name: str) -> Table:
+def drawn_points(spots: ArrayLike, name: str) -> Table:
     """Points that have no file, and so are saved inside the work."""
-    return table_from_array(np.reshape(points, (-1, 2)), Origin(name))
+    return table_from_array(np.reshape(spots, (-1, 2)), Origin(name))
 
 
 def is_drawn(source: Source) -> TypeGuard[Table]:
@@ -54,6 +56,8 @@ def sample_recipe(name: str) -> Recipe | None:
     """Points start at random, since the search would hide what each set teaches."""
     if name in PICTURES:
         return None
+    if name == PRESETS["scales"].title:
+        return _UNSCALED
     if name == ORDERS:
         return _with_run(Mode.POINTS, Run(4))
     return _with_run(Mode.POINTS, Run(3 if name == CANVAS else PRESETS_BY_TITLE[name].k, "random"))
@@ -87,7 +91,7 @@ LESSONS = (
         "16 colours, the textbook way",
         "Balloons",
         Mode.COMPRESS,
-        Recipe(photo.TEXTBOOK_RUN, photo.Settings(textbook=True)),
+        Recipe(compress.TEXTBOOK_RUN, compress.Settings(textbook=True)),
     ),
     Lesson(
         "Segment a brain scan",
@@ -108,7 +112,7 @@ LESSONS = (
         "One table, with and without",
         PRESETS["scales"].title,
         Mode.POINTS,
-        _with_run(Mode.POINTS, Run(2)),
+        _UNSCALED,
         "k-means cuts across both bands: x runs to 80,000 and y only to 7, so only x counts. "
         "Under Compare, press Keep this result. Then, under Columns, tick Standardise.",
     ),

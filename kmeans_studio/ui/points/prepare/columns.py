@@ -317,7 +317,8 @@ class ColumnsPanel(Panel):
 
     def wanted(self) -> bool:
         table = self.document.source_as(Table)
-        return table is not None and not is_drawn(table)
+        scale_matters = self.document.settings_as(Settings).scale is not None
+        return table is not None and (scale_matters or not is_drawn(table))
 
     def clear(self) -> None:
         self.search.clear()
