@@ -1,9 +1,15 @@
-"""Sets up k-means Studio in .venv, then runs it. Needs only Python 3.11 or newer.
+"""Sets up k-means Studio in .venv, then runs it. Any Python from 3.8 on can start this.
 
 python3 start.py [ARGUMENTS]        the window, or any kmeans-studio command
 python3 start.py test [ARGUMENTS]   the tests
 python3 start.py check              ruff, mypy and import-linter
 """
+
+# /// script
+# requires-python = ">=3.11,<3.15"
+# ///
+
+from __future__ import annotations
 
 import ctypes
 import hashlib
@@ -12,13 +18,16 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
-import venv
+import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-SCRIPTS = Path(sysconfig.get_path("scripts", "venv", {"base": str(VENV)}))
+BIN = "Scripts" if os.name == "nt" else "bin"
+SCRIPTS = VENV / BIN
+# The Pythons for which every library has wheels. The lines above say the same to `uv run`.
+OLDEST, TOO_NEW = (3, 11), (3, 15)
 
 # What Qt loads and does not ship, with the Debian package of each.
 QT_LIBRARIES = {
@@ -36,12 +45,24 @@ QT_LIBRARIES = {
 }
 
 
-def set_up(*command: str | Path) -> None:
-    """Its output goes to standard error, which leaves standard output to the product."""
-    words = [str(word) for word in command]
-    print("Setting up:", *words, file=sys.stderr)
-    if subprocess.run(words, stdout=sys.stderr, cwd=ROOT).returncode:
-        sys.exit("That step failed. Mend the cause shown above, then run this again.")
+def set_up(doing: str, *command: str | Path) -> None:
+    """One line of progress on standard error. The command's own output shows only if it fails."""
+    line, began = f"Setting up k-means Studio: {doing}...", time.monotonic()
+    print(line, end="", file=sys.stderr, flush=True)
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, cwd=ROOT)
+        while process.poll() is None:
+            time.sleep(0.1)
+            if sys.stderr.isatty():
+                print(f"\r{line} {time.monotonic() - began:.0f} s", end="", file=sys.stderr)
+        print(file=sys.stderr)
+        if process.returncode:
+            log.seek(0)
+            print(log.read().decode(errors="replace"), file=sys.stderr)
+            sys.exit(
+                "That step failed. Mend the cause shown above, then run this again. "
+                "docs/install.md lists the systems that it can't be installed on."
+            )
 
 
 def loads(library: str) -> bool:
@@ -56,33 +77,52 @@ def install_system_packages() -> None:
     if sys.platform != "linux":
         return
     missing = [package for library, package in QT_LIBRARIES.items() if not loads(library)]
-    if importlib.util.find_spec("ensurepip") is None:
-        missing.append(f"python3.{sys.version_info.minor}-venv")
+    if importlib.util.find_spec("ensurepip") is None and not shutil.which("pip", path=str(SCRIPTS)):
+        missing.append(f"python3.{sys.version_info[1]}-venv")
     if not missing:
         return
     if not shutil.which("apt-get"):
         print("The window needs your system's packages for:", *missing, file=sys.stderr)
         return
     sudo = ("sudo",) if os.geteuid() else ()
+    if sudo:
+        print("Installing these needs your password:", *missing, file=sys.stderr)
+        subprocess.call([*sudo, "true"])
     apt = (*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get")
-    set_up(*apt, "update")
-    set_up(*apt, "install", "--yes", "--no-install-recommends", *missing)
+    set_up("listing system packages", *apt, "update")
+    set_up("installing system packages", *apt, "install", "-y", "--no-install-recommends", *missing)
+
+
+def suitable_python() -> tuple[str | Path, ...]:
+    """This one or, through uv, another that is on the computer or that uv downloads."""
+    if OLDEST <= tuple(sys.version_info[:2]) < TOO_NEW:
+        return (sys.executable,)
+    tools = VENV / "uv"
+    uv = shutil.which("uv") or shutil.which("uv", path=str(tools / BIN))
+    if uv is None:
+        set_up("making room for uv", sys.executable, "-m", "venv", tools)
+        set_up("installing uv", tools / BIN / "python", "-m", "pip", "install", "uv")
+    wanted = ">={}.{},<{}.{}".format(*OLDEST, *TOO_NEW)
+    return (uv or tools / BIN / "uv", "run", "--no-project", "--python", wanted, "python")
 
 
 def install_project(requirement: str) -> None:
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    stamp = VENV / f"installed{requirement[1:]}"
+    stamp, python = VENV / f"installed{requirement[1:]}", SCRIPTS / "python"
     if stamp.exists() and stamp.read_text() == wanted:
         return
-    if not shutil.which("pip", path=SCRIPTS):
-        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    set_up(SCRIPTS / "python", "-m", "pip", "install", "--editable", requirement)
+    if not shutil.which("pip", path=str(SCRIPTS)):
+        set_up("preparing Python", *suitable_python(), "-m", "venv", VENV)
+    # Where a library has no wheel, building it would take an hour and then fail.
+    pip = (python, "-m", "pip", "install", "--only-binary=:all:")
+    set_up("installing libraries", *pip, "--editable", requirement)
+    if requirement == ".":
+        warm_up = "from kmeans_studio.jobs.warm_up import warm_up; warm_up()"
+        set_up("compiling for this computer", python, "-c", warm_up)
     stamp.write_text(wanted)
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("k-means Studio needs Python 3.11 or newer.")
     task = arguments[0] if arguments else ""
     install_system_packages()
     install_project(".[test]" if task in ("test", "check") else ".")

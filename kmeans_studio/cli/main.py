@@ -1,5 +1,7 @@
 """The command group, and `apply`, which is the same for every mode."""
 
+import io
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from kmeans_studio.cli import console, options
 from kmeans_studio.cli.cluster import cluster
 from kmeans_studio.cli.compress import compress
 from kmeans_studio.cli.segment import segment
+from kmeans_studio.cli.shortcut import shortcut
 from kmeans_studio.jobs.exports import Export
 from kmeans_studio.jobs.points.exports import EXPORTS, LABELLED, PointsOutcome
 
@@ -59,10 +62,13 @@ def apply(
 
 
 @click.group(
-    commands=[cluster, compress, segment, apply],
+    commands=[cluster, compress, segment, apply, shortcut],
     subcommand_metavar="[FILE | COMMAND [ARGS]...]",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="kmeans-studio")
 def studio() -> None:
     """k-means for tables, photos and scans. With no command, opens the window."""
+    # Windows gives a pipe its legacy code page, which a column's name may not fit.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,17 +11,23 @@ from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 
 
+def file_identity(path: Path) -> object:
+    """Equal for two names of one file. A network drive may give every file the inode 0."""
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path).casefold()
+
+
 def check_target(target: Path, inputs: Iterable[Path], *, replace: bool = True) -> None:
     """Refuse a target that is an input, or that exists when `replace` is off."""
     try:
-        status = target.stat()
+        identity = file_identity(target)
     except FileNotFoundError:
         return
     except OSError as error:
         raise _unwritable(target, error) from error
     for path in inputs:
         with suppress(OSError):
-            if os.path.samestat(status, path.stat()):
+            if file_identity(path) == identity:
                 raise InputError(
                     f"{target.name} is an input, so it is never replaced. Choose another name."
                 )
@@ -49,9 +55,7 @@ def writing(target: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         progress.report()
-        if landing.exists():
-            shutil.copymode(landing, scratch)
-        scratch.replace(landing)
+        _land(scratch, landing)
     except OSError as error:
         raise _unwritable(target, error) from error
     except KeyboardInterrupt as interruption:
@@ -60,6 +64,20 @@ def writing(target: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _land(scratch: Path, landing: Path) -> None:
+    # There may be no earlier file, and a network drive may refuse to set a mode.
+    with suppress(OSError):
+        shutil.copymode(landing, scratch)
+    try:
+        scratch.replace(landing)
+    except PermissionError as error:
+        # The folder took the scratch file, so it is the old file that is held.
+        raise InputError(
+            f"Can't replace {landing.name}: it is read-only, or open in another program such as "
+            "Excel. Close it there, and try again."
+        ) from error
 
 
 def write_bytes(target: Path, data: bytes, inputs: Iterable[Path] = ()) -> None:

@@ -37,6 +37,8 @@ def _cause(error: Exception, kind: str) -> str:
             return "there is not enough memory. Close other programs, or use a smaller file."
         case FileNotFoundError():
             return "there is no such file. Check whether it was moved or renamed."
+        case PermissionError():
+            return "permission denied. If another program has it open, close it there."
         case OSError(strerror=str(reason)):
             return f"{reason.lower()}. Check the file and its permissions."
     detail = str(error).partition("\n")[0][:160] or type(error).__name__

@@ -86,19 +86,19 @@ def test_a_name_that_the_system_refuses(cli, command):
 @pytest.mark.parametrize(
     ("command", "damage"),
     [
-        ("cluster t.csv", lambda work: work["model"]["centers"].pop()),
-        ("cluster t.csv", lambda work: work["model"]["centers"].reverse()),
-        ("cluster t.csv", lambda work: work["model"]["features"].pop()),
-        ("cluster t.csv", lambda work: work["model"]["features"][0].update(spread=0)),
-        ("segment p.png", lambda work: work["model"]["centers"][0].append(1)),
-        ("segment p.png", lambda work: work["model"].update(scales=[0])),
-        ("segment p.png", lambda work: work["settings"].update(smooth=1e308)),
+        ("cluster t.csv", lambda work: work["result"]["model"]["centers"].pop()),
+        ("cluster t.csv", lambda work: work["result"]["model"]["centers"].reverse()),
+        ("cluster t.csv", lambda work: work["result"]["model"]["features"].pop()),
+        ("cluster t.csv", lambda work: work["result"]["model"]["features"][0].update(spread=0)),
+        ("segment p.png", lambda work: work["result"]["model"]["centers"][0].append(1)),
+        ("segment p.png", lambda work: work["result"]["model"].update(scales=[0])),
+        ("segment p.png", lambda work: work["recipe"]["settings"].update(smooth=1e308)),
     ],
 )
 def test_work_that_was_damaged_by_hand_is_not_applied(cli, command, damage):
     cli(*command.split(), "--save", "w.kmeans")
     work = json.loads(Path("w.kmeans").read_text())
-    damage(work)
+    damage(*work["modes"].values())
     Path("w.kmeans").write_text(json.dumps(work))
     done = cli("apply", "w.kmeans", command.split()[1])
     assert (done.exit_code, "w.kmeans: it is damaged" in done.stderr) == (1, True)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPointF, QSettings, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -187,3 +187,4 @@ def studio(qtbot, tmp_path_factory, monkeypatch):
     workers = window.document.workers.all
     qtbot.waitUntil(lambda: not any(each.isRunning() for each in workers), timeout=PATIENCE_MS)
     window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -1,13 +1,15 @@
 """What is the same in every mode: opening, switching, saving, closing and failing."""
 
+import gc
 import shutil
 import sys
 import threading
+from collections import Counter
 
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QSize, Qt, QThread
+from PySide6.QtCore import QEvent, QSize, Qt, QThread
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -328,3 +330,21 @@ def test_the_first_window_leaves_room_for_its_frame(studio, qtbot):
     assert first.height() < first.screen().availableSize().height()
     # 1280 x 720 at 125%, less a title bar.
     assert first.minimumSize().boundedTo(QSize(1024, 550)) == first.minimumSize()
+
+
+def test_opening_work_again_and_again_leaks_no_widget(studio):
+    def tour():
+        for name in ("Three blobs", "Shop orders", "Balloons", "Brain phantom"):
+            studio.action("home").trigger()
+            studio.sample(name)
+            studio.run()
+            for tab in filter(QAbstractButton.isVisible, studio.window.sidebar.buttons.values()):
+                studio.click(tab)
+        studio.action("home").trigger()
+        studio.settle()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        return Counter(type(widget).__name__ for widget in QApplication.allWidgets())
+
+    first = tour()
+    assert tour() - first == Counter()

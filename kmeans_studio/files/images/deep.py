@@ -65,7 +65,8 @@ def decode(path: Path) -> Array:
     """(H, W) or (H, W, 3 or 4), in the file's own type."""
     import cv2
 
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    # Silent. OpenCV 4.13 moved the function.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     # From memory, as OpenCV can't open every path on Windows.
     numbers = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if numbers is None:

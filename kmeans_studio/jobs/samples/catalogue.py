@@ -6,12 +6,12 @@ from typing import TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_studio.jobs.points import settings as points
 from kmeans_studio.arrays import Floats
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.table import Table, table_from_array
 from kmeans_studio.jobs.compress import settings as compress
 from kmeans_studio.jobs.mode import Mode
+from kmeans_studio.jobs.points import settings as points
 from kmeans_studio.jobs.problem import Source
 from kmeans_studio.jobs.recipe import Recipe, Run
 from kmeans_studio.jobs.samples.orders import order_lines

@@ -1,4 +1,5 @@
 import gc
+import json
 import weakref
 from dataclasses import replace
 
@@ -11,13 +12,11 @@ from kmeans_studio import progress
 from kmeans_studio.engine.colour import LOOKS
 from kmeans_studio.engine.run import snapshots
 from kmeans_studio.errors import InputError
-from kmeans_studio.jobs.compress.apply import apply
 from kmeans_studio.jobs.compress.batch import shared_palette
 from kmeans_studio.jobs.compress.fit import fit_size
 from kmeans_studio.jobs.compress.problem import prepare
 from kmeans_studio.jobs.compress.result import compress, finish, preview
-from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, Model, Settings
-from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.compress.settings import DEFAULT_RUN, Settings
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.samples.pictures import balloons
 from tests.jobs.compress.helpers import picture_of, problem_of, quantized
@@ -191,13 +190,14 @@ def test_a_shared_palette_serves_every_picture_without_holding_them():
         assert quantized(RAMP * channel, palette=palette, dither="none").psnr > 32
 
 
-def test_a_saved_palette_applies_to_another_file(tmp_path):
-    Image.fromarray(PHOTO).save(tmp_path / "in.png")
-    job = (Model(GREYS), Settings(), Presentation.plain(4), tmp_path / "in.png")
-    fields, _, _ = apply(*job, None, False)
+def test_a_saved_palette_applies_to_another_file(tmp_path, cli):
+    picture, work, palette = (tmp_path / name for name in ("in.png", "w.kmeans", "greys.hex"))
+    Image.fromarray(PHOTO).save(picture)
+    Image.fromarray(PHOTO[:20]).save(tmp_path / "first.png")
+    palette.write_text("\n".join(GREYS))
+    cli("compress", tmp_path / "first.png", "--palette", palette, "--save", work)
+    fields = json.loads(cli("apply", work, picture, "--json").stdout)
     assert fields["palette"] == list(GREYS)
     assert fields["bytes"] == (tmp_path / "in-k4.png").stat().st_size
-    with pytest.raises(InputError, match="already exists"):
-        apply(*job, None, False)
-    with pytest.raises(InputError, match="is an input"):
-        apply(*job, tmp_path / "in.png", True)
+    assert "already exists" in cli("apply", work, picture).stderr
+    assert "is an input" in cli("apply", work, picture, "-o", picture, "--force").stderr
