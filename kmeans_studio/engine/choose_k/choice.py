@@ -27,7 +27,7 @@ _CREST = 0.01
 _LEADING = 0.8
 _USEFUL_K, _USEFUL_SHARE = 4, 0.05
 """Slices of a continuum are free up to this many, and should each hold this share of the rows."""
-_SCREENINGS = 6
+_SCREENINGS = 5
 _FEW = 0.06
 """Groups are separate when a smaller share of the rows than this lies near a border."""
 # Depths of valleys, in standard errors.
@@ -135,7 +135,7 @@ def _rank_slices(
     peers = [at for at in ranking if all(demand[at] == demand[first] for demand in demands)]
     weakest: dict[int, float] = {}
     # Resampling is dear, so past the two best, only the fewest slices are tried.
-    for at in peers[:2] + sorted(peers[2:])[:3]:
+    for at in peers[:2] + sorted(peers[2:])[:2]:
         weakest[at] = stabilities(sample, fits[at], _SCREENINGS).min()
         if weakest[at] >= STABLE:
             break

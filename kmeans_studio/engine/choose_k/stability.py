@@ -10,29 +10,35 @@ from kmeans_studio.engine.run import solve
 
 STABLE = 0.75
 _RESAMPLES = 20
-_ITERATIONS = 30
+_STUCK = 1.02
+_SETTLED = 0.05
+"""A refit ends when its centres move less than this share of a row's usual gap from its centre."""
 
 
 def stabilities(points: Array, centers: Floats, resamples: int = _RESAMPLES) -> Floats:
     """(k,) each cluster's mean Jaccard overlap with its closest match in a bootstrap refit.
 
-    A refit is the cheapest of a start from the (k, d) centres and of fresh ones. Fresh starts
-    alone would blame the data for their own poor minima.
+    A refit starts afresh. Only where it sticks in a poor minimum, which is no fault of the data,
+    does a start from the (k, d) centres stand in.
     """
-    random, k = np.random.default_rng(0), len(centers)
-    labels = Dataset(points).nearest(centers)
-    overlaps, draws = np.zeros(k), np.zeros(k)
-    for seed in range(resamples):
+    labels, k = Dataset(points).nearest(centers), len(centers)
+    settled = _SETTLED * float(np.abs(points - centers[labels]).mean())
+
+    def overlaps(seed: int) -> Floats:
         progress.report()
-        rows, copies = np.unique(random.choice(len(points), len(points)), return_counts=True)
-        resample, fewer = Dataset(points[rows], copies), min(k, len(rows))
-        plans = (
-            Plan(fewer, centers[:fewer], max_iter=_ITERATIONS),
-            Plan(fewer, "k-means++", seed, _ITERATIONS, restarts=2),
-        )
-        refit = min((solve(resample, plan) for plan in plans), key=lambda fit: fit.inertia)
+        drawn = np.random.default_rng(seed).integers(len(points), size=len(points))
+        copies = np.bincount(drawn)
+        rows = np.flatnonzero(copies)
+        resample, fewer = Dataset(points[rows], copies[rows]), min(k, len(rows))
+        fresh = solve(resample, Plan(fewer, "k-means++", seed, restarts=2, tolerance=settled))
+        known = solve(resample, Plan(fewer, centers[:fewer], max_iter=3))
+        refit = known if fresh.inertia > _STUCK * known.inertia else fresh
         both = np.bincount(labels[rows] * k + refit.label(), minlength=k * k).reshape(k, k)
         either = both.sum(0) + both.sum(1, keepdims=True) - both
-        overlaps += (both / np.maximum(either, 1)).max(1)
-        draws += both.any(1)
-    return overlaps / np.maximum(draws, 1)
+        best: Floats = (both / np.maximum(either, 1)).max(1)
+        return best
+
+    found = np.array([overlaps(seed) for seed in range(resamples)])
+    # An overlap of 0 means that none of the cluster's rows was drawn, which says nothing of it.
+    means: Floats = found.sum(0) / np.maximum(np.count_nonzero(found, 0), 1)
+    return means
