@@ -1,8 +1,9 @@
 """Weighs the fits of a sweep: which K is best, and are there groups at all?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -83,17 +84,20 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
         # Equal rows lift a silhouette by themselves, so they lift the reference by as much.
         fair = silhouettes(sample if categories else terrain.smoothed(), labelings)
         references = references + scores - fair
-    lead, depths = scores - references, []
-    for labels in labelings:
+    lead = scores - references
+
+    @cache
+    def depths(index: int) -> Floats:
         progress.report()
-        depths.append(terrain.depths(labels))
+        return terrain.depths(labelings[index])
+
     ranking = _rank_groups(ks, labelings, depths, fair, lead)
     best = ranking[0]
-    if _convinces(depths[best], labelings[best], fair[best], lead[best], lead.max()) or (
+    if _convinces(depths(best), labelings[best], fair[best], lead[best], lead.max()) or (
         categories and ground.size and _has_groups(ground, ks)
     ):
         # Where two clusters have no valley between them, it takes all but empty borders.
-        parted = depths[best].min(initial=np.inf) > _SUGGESTIVE
+        parted = depths(best).min(initial=np.inf) > _SUGGESTIVE
         apart = _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4)
         return Choice(ranking, "separate" if apart else "overlapping", scores, references)
     ranking = _rank_slices(points[sample_rows(len(points))], fits, labelings, lead)
@@ -109,7 +113,7 @@ def _ranked(merit: Floats, *demands: Bools) -> list[int]:
 def _rank_groups(
     ks: Sequence[int],
     labelings: Sequence[Ints],
-    depths: Sequence[Floats],
+    depths: Callable[[int], Floats],
     scores: Floats,
     lead: Floats,
 ) -> list[int]:
@@ -117,7 +121,7 @@ def _rank_groups(
     # The silhouette likes to merge neighbours, so demand a cluster for every certain valley that
     # one of the leading fits shows.
     leading = np.flatnonzero(lead >= min(lead.max(), _LEADING * lead.max())).tolist()
-    groups = 1 + max(int((depths[at] > _CERTAIN).sum()) for at in leading)
+    groups = 1 + max(int((depths(at) > _CERTAIN).sum()) for at in leading)
     crests = np.pad((scores[1:-1] > scores[:-2]) & (scores[1:-1] > scores[2:]), 1)[: len(ks)]
     merit = lead - _PRICE * np.log(ks) + _CREST * crests
     return _ranked(merit, lead > 0, _splits(labelings, max(2, groups)))
