@@ -14,7 +14,7 @@ from sklearn.metrics import silhouette_score
 
 from benchmarks.measure import best_time, print_table
 from kmeans_studio.arrays import Floats
-from kmeans_studio.engine.choose_k.choice import sample_rows
+from kmeans_studio.engine.choose_k.silhouette import sample_rows
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.table import table_from_array
 from kmeans_studio.jobs.points.analysis.sweep import sweep_k

@@ -53,6 +53,7 @@ CLOUDS = {
     "log-normal": lambda random, shape: random.lognormal(size=shape),
     "heavy-tailed": lambda random, shape: random.standard_t(2, shape),
     "ratings": lambda random, shape: random.integers(1, 6, shape).astype(float),
+    "flags": lambda random, shape: random.integers(0, 2, (shape[0], shape[1] + 1)).astype(float),
     "copied": lambda random, shape: np.repeat(random.uniform(size=(60, shape[1])), 8, 0),
 }
 

@@ -12,14 +12,16 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bools, Floats, Ints
 from kmeans_studio.engine.choose_k.copies import Copies
 from kmeans_studio.engine.choose_k.reference import measurements, reference_silhouettes
-from kmeans_studio.engine.choose_k.silhouette import silhouettes
-from kmeans_studio.engine.choose_k.stability import STABLE, stabilities
+from kmeans_studio.engine.choose_k.silhouette import scored, silhouettes
+from kmeans_studio.engine.choose_k.stability import DOUBTFUL, STABLE, stabilities
 from kmeans_studio.engine.choose_k.valleys import Terrain, real_clusters
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.run import solve
 
-SAMPLE_ROWS = 3000
+Verdict = Literal["separate", "overlapping", "continuum"]
+_Ranking = tuple[list[int], list[int]]
+"""Indices of fits, best first: those that meet the same demands as the best, and the others."""
 
 _PRICE = 0.05
 """What a K's lead over the reference is charged for each unit of log K."""
@@ -27,7 +29,7 @@ _CREST = 0.01
 """What settles a near tie in favour of a K at which the silhouette peaks."""
 _LEADING = 0.8
 _USEFUL_K, _USEFUL_SHARE = 4, 0.05
-"""Slices of a continuum are free up to this many, and should each hold this share of the rows."""
+"""Slices of a continuum are half price up to this many, and should each hold this share."""
 _SCREENINGS = 5
 _FEW = 0.06
 """Groups are separate when a smaller share of the rows than this lies near a border."""
@@ -39,25 +41,12 @@ _CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5,
 class Choice:
     ranking: list[int]
     """Indices of the fits, the recommended one first."""
-    verdict: Literal["separate", "overlapping", "continuum"]
+    verdict: Verdict
+    stability: Floats
+    """Of each cluster of the recommended fit."""
     silhouettes: Floats
     references: Floats
     """The silhouettes of data with no clusters."""
-
-
-def sample_rows(count: int) -> Ints:
-    """The rows on which fits are scored: all of a small table."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, SAMPLE_ROWS), replace=False))
-
-
-def scored(points: Array, fits: Sequence[Floats]) -> tuple[Floats, list[Ints], Floats]:
-    """The sampled rows, brought to about unit size, and each fit's labels and silhouette."""
-    sample = np.asarray(points[sample_rows(len(points))], np.float64)
-    labelings = list(map(Dataset(sample).nearest, fits))
-    # Squares of very large or small numbers would overflow.
-    sample = sample - np.median(sample, 0)
-    sample /= np.abs(sample).max() or 1
-    return sample, labelings, silhouettes(sample, labelings)
 
 
 def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = ()) -> Choice:
@@ -71,19 +60,13 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     copies = Copies(sample)
     rows = copies.independent_rows()
     sample, labelings = sample[rows], [labels[rows] for labels in labelings]
-    references = reference_silhouettes(sample, ks, categories, random)
-    if copies.distinct in ks and copies.are_the_clusters():
-        return Choice(
-            _ranked(-np.abs(np.array(ks) - copies.distinct)), "separate", scores, references
-        )
-
     # A category's levels always lie apart, so valleys are sought among the measurements.
     ground = measurements(sample, categories)
-    terrain, fair = Terrain(ground if ground.size else sample, random), scores
-    if copies.common:
-        # Equal rows lift a silhouette by themselves, so they lift the reference by as much.
-        fair = silhouettes(sample if categories else terrain.smoothed(), labelings)
-        references = references + scores - fair
+    terrain = Terrain(ground if ground.size else sample, np.random.default_rng(0))
+    # Equal rows lift a silhouette by themselves, so they lift the reference by as much.
+    smooth = terrain.smoothed() if copies.common and not categories else sample
+    fair = silhouettes(smooth, labelings) if copies.common else scores
+    references = reference_silhouettes(smooth, ks, categories, random) + scores - fair
     lead = scores - references
 
     @cache
@@ -91,23 +74,48 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
         progress.report()
         return terrain.depths(labelings[index])
 
-    ranking = _rank_groups(ks, labelings, depths, fair, lead)
-    best = ranking[0]
-    if _convinces(depths(best), labelings[best], fair[best], lead[best], lead.max()) or (
+    def choice(verdict: Verdict, peers: list[int], others: list[int], least: float = 0) -> Choice:
+        best, stability = _first_stable(points, fits, peers, least)
+        ranking = [best, *(index for index in peers + others if index != best)]
+        return Choice(ranking, verdict, stability, scores, references)
+
+    if copies.distinct in ks and copies.are_the_clusters():
+        return choice("separate", *_ranked(-np.abs(np.array(ks) - copies.distinct)))
+    peers, others = _rank_groups(ks, labelings, depths, fair, lead)
+    best = peers[0]
+    if not _convinces(depths(best), labelings[best], fair[best], lead[best], lead.max()) and not (
         categories and ground.size and _has_groups(ground, ks)
     ):
-        # Where two clusters have no valley between them, it takes all but empty borders.
-        parted = depths(best).min(initial=np.inf) > _SUGGESTIVE
-        apart = _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4)
-        return Choice(ranking, "separate" if apart else "overlapping", scores, references)
-    ranking = _rank_slices(points[sample_rows(len(points))], fits, labelings, lead)
-    return Choice(ranking, "continuum", scores, references)
+        return choice("continuum", *_rank_slices(ks, labelings, lead), STABLE)
+    # Where two clusters have no valley between them, it takes all but empty borders.
+    parted = depths(best).min(initial=np.inf) > _SUGGESTIVE
+    if _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4):
+        return choice("separate", peers, others)
+    return choice("overlapping", peers, others, DOUBTFUL)
 
 
-def _ranked(merit: Floats, *demands: Bools) -> list[int]:
+def _ranked(merit: Floats, *demands: Bools) -> _Ranking:
     """Fits that meet the first demand come first, then by the second, and lastly by merit."""
-    order: Ints = np.lexsort([-merit, *(~demand for demand in reversed(demands))])
-    return list(map(int, order))
+    order = np.lexsort([-merit, *(~demand for demand in reversed(demands))]).tolist()
+    peers = sum(all(demand[at] == demand[order[0]] for demand in demands) for at in order)
+    return order[:peers], order[peers:]
+
+
+def _first_stable(
+    points: Array, fits: Sequence[Floats], ranking: list[int], least: float
+) -> tuple[int, Floats]:
+    """The first fit whose clusters all have that stability, or else the most stable; and theirs."""
+    whole = cache(lambda index: stabilities(points, fits[index]))
+    weakest: dict[int, float] = {}
+    # Resampling is dear, so past the four best only the smallest K is tried, each briefly at first.
+    for index in ranking[:4] + sorted(ranking[4:])[:1]:
+        weakest[index] = stabilities(points, fits[index], _SCREENINGS).min() if least else 0
+        if weakest[index] >= least:
+            weakest[index] = whole(index).min()
+        if weakest[index] >= least:
+            break
+    best = max(weakest, key=weakest.__getitem__)
+    return best, whole(best)
 
 
 def _rank_groups(
@@ -116,7 +124,7 @@ def _rank_groups(
     depths: Callable[[int], Floats],
     scores: Floats,
     lead: Floats,
-) -> list[int]:
+) -> _Ranking:
     """By the lead over the reference, less the price of K."""
     # The silhouette likes to merge neighbours, so demand a cluster for every certain valley that
     # one of the leading fits shows.
@@ -127,24 +135,11 @@ def _rank_groups(
     return _ranked(merit, lead > 0, _splits(labelings, max(2, groups)))
 
 
-def _rank_slices(
-    sample: Array, fits: Sequence[Floats], labelings: Sequence[Ints], lead: Floats
-) -> list[int]:
-    """No K is right for a continuum, so prefer slices that are distinct, large and stable."""
-    merit = lead - _PRICE * np.log([max(len(centers), _USEFUL_K) for centers in fits])
+def _rank_slices(ks: Sequence[int], labelings: Sequence[Ints], lead: Floats) -> _Ranking:
+    """No K is right for a continuum, so prefer slices that are distinct and large enough."""
+    merit = lead - _PRICE * (np.log(ks) + np.log(np.maximum(ks, _USEFUL_K))) / 2
     large = [np.bincount(labels).min() >= _USEFUL_SHARE * len(labels) for labels in labelings]
-    demands = lead > 0, np.array(large)
-    ranking = _ranked(merit, *demands)
-    first = ranking[0]
-    peers = [at for at in ranking if all(demand[at] == demand[first] for demand in demands)]
-    weakest: dict[int, float] = {}
-    # Resampling is dear, so past the two best, only the fewest slices are tried.
-    for at in peers[:2] + sorted(peers[2:])[:2]:
-        weakest[at] = stabilities(sample, fits[at], _SCREENINGS).min()
-        if weakest[at] >= STABLE:
-            break
-    best = max(weakest, key=weakest.__getitem__)
-    return [best, *(at for at in ranking if at != best)]
+    return _ranked(merit, lead > 0, np.array(large))
 
 
 def _has_groups(points: Floats, ks: Sequence[int]) -> bool:

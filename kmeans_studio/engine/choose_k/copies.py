@@ -29,9 +29,10 @@ class Copies:
         return rows
 
     def are_the_clusters(self) -> bool:
-        """A few points, each many times over, that are not simply every mark of a rating scale."""
+        """A few points, each many times over, that are not simply every mix of ratings or flags."""
         levels = list(map(len, self._values))
-        fills_grid = max(levels) > 2 and 4 * self.distinct >= 3 * math.prod(levels)
+        cells = math.prod(levels)
+        fills_grid = (max(levels) > 2 or cells > 4) and 4 * self.distinct >= 3 * cells
         return bool(self._counts.min() >= 3 and not (fills_grid and self._rounded()))
 
     def _rounded(self) -> bool:

@@ -5,11 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Floats, Ints
+from kmeans_studio.arrays import Array, Floats, Ints
+from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.kernels.jit import kernel, map_chunks
 
+SAMPLE_ROWS = 3000
 _BLOCK = 128
 _WORK_PER_REPORT = 200_000_000
+
+
+def sample_rows(count: int) -> Ints:
+    """The rows on which fits are scored: all of a small table."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, SAMPLE_ROWS), replace=False))
+
+
+def scored(points: Array, fits: Sequence[Floats]) -> tuple[Floats, list[Ints], Floats]:
+    """The sampled rows, brought to about unit size, and each fit's labels and silhouette."""
+    sample = np.asarray(points[sample_rows(len(points))], np.float64)
+    labelings = list(map(Dataset(sample).nearest, fits))
+    # Squares of very large or small numbers would overflow.
+    sample = sample - np.median(sample, 0)
+    sample /= np.abs(sample).max() or 1
+    return sample, labelings, silhouettes(sample, labelings)
 
 
 def silhouettes(points: Floats, labelings: Sequence[Ints]) -> Floats:

@@ -4,11 +4,12 @@ import numpy as np
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Floats
+from kmeans_studio.engine.choose_k.silhouette import sample_rows
 from kmeans_studio.engine.dataset import Dataset
 from kmeans_studio.engine.plan import Plan
 from kmeans_studio.engine.run import solve
 
-STABLE = 0.75
+STABLE, DOUBTFUL = 0.75, 0.6
 _RESAMPLES = 20
 _STUCK = 1.02
 _SETTLED = 0.05
@@ -21,7 +22,13 @@ def stabilities(points: Array, centers: Floats, resamples: int = _RESAMPLES) -> 
     A refit starts afresh. Only where it sticks in a poor minimum, which is no fault of the data,
     does a start from the (k, d) centres stand in.
     """
-    labels, k = Dataset(points).nearest(centers), len(centers)
+    sampled, k = sample_rows(len(points)), len(centers)
+    if len(np.unique(Dataset(points[sampled]).nearest(centers))) < k:
+        # A cluster too small for the sample to catch would seem to have dissolved.
+        firsts = np.unique(Dataset(points).nearest(centers), return_index=True)[1]
+        sampled = np.union1d(sampled, firsts)
+    points = points[sampled]
+    labels = Dataset(points).nearest(centers)
     settled = _SETTLED * float(np.abs(points - centers[labels]).mean())
 
     def overlaps(seed: int) -> Floats:

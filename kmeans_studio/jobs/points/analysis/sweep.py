@@ -98,17 +98,9 @@ class Sweep:
 
 def stability(problem: PointsProblem, snapshot: Snapshot) -> tuple[float, ...]:
     """From 0 to 1 for each cluster: how much of it is found again when the rows are resampled."""
-    import numpy as np
-
-    from kmeans_studio.engine.choose_k.choice import sample_rows
     from kmeans_studio.engine.choose_k.stability import stabilities
 
-    points = problem.dataset.points
-    rows = sample_rows(len(points))
-    if len(rows) < len(points):
-        # A cluster too small for the sample to catch would seem to have dissolved.
-        rows = np.union1d(rows, np.unique(snapshot.label(), return_index=True)[1])
-    return tuple(stabilities(points[rows], snapshot.centers).tolist())
+    return tuple(stabilities(problem.dataset.points, snapshot.centers).tolist())
 
 
 def stability_word(stability: float) -> str:
@@ -124,7 +116,8 @@ def adopt(run: Run, k: int) -> Run:
 
 def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple[Sweep, Snapshot]:
     """The findings, and the fit at the recommended K."""
-    from kmeans_studio.engine.choose_k.choice import SAMPLE_ROWS, choose, scored
+    from kmeans_studio.engine.choose_k.choice import choose
+    from kmeans_studio.engine.choose_k.silhouette import SAMPLE_ROWS, scored
 
     points = problem.dataset.points
     max_k = DEFAULT_MAX_K if max_k is None else max_k
@@ -139,11 +132,12 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple
     last = len(fits) + 1
     progress.report("Comparing with data that has no clusters", last / (last + 1))
     choice = choose(points, [fit.centers for fit in fits], _categories(problem))
-    scores = choice.silhouettes
+    best, *others = choice.ranking
+    scores, stable = choice.silhouettes, tuple(choice.stability.tolist())
     if run.seed:
         single, *fits = _fits(problem, run, last)
         *_, scores = scored(points, [fit.centers for fit in fits])
-    best, *others = choice.ranking
+        stable = stability(problem, fits[best])
     sweep = Sweep(
         run=adopt(run, best + 2),
         costs=tuple(float(fit.inertia) for fit in (single, *fits)),
@@ -153,7 +147,7 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple
         verdict=choice.verdict,
         k=best + 2,
         runners_up=tuple(index + 2 for index in others[:2]),
-        stability=stability(problem, fits[best]),
+        stability=stable,
         smallest=float(fits[best].sizes.min() / len(points)),
     )
     return sweep, fits[best]
