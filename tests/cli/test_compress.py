@@ -267,7 +267,7 @@ def test_python_never_replaces_the_file_that_it_read(photo):
 def test_each_of_five_hats_gets_a_swatch(cli, data, tmp_path):
     source = data / "kodak/kodim03.png"
     (report,) = reports(cli("compress", source, "-k", 6, "--accents", "-o", tmp_path, "--json"))
-    hats = [(190, 130), (390, 210), (500, 265), (595, 305), (670, 365)]
+    hats = [(190, 130), (390, 210), (500, 265), (595, 305), (680, 345)]
     hsv = np.array([colorsys.rgb_to_hsv(*bytes.fromhex(each[1:])) for each in report["palette"]])
     # The nearest two hats are 25 degrees apart, so no swatch can serve both.
     for x, y in hats:
