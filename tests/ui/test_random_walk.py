@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
     QComboBox,
+    QLineEdit,
 )
 
 from kmeans_studio.jobs.mode import Mode
@@ -78,6 +79,16 @@ class Walker:
     def export(self):
         if offered := self.window.saver.exports(self.window.workspace):
             self.window.saver.export(self.random.choice(offered))
+
+    def apply(self):
+        if saved := sorted(self.outputs.glob("*.kmeans")):
+            self.studio.drop(self.random.choice(saved), self.random.choice(self.files), wait=False)
+
+    def write(self):
+        """Into a segment's name, or the report's title."""
+        fields = self.window.centralWidget().findChildren(QLineEdit)
+        if fields := [each for each in fields if each.isVisible() and each.isEnabled()]:
+            self.studio.qtbot.keyClicks(self.random.choice(fields), "a")
 
     def mouse(self):
         area = self.random.choice([self.window.workspace] * 3 + [self.window.sidebar.current])
@@ -147,6 +158,8 @@ def test_a_random_walk_breaks_nothing(studio, tmp_path_factory, monkeypatch):
         "key": 12,
         "command": 5,
         "export": 1,
+        "apply": 1,
+        "write": 2,
         "mouse": 8,
         "control": 10,
     }

@@ -75,8 +75,8 @@ class PointsProblem(Problem[Table, Settings]):
         return {name: int(np.count_nonzero(capped)) for name, capped in self.capped.items()}
 
     @cached_property
-    def preparation(self) -> list[str]:
-        """A sentence for each automatic step that was taken, with its reason."""
+    def steps(self) -> list[str]:
+        """A sentence for each automatic step on whole columns, with its reason."""
         if not is_automatic(self.source, self.settings):
             return []
         answers = [feature.name for feature in self.features if feature.yes_no]
@@ -89,7 +89,12 @@ class PointsProblem(Problem[Table, Settings]):
                 feature.name for feature in self.features if feature.log_unit
             ],
         }
-        notes = [f"{step}: {listed(names)}." for step, names in steps.items() if names]
+        return [f"{step}: {listed(names)}." for step, names in steps.items() if names]
+
+    @cached_property
+    def preparation(self) -> list[str]:
+        """The steps, and the outliers with some of their values."""
+        notes = list(self.steps)
         if outliers := np.flatnonzero(self.outliers).tolist():
             notes.append(
                 f"{count(len(outliers), 'outlier')} capped for the fit, and still labelled: "

@@ -11,6 +11,7 @@ from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.svg import shorten
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.narration import count
+from kmeans_studio.jobs.points.analysis.rows import readable
 from kmeans_studio.jobs.points.prepare.roles import Role
 from kmeans_studio.jobs.points.problem import PointsProblem
 from kmeans_studio.ui.model.document import Document
@@ -45,7 +46,7 @@ def _describe(
     rank = [(role.role is not Role.IDENTIFIER, not role.ticked) for role in problem.roles]
     shown = sorted(sorted(range(len(rank)), key=rank.__getitem__)[:_MOST_LINES])
     [cells] = table.cells(chosen, shown)
-    return title, [table.names[at] for at in shown], list(cells)
+    return title, [table.names[at] for at in shown], list(map(readable, cells))
 
 
 class RowCard(QFrame):

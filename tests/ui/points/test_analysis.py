@@ -214,6 +214,15 @@ def test_sorting_finds_the_outlier_which_is_left_out_and_put_back(studio, shops)
     assert len(studio.document.problem.rows) == 120
 
 
+def test_an_array_s_numbers_are_listed_whole_to_six_figures(studio, tmp_path):
+    np.save(tmp_path / "points.npy", np.array([[1, -2], [4e4, 5], [7, 8]]) / 3)
+    studio.drop(tmp_path / "points.npy")
+    grid = studio.page("Rows").grid
+    studio.qtbot.waitUntil(lambda: bool(grid.model().index(0, 3).data()))
+    assert listed(grid, 3) == ["0.333333", "13333.33", "2.33333"]
+    assert grid.columnWidth(3) > grid.fontMetrics().horizontalAdvance("-0.333333") + 12
+
+
 def test_rows_are_selected_by_mouse_and_keys_and_copied(studio, shops):
     grid = studio.page("Rows").grid
     studio.drag(grid.viewport(), cell(grid, 1, 1), cell(grid, 3, 1))

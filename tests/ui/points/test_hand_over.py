@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QAbstractButton
 
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
 
@@ -128,3 +129,56 @@ def test_a_scan_and_a_picture_open_under_the_saved_result_with_a_warning(studio,
         assert np.array(studio.document.centers()[0]) == pytest.approx(centers, abs=0.6)
         assert "is far lower than in the saved work" in studio.message
         assert studio.export(tmp_path / f"out{suffix}").exists()
+
+
+def rfm(lines):
+    lines = lines.dropna(subset="CustomerID").astype({"CustomerID": int})
+    lines = lines.assign(day=lines.when.dt.normalize(), paid=lines.Quantity * lines.UnitPrice)
+    each = lines.groupby("CustomerID")
+    recency = (lines.day.max() - each.day.max()).dt.days + 1
+    columns = {
+        "recency": recency,
+        "frequency": each.InvoiceNo.nunique(),
+        "monetary": each.paid.sum(),
+    }
+    return pd.DataFrame(columns)
+
+
+def test_retail_from_the_drop_to_a_deliverable_and_on_to_next_month(studio, data, tmp_path):
+    lines = pd.read_csv(data / "tables/business/online_retail.csv.gz", dtype={"InvoiceNo": str})
+    lines = lines.assign(when=pd.to_datetime(lines.InvoiceDate))
+    months = {"autumn": ("2011-07", "2011-11"), "later": ("2011-08", "2011-12")}
+    for name, (first, after) in months.items():
+        months[name] = lines[lines.when.between(first, after, "left")]
+        months[name].drop(columns="when").to_csv(tmp_path / f"{name}.csv", index=False)
+
+    studio.drop(tmp_path / "autumn.csv")
+    buttons = studio.window.findChildren(QAbstractButton)
+    studio.click(
+        next(b for b in buttons if b.text() == "One row for each customer" and b.isVisible())
+    )
+    studio.type_into(studio.window.run_bar.k, 4)
+    names = ["Champions", "New", "Loyal", "Lost"]
+    name_all(studio, names)
+    page, labelled = studio.workspace.segments, {}
+    for name in months:
+        if name == "later":
+            apply(studio, studio.save(tmp_path / "work.kmeans"), tmp_path / "later.csv")
+        book = studio.export(tmp_path / f"{name}.xlsx", "Workbook")
+        report = studio.export(tmp_path / f"{name}.html", "Report").read_text("utf-8")
+        rows = pd.read_excel(book, "Rows", index_col=0, engine="openpyxl").sort_index()
+        expected, labelled[name] = rfm(months[name]), rows.cluster_name
+        assert rows.index.tolist() == expected.index.tolist()
+        assert rows[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=0.005)
+        groups = expected.groupby(labelled[name]).monetary
+        monetary = next(row for row in texts(page.profiles) if row[0] == "monetary")
+        assert monetary[1:5] == [f"{mean:,.0f}" for mean in groups.mean()[names]]
+        share = groups.sum()["Champions"] / expected.monetary.sum()
+        people = groups.size()["Champions"] / len(expected)
+        assert f"Champions: {people:.0%} of customers, {share:.0%} of monetary value" in report
+
+    both = pd.DataFrame(labelled).fillna({"autumn": "new", "later": "lapsed"})
+    moved = pd.crosstab(both.autumn, both.later).loc[[*names, "new"], [*names, "lapsed"]]
+    shown = [[f"{n:,}" if n else "–" for n in row] for row in moved.to_numpy()]
+    assert [row[1:] for row in texts(page.migration)] == shown
+    assert not page.warnings.isVisible()

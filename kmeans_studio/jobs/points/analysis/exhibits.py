@@ -229,7 +229,8 @@ def method(findings: Findings, run: Run) -> dict[str, str]:
         "Not used": ", ".join(f"{role.name} ({role.reason or 'unticked'})" for role in unused),
         "Scaling": "standardised" if problem.standardised else "none",
         "Logarithm of": ", ".join(feature.name for feature in features if feature.log_unit),
-        "Automatic steps": " ".join(problem.preparation),
+        "Automatic steps": " ".join(problem.steps),
+        "Outliers, capped for the fit": int(problem.outliers.sum()),
         "One-hot encoded": ", ".join(feature.name for feature in features if feature.levels),
         "Missing values": "filled with the median"
         if problem.settings.fill_median

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ LEADING = ("Row", "Cluster", "Distance")
 """The columns that come before the table's own."""
 ROW, CLUSTER, DISTANCE = range(len(LEADING))
 
+_LONG_DECIMALS = re.compile(r"-?\d{1,15}\.\d{8,}(e-\d+)?")
 _SORTED_LETTERS = 24
 _MOST_CELLS_COPIED = 1_000_000
 
@@ -67,6 +69,14 @@ class Rows:
         if cluster >= 0:
             return f"{cluster + 1} {presentation.names[cluster]}".strip()
         return "" if self.used[row] else "left out" if self.left_out[row] else "has a gap"
+
+
+def readable(cell: str) -> str:
+    """A computed number's long tail of decimals, cut to six figures. Copies and exports keep it."""
+    if not _LONG_DECIMALS.fullmatch(cell):
+        return cell
+    value = float(cell)
+    return f"{value:.2f}" if abs(value) >= 1000 else f"{value:#.6g}"
 
 
 def measure_rows(problem: PointsProblem, snapshot: Snapshot | None) -> Rows:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kmeans_studio import progress
-from kmeans_studio.arrays import Array
+from kmeans_studio.arrays import Array, Floats
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
 from kmeans_studio.files.tables.cells import chunks
@@ -85,14 +85,16 @@ class _Sheet:
         self.down += bool(self.down)
         self.text(text, size=13, bold=True)
 
-    def cells(self, cells: Sequence[Cell], **traits: object) -> None:
-        styles = []
+    def cell_style(self, code: str, *, wrap: bool = True, **traits: object) -> Any:
+        """For numbers in the format `code` or, if that is empty, for text."""
+        side = (
+            {"num_format": code, "align": "right"} if code else {"align": "left", "text_wrap": wrap}
+        )
+        return self.style(valign="vcenter", indent=1, **side, **traits)
+
+    def cells(self, cells: Sequence[Cell], **traits: Any) -> None:
         self.make_room((cell.text for cell in cells), self._widths)
-        for cell in cells:
-            own = {"num_format": cell.format, "valign": "vcenter", "text_wrap": not cell.format}
-            own |= {"align": "right" if cell.format else "left", "indent": 1}
-            own |= {"bg_color": _on_white(*cell.fill)} if cell.fill and cell.fill[3] else {}
-            styles.append(self.style(**(own | traits)))
+        styles = [self.cell_style(cell.format, **_shading(cell), **traits) for cell in cells]
         blank = (cell.value is None or math.isnan(cell.value) for cell in cells)
         self.row((c.text if no else c.value for c, no in zip(cells, blank, strict=True)), styles)
 
@@ -121,12 +123,12 @@ def _abreast(cells: Sequence[Cell]) -> list[Cell]:
     return [each for cell in cells for each in (cell, cell.under) if each]
 
 
-def _on_white(red: int, green: int, blue: int, opacity: float) -> str:
+def _shading(cell: Cell) -> dict[str, Any]:
+    if not (cell.fill and cell.fill[3]):
+        return {}
     # In steps, since each colour takes one of a workbook's 64,000 formats.
-    return (
-        "#"
-        + bytes(round(255 - (255 - c) * round(opacity * 40) / 40) for c in (red, green, blue)).hex()
-    )
+    *ink, opacity = *cell.fill[:3], round(cell.fill[3] * 40) / 40
+    return {"bg_color": "#" + bytes(round(255 - (255 - each) * opacity) for each in ink).hex()}
 
 
 def write_workbook(target: Path, findings: Findings, run: Run) -> list[str]:
@@ -210,54 +212,75 @@ def _profiles(book: Any, findings: Findings, target: Path) -> None:
     sheet.row([exhibits.PROFILE_KEY], [sheet.style(font_color=_MUTED)])
 
 
+@dataclass(frozen=True)
+class _Field:
+    """A column of the sheet of rows."""
+
+    title: str
+    cells: Callable[[slice], Iterable[object]]
+    format: str = ""
+    """Empty for text and codes."""
+    letters: int = 0
+    """In its longest cell, as far as is known."""
+
+
 def _rows(book: Any, findings: Findings, target: Path) -> None:
-    problem, names = findings.problem, findings.presentation.names
-    table, rows = before_recoding(problem.source), measure_rows(problem, findings.snapshot)
-    added = {"cluster": np.array([*range(1, findings.k + 1), None])[rows.labels]}
-    if any(names):
-        added["cluster_name"] = np.array([*names, ""], object)[rows.labels]
-    if findings.write_up.distances:
-        added["distance"] = rows.distances
-    taken = {name.lower() for name in table.names}
-    titles = [*table.names, *(free_name(name, taken.__contains__, "_") for name in added)]
-    measures = [
-        role.role in (Role.MEASURE, Role.GAPPY, Role.EMPTY) and column.numbers is not None
-        for role, column in zip(problem.roles, table.columns, strict=True)
-    ]
-    dated = [_dates(table, column) for column in table.columns]
-    formats = [
-        _number_format(column) if measure else ""
-        for column, measure in zip(table.columns, measures, strict=True)
-    ] + ["0.000" if name == "distance" else "" for name in added]
-    samples = [column.sample[:50] if column.numbers is None else () for column in table.columns]
-    samples += [names if name == "cluster_name" else () for name in added]
-    samples = [
-        ("0000-00-00 00:00:00",) if when is not None and when.dtype != "M8[D]" else s
-        for s, when in zip_longest(samples, dated)
-    ]
-    widths = [
-        min(50, max(12, 1.3 * len(title) + 5, *(len(text) + 3 for text in sample)))
-        for title, sample in zip(titles, samples, strict=True)
-    ]
+    table = before_recoding(findings.problem.source)
+    pairs = zip(table.columns, findings.problem.roles, strict=True)
+    fields = [*(_own(table, column, role.role) for column, role in pairs), *_added(findings, table)]
+    widths = [min(50, max(12, 1.3 * len(each.title) + 5, each.letters + 3)) for each in fields]
     sheet = _Sheet(book, "Rows", widths, target)
-    sheet.header(titles, [False] * len(titles))
-    styles = [sheet.style(num_format=code) if code else None for code in formats]
-    for part in chunks(table.row_count, len(titles), "Writing"):
-        cells = table.grid.values(table.records[part], [column.place for column in table.columns])
-        own = [
-            _typed(texts, column, measure) if when is None else _dated(texts, when[part])
-            for texts, column, measure, when in zip(
-                cells, table.columns, measures, dated, strict=True
-            )
-        ]
-        for row in zip(*own, *(values[part].tolist() for values in added.values()), strict=True):
+    sheet.header([each.title for each in fields], [bool(each.format) for each in fields])
+    styles = [sheet.cell_style(each.format, wrap=False) for each in fields]
+    for part in chunks(table.row_count, 1, "Writing"):
+        for row in zip(*(each.cells(part) for each in fields), strict=True):
+            progress.report()
             sheet.row(row, styles)
-    _as_list(sheet, len(titles))
+    _as_list(sheet, len(fields))
+
+
+def _added(findings: Findings, table: Table) -> Iterator[_Field]:
+    rows, names = measure_rows(findings.problem, findings.snapshot), findings.presentation.names
+    taken = {name.lower() for name in table.names}
+
+    def field(name: str, values: Array, code: str = "", letters: int = 0) -> _Field:
+        title = free_name(name, taken.__contains__, "_")
+        return _Field(title, lambda part: values[part].tolist(), code, letters)
+
+    yield field("cluster", np.where(rows.labels < 0, np.nan, rows.labels + 1), "0")
+    if any(names):
+        longest = max(map(len, names))
+        yield field("cluster_name", np.array([*names, ""], object)[rows.labels], "", longest)
+    if findings.write_up.distances:
+        yield field("distance", rows.distances, "0.000")
+
+
+def _own(table: Table, column: Column, role: Role) -> _Field:
+    """A measurement is a number however it was written. A code keeps its leading zeros."""
+
+    def cells(part: slice) -> Sequence[object]:
+        return table.grid.values(table.records[part], [column.place])[0]
+
+    def measured(cell: object) -> object:
+        value = number(cell, column.decimal) if type(cell) is str else None
+        return cell if value is None else value
+
+    name, letters = column.name, max(map(len, column.sample[:50]), default=0)
+    if column.numbers is not None and role in (Role.MEASURE, Role.GAPPY, Role.EMPTY):
+        code = _number_format(column.numbers)
+        return _Field(name, lambda part: map(measured, cells(part)), code, min(letters, 14))
+    if column.numbers is not None:
+        return _Field(name, lambda part: (typed(cell, column) for cell in cells(part)), "", letters)
+    if (dates := _dates(table, column)) is None:
+        return _Field(name, cells, "", letters)
+    return _Field(
+        name, lambda part: _dated(cells(part), dates[part]), "General", len(str(dates[0]))
+    )
 
 
 def _dates(table: Table, column: Column) -> Array | None:
     """(rows,) dates that are written as text, unless their day and month are in doubt."""
-    if column.numbers is not None or not holds_dates(column):
+    if not holds_dates(column):
         return None
     try:
         found = moments(table, column)
@@ -273,24 +296,12 @@ def _dated(cells: Sequence[object], dates: Array) -> Iterator[object]:
     return (date or cell for cell, date in zip(cells, dates.tolist(), strict=True))
 
 
-def _typed(cells: Sequence[object], column: Column, measure: bool) -> Iterator[object]:
-    """A measurement is a number however it was written. A code keeps its leading zeros."""
-    for cell in cells:
-        value = number(cell, column.decimal) if measure and type(cell) is str else None
-        yield (
-            value if value is not None else cell if column.numbers is None else typed(cell, column)
-        )
-
-
-def _number_format(column: Column) -> str:
+def _number_format(numbers: Floats) -> str:
     """As many decimals as the values have, up to those that show a typical one to four figures."""
-    if (
-        column.numbers is None
-        or not (sizes := np.abs(column.numbers)[np.abs(column.numbers) > 0]).size
-    ):
-        return ""
+    if not len(sizes := np.abs(numbers[np.abs(numbers) > 0])):
+        return "General"
     most = max(2, 3 - int(np.floor(np.log10(np.median(sizes)))))
     if most > 8 or sizes.max() >= 1e15:
-        return ""
+        return "General"
     decimals = next((n for n in range(most) if np.allclose(sizes, sizes.round(n), 1e-12, 0)), most)
     return f"#,##0.{'0' * decimals}".rstrip(".")

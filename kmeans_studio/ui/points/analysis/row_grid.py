@@ -11,13 +11,13 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QTableView
 
 from kmeans_studio.arrays import Bools, Ints
-from kmeans_studio.jobs.points.analysis.rows import CLUSTER, ROW, Rows
+from kmeans_studio.jobs.points.analysis.rows import CLUSTER, ROW, Rows, readable
 from kmeans_studio.ui.model.workers import Worker
 from kmeans_studio.ui.points.analysis.row_model import RowModel
 from kmeans_studio.ui.widgets.grid import MOST_FITTED, Grid
 
 _Key = Qt.KeyboardModifier
-_WIDEST_COLUMN = 190
+_WIDEST_COLUMN = 300
 
 
 class RowGrid(Grid):
@@ -35,7 +35,6 @@ class RowGrid(Grid):
         header = self.horizontalHeader()
         header.setSortIndicator(ROW, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
-        header.setStretchLastSection(True)
         header.setStyleSheet("QHeaderView::section { padding-right: 12px; }")
         # The header's own click would select a column of a million rows.
         header.sectionPressed.disconnect()
@@ -45,14 +44,17 @@ class RowGrid(Grid):
         """Columns keep their widths while the table stays the same."""
         before, across = self.rows.rows, self.horizontalScrollBar().value()
         widths = [self.columnWidth(at) for at in range(min(self.rows.columnCount(), MOST_FITTED))]
-        column = max(ROW, self.currentIndex().column())
+        current = max(ROW, self.currentIndex().column())
         self.rows.load(rows, order)
-        self.setCurrentIndex(self.rows.index(0, column))
+        self.setCurrentIndex(self.rows.index(0, current))
         self._anchor, self._kept = 0, None
         if rows and not (before and before.table is rows.table):
             # Most cells have not been read, so a few samples stand for them.
             widths = [self._width("Row", [str(len(rows.labels))]), 0, self._width("Distance", [])]
-            widths += [self._width(c.name, c.sample[:8]) for c in rows.table.columns[:MOST_FITTED]]
+            widths += [
+                self._width(column.name, column.sample[:8] or ["-0.000000000"])
+                for column in rows.table.columns[:MOST_FITTED]
+            ]
         for at, width in enumerate(widths):
             self.setColumnWidth(at, width)
         self.horizontalScrollBar().setValue(across)
@@ -63,7 +65,7 @@ class RowGrid(Grid):
         self.setColumnWidth(CLUSTER, self._width("Cluster", ["has a gap", *names]))
 
     def _width(self, title: str, cells: Sequence[str]) -> int:
-        texts = [f"{title} ▾", *(cell[:40] for cell in cells)]
+        texts = [f"{title} ▾", *(readable(cell)[:40] for cell in cells)]
         return min(max(map(self.fontMetrics().horizontalAdvance, texts)) + 18, _WIDEST_COLUMN)
 
     def show_selection(self, mask: Bools | None) -> None:

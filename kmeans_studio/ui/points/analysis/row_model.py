@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.arrays import Bools, Ints
 from kmeans_studio.jobs.labels import ClusterLabels, Presentation
-from kmeans_studio.jobs.points.analysis.rows import CLUSTER, DISTANCE, LEADING, ROW, Rows
+from kmeans_studio.jobs.points.analysis.rows import CLUSTER, DISTANCE, LEADING, ROW, Rows, readable
 from kmeans_studio.ui.model.workers import Worker
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import tip
@@ -91,7 +91,7 @@ class RowModel(QAbstractTableModel):
     def _cell(self, position: int, column: int) -> str:
         place = (position // _PAGE_ROWS, column // _PAGE_COLUMNS)
         if page := self._pages.get(place):
-            return page[position % _PAGE_ROWS][column % _PAGE_COLUMNS][:_LONGEST_CELL]
+            return readable(page[position % _PAGE_ROWS][column % _PAGE_COLUMNS][:_LONGEST_CELL])
         if place not in self._wanted:
             self._wanted = [*self._wanted[1 - _PAGES_IN_SIGHT :], place]
             self._fetch_soon.start()

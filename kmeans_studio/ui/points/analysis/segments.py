@@ -28,6 +28,7 @@ from kmeans_studio.ui.widgets.grid import Grid
 from kmeans_studio.ui.widgets.workspace import Panel
 
 _MOST_SEGMENTS, _MOST_TRAITS = 30, 100
+_MOVERS_IN_SIGHT = 7
 _MARGIN = 14
 _CUT = (
     f"This page shows up to {_MOST_SEGMENTS} segments and {_MOST_TRAITS} columns. "
@@ -107,7 +108,6 @@ class SegmentsPage(Panel):
         self.migration.selectionModel().currentChanged.connect(self._list_movers)
         self.movers = Grid("Who moved")
         self.movers.setModel(ExhibitModel(self.movers))
-        self.movers.setFixedHeight(200)
         self.movers.horizontalHeader().setDefaultSectionSize(180)
         self.movers.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.profiles, self.others = ExhibitView("Profiles"), ExhibitView("Other columns")
@@ -281,10 +281,14 @@ class SegmentsPage(Panel):
         self._who.setText("Click a number to list who is behind it.")
         if findings and moves and at.column() > 0:
             listed = exhibits.movers(findings, moves, (at.row(), at.column() - 1))
-            self._who.setText(f"{count(listed.height, findings.member)}. Ctrl+C copies the list.")
+            self._who.setText(
+                f"{count(listed.height, findings.member)}. The workbook lists everyone."
+            )
         model = self.movers.model()
         assert isinstance(model, ExhibitModel)
         model.load(listed)
+        lines = min(listed.height, _MOVERS_IN_SIGHT) + 1.3
+        self.movers.setFixedHeight(round(lines * self.movers.verticalHeader().defaultSectionSize()))
         self.movers.viewport().update()
         self.movers.setVisible(bool(listed.height))
         self._who.setVisible(bool(moves) and not self.migration.isHidden())
