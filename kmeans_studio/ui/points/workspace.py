@@ -93,7 +93,13 @@ class PointsWorkspace(Workspace):
         self.plots = SideBySide(self.view)
         plot = QWidget()
         plot.setLayout(column(self._bar, self.plots, foot, spacing=0))
-        self.pages = Pages(plot)
+        self.pages = Pages(
+            plot,
+            {
+                SEGMENTS: partial(SegmentsPage, document),
+                ROWS: partial(RowsPage, document, self.selection),
+            },
+        )
         self.pages.currentChanged.connect(self._on_turned)
         self.switch = self.pages.switch
         self.commands.append(action(self, "Next page", self.pages.switch.cycle, keys=("Ctrl+Tab",)))
@@ -118,9 +124,6 @@ class PointsWorkspace(Workspace):
         deeds = self.orders.make_customers, self._find_segments, self._export_report
         self.lesson = OrdersLesson(document, *deeds)
         cast("QBoxLayout", self.layout()).insertWidget(0, self.lesson)
-        self.segments, self.rows = SegmentsPage(document), RowsPage(document, self.selection)
-        self.pages.add(self.segments)
-        self.pages.add(self.rows)
 
     def _make_commands(self) -> None:
         group = QActionGroup(self)
@@ -189,8 +192,10 @@ class PointsWorkspace(Workspace):
         self.pages.clear()
 
     def main_view(self) -> QWidget:
-        page = self.pages.switch.value
-        return self.view if page == PLOT else self.rows.grid if page == ROWS else self.segments
+        page = self.pages.currentWidget()
+        if isinstance(page, RowsPage):
+            return page.grid
+        return page if isinstance(page, SegmentsPage) else self.view
 
     def first_panel(self) -> Panel | None:
         table = self.document.source_as(Table)

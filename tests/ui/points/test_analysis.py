@@ -180,7 +180,7 @@ def test_a_click_on_a_point_shows_its_row_and_changes_nothing(studio, plot, shop
     assert card.title.text() == f"Row 121 · {'Rich' if named else 'Cluster 3'}"
     assert card.cells.text().startswith("130.0\n20.0")
     studio.click(card.show_rows)
-    assert listed(studio.workspace.rows.grid, ROW) == ["121"]
+    assert listed(studio.workspace.pages.currentWidget().grid, ROW) == ["121"]
 
 
 def test_looking_at_restarts_leaves_the_result_alone(studio, shops):
@@ -281,4 +281,4 @@ def test_names_show_on_the_plot_and_reopen_with_their_markers(studio, shops, tmp
     assert view.grab().toImage() != unnamed
     studio.drop(studio.save(tmp_path / "shops.kmeans"))
     assert (view.centroids.ids, view.centroids.names[0]) == (ids, "Quiet")
-    assert studio.workspace.segments.isVisible()
+    assert studio.workspace.switch.value == "Segments"

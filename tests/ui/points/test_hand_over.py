@@ -77,7 +77,7 @@ def test_apply_opens_the_new_file_and_shows_who_moved(studio, january, tmp_path)
     later.loc[1, "id"] = "newcomer"
     later[:-1].to_csv(tmp_path / "feb.csv", index=False)
     studio.drop(work, tmp_path / "feb.csv")
-    page = studio.workspace.segments
+    page = studio.workspace.pages.currentWidget()
     assert page.isVisible()
     assert "no refit" in studio.status
     assert [field.text() for field in page.names] == NAMES
@@ -103,7 +103,7 @@ def test_apply_opens_the_new_file_and_shows_who_moved(studio, january, tmp_path)
 def test_drift_stays_on_the_page_until_the_file_is_fitted_afresh(studio, january, tmp_path):
     january.assign(spend=january.spend * 100).to_csv(tmp_path / "pence.csv", index=False)
     apply(studio, studio.save(tmp_path / "work.kmeans"), tmp_path / "pence.csv")
-    page = studio.workspace.segments
+    page = studio.workspace.pages.currentWidget()
     assert page.warnings.isVisible()
     assert "spend is far higher" in page.warnings.text()
     assert studio.document.result.sizes.max() > 150
@@ -160,7 +160,7 @@ def test_retail_from_the_drop_to_a_deliverable_and_on_to_next_month(studio, data
     studio.type_into(studio.window.run_bar.k, 4)
     names = ["Champions", "New", "Loyal", "Lost"]
     name_all(studio, names)
-    page, labelled = studio.workspace.segments, {}
+    page, labelled = studio.workspace.pages.currentWidget(), {}
     for name in months:
         if name == "later":
             apply(studio, studio.save(tmp_path / "work.kmeans"), tmp_path / "later.csv")

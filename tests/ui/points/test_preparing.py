@@ -50,7 +50,7 @@ def test_the_lesson_goes_from_orders_to_a_report(studio, tmp_path):
     np.testing.assert_allclose(column(studio, "monetary"), spent)
     studio.click(lesson.next)
     assert (lesson.count.text(), len(studio.document.result.centers)) == ("Step 3 of 3", 4)
-    studio.type_into(studio.workspace.segments.names[0], "Loyal")
+    studio.type_into(studio.workspace.pages.currentWidget().names[0], "Loyal")
     studio.answers.append(tmp_path / "report.html")
     studio.click(lesson.next)
     assert "Loyal" in (tmp_path / "report.html").read_text("utf-8")

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmeans_studio.arrays import Array, Ints
+from kmeans_studio.arrays import Ints
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.cells import TEXT, chunks
+from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.jobs.points.prepare.lookup import find_columns
 
 if TYPE_CHECKING:
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from kmeans_studio.jobs.points.problem import PointsProblem
 
 _MOST_SEGMENTS = 100
-_PADDED_NUMBER = re.compile(r"^0*(\d+)(\.0)?$")
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Moves:
     """Everyone who has a segment in either file. Segment k stands for having none."""
 
     column: str
-    identifiers: Array
+    identifiers: list[str]
     was: Ints
     now: Ints
     k: int
@@ -66,34 +64,42 @@ def match(earlier: tuple[PointsProblem, Snapshot], later: tuple[PointsProblem, S
     found = zip(*(find_columns(each.source, names) for each, _ in (earlier, later)), strict=True)
     shared = [(old, new) for old, new in found if old is not None and new is not None]
     for old_column, new_column in shared:
-        old, old_labels = _identified(*earlier, old_column)
-        new, new_labels = _identified(*later, new_column)
-        both = np.concatenate([old, new])
-        _, firsts, places = np.unique(_plain(both), return_index=True, return_inverse=True)
-        identifiers = both[firsts]
-        was, now = np.full((2, len(identifiers)), k)
-        was[places[: len(old)]], now[places[len(old) :]] = old_labels, new_labels
-        if ((was < k).sum(), (now < k).sum()) == (len(old), len(new)):
-            return Moves(later[0].source.names[new_column], identifiers, was, now, k)
+        roll = _Roll()
+        old, new = roll.call(earlier[0], old_column), roll.call(later[0], new_column)
+        was, now = np.full((2, len(roll.identifiers) + 1), k)
+        was[old], now[new] = earlier[1].label(), later[1].label()
+        was, now = was[:-1], now[:-1]
+        if ((was < k).sum(), (now < k).sum()) == ((old >= 0).sum(), (new >= 0).sum()):
+            return Moves(later[0].source.names[new_column], roll.identifiers, was, now, k)
     if shared:
         name = later[0].source.names[shared[0][1]]
         raise InputError(f"{name} repeats, so it does not tell who is who.")
     raise InputError("the two files share no identifier, such as a customer number.")
 
 
-def _identified(problem: PointsProblem, snapshot: Snapshot, column: int) -> tuple[Array, Ints]:
-    """The identifiers and labels of the rows that have both."""
-    keys = np.empty(len(problem.rows), TEXT)
-    for part in chunks(len(keys), doing="Matching rows"):
-        keys[part] = [
-            text.strip() for (text,) in problem.source.cells(problem.rows[part], [column])
-        ]
-    return keys[keys != ""], snapshot.label()[keys != ""]
+class _Roll:
+    """Numbers each identifier as it is first met."""
 
+    def __init__(self) -> None:
+        self.identifiers: list[str] = []
+        self._places = {"": -1}
 
-def _plain(identifiers: Array) -> Array:
-    """A spreadsheet drops a number's leading zeros, and pandas adds .0 to a column with gaps."""
-    keys = np.empty_like(identifiers)
-    for part in chunks(len(keys)):
-        keys[part] = [_PADDED_NUMBER.sub(r"\1", text) for text in identifiers[part].tolist()]
-    return keys
+    def call(self, problem: PointsProblem, column: int) -> Ints:
+        """(n,) each point's place in `identifiers`, or -1 if its cell is blank."""
+        table, places = problem.source, np.empty(len(problem.rows), np.intp)
+        for part in chunks(len(places), doing="Matching rows"):
+            [texts] = table.grid.text(
+                table.records[problem.rows[part]], [table.columns[column].place]
+            )
+            places[part] = list(map(self._place, texts))
+        return places
+
+    def _place(self, text: str) -> int:
+        key = text.strip()
+        # A spreadsheet drops a number's leading zeros, and pandas adds .0 to a column with gaps.
+        if (digits := key.removesuffix(".0")).isdecimal():
+            key = digits.lstrip("0") or "0"
+        place = self._places.setdefault(key, len(self.identifiers))
+        if place == len(self.identifiers):
+            self.identifiers.append(text.strip())
+        return place

@@ -15,6 +15,8 @@ from kmeans_studio.jobs.points.analysis.profiles import Trait, percent
 from kmeans_studio.jobs.points.analysis.sweep import stability_word
 from kmeans_studio.jobs.recipe import Run
 
+MOST_TRAITS = 100
+"""That anyone reads through on a page. The workbook has all."""
 PROFILE_KEY = (
     "Each cell has the mean, orange above that of all rows and blue below, then the median. "
     "Separation is how much of a column's variation lies between the segments."

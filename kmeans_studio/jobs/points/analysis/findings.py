@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _MOST_STUDIED = 50
 """More segments than this get no rules and no stability, which would take long."""
+_MOST_RESAMPLED = 3000
+"""Nor is there stability where K times the coordinates is more than this."""
 _ADDS_UP = re.compile(
     r"\b(monetary|revenue|sales|turnover|spen[dt]|spending|purchases|amount|profit)\b"
 )
@@ -43,7 +45,7 @@ class Findings:
     profiles: Profiles
     rules: tuple[Rule | None, ...]
     stability: tuple[float, ...]
-    """Empty for a result that was not fitted to these rows, or not to the end."""
+    """Empty where it would take long, or the result was not fitted to the end on these rows."""
     presentation: Presentation
     write_up: WriteUp
     changes: Changes | None
@@ -143,7 +145,8 @@ def study(
     few = 1 < k <= _MOST_STUDIED
     rules = find_rules(problem, snapshot, profiles) if few else (None,) * k
     fitted = few and snapshot.stop not in (None, Stop.LIMIT, Stop.HELD)
-    stable = stability(problem, snapshot) if fitted else ()
+    quick = snapshot.centers.size <= _MOST_RESAMPLED
+    stable = stability(problem, snapshot) if fitted and quick else ()
     return Findings(
         problem, snapshot, profiles, rules, stable, presentation, write_up, changes, moves
     )

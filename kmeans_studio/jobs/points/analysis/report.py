@@ -52,6 +52,11 @@ def write_report(target: Path, findings: Findings, run: Run, sweep: Sweep | None
     for clustered, title in ((True, "Profiles"), (False, "Columns that were not clustered")):
         if (exhibit := exhibits.profiles(findings, clustered=clustered)).height:
             key = [_tag("p", f"{exhibits.PROFILE_KEY} {exhibits.SPREAD_KEY}")] * clustered
+            if exhibit.height > exhibits.MOST_TRAITS:
+                key.append(
+                    _tag("p", f"These are the first {exhibits.MOST_TRAITS} of {exhibit.height:,}.")
+                )
+            exhibit = exhibit.head(exhibits.MOST_TRAITS)
             sections.append(_section(title, *key, *_blocks(findings, exhibit, whole=True)))
     sections.append(_section("Scatter", _Html(scatter.svg())))
     if sweep:

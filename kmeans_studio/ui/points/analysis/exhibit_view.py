@@ -118,7 +118,9 @@ class ExhibitView(Grid):
         widths = self._widths(exhibit.header, rows, room - frame)
         for at, width in enumerate(widths):
             self.setColumnWidth(at, width)
-        heights = [max(map(self._height, row, widths)) for row in rows]
+        # Where the columns are alike, the last stands for all but the first.
+        telling = [0, -1] if self._even else range(len(widths))
+        heights = [max(self._height(row[at], widths[at]) for at in telling) for row in rows]
         for at, height in enumerate(heights):
             self.setRowHeight(at, height)
         titles = zip(exhibit.header, widths, strict=True)
@@ -165,7 +167,7 @@ class ExhibitView(Grid):
         least, ideal = np.zeros((2, len(header)))
         for at, (title, *cells) in enumerate(zip(header, *rows, strict=True)):
             if at and cells[0].format:
-                cells = [max(cells, key=lambda cell: len(cell.text))]
+                cells = [max(cells, key=lambda c: max(len(c.text), len((c.under or c).text)))]
             word = max(self._span(title, 1, title=True), *(self._span(c, 1) for c in cells))
             least[at] = max(min(word, _WIDEST_WORD), 64 if at else self._first_width)
             ideal[at] = max(least[at], *(self._span(cell, _WIDEST_TEXT) for cell in cells))

@@ -52,7 +52,7 @@ class RowGrid(Grid):
             # Most cells have not been read, so a few samples stand for them.
             widths = [self._width("Row", [str(len(rows.labels))]), 0, self._width("Distance", [])]
             widths += [
-                self._width(column.name, column.sample[:8] or ["-0.000000000"])
+                self._width(column.name, column.sample[:8] or ["-0.0000000"])
                 for column in rows.table.columns[:MOST_FITTED]
             ]
         for at, width in enumerate(widths):

@@ -52,8 +52,6 @@ def _listing(
 
 
 class RowsPage(Panel):
-    title = "Rows"
-
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__(document)
         self._selection = selection
@@ -94,7 +92,7 @@ class RowsPage(Panel):
         foot.setStretchFactor(self.tally, 1)
         self.setLayout(column(row(self.group, self.filter), self.fault, self.grid, foot, margin=12))
         selection.changed.connect(self._follow_selection)
-        self._offer()
+        self._follow_selection()
 
     def refresh(self, change: Change) -> None:
         document = self.document

@@ -18,7 +18,7 @@ from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.jobs.labels import WriteUp
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.points.analysis import exhibits
-from kmeans_studio.jobs.points.analysis.exhibits import Exhibit
+from kmeans_studio.jobs.points.analysis.exhibits import MOST_TRAITS, Exhibit
 from kmeans_studio.jobs.points.analysis.findings import Findings
 from kmeans_studio.jobs.points.exports import PointsOutcome
 from kmeans_studio.ui.model.document import Change, Document
@@ -27,11 +27,11 @@ from kmeans_studio.ui.widgets.controls import button, column, label, named, row
 from kmeans_studio.ui.widgets.grid import Grid
 from kmeans_studio.ui.widgets.workspace import Panel
 
-_MOST_SEGMENTS, _MOST_TRAITS = 30, 100
+_MOST_SEGMENTS = 30
 _MOVERS_IN_SIGHT = 7
 _MARGIN = 14
 _CUT = (
-    f"This page shows up to {_MOST_SEGMENTS} segments and {_MOST_TRAITS} columns. "
+    f"This page shows up to {_MOST_SEGMENTS} segments and {MOST_TRAITS} columns. "
     "The workbook has all, and any segment can be named under Centres."
 )
 
@@ -58,17 +58,15 @@ def _tabulate(findings: Findings) -> _Sheet:
         findings,
         " ".join(findings.headlines()),
         exhibits.segments(findings).head(_MOST_SEGMENTS),
-        profiles(clustered=True).head(_MOST_TRAITS),
-        profiles(clustered=False).head(_MOST_TRAITS),
+        profiles(clustered=True).head(MOST_TRAITS),
+        profiles(clustered=False).head(MOST_TRAITS),
         migration.head(migration.height),
-        [trait.column for trait in findings.summable[:_MOST_TRAITS]],
+        [trait.column for trait in findings.summable[:MOST_TRAITS]],
         total.column if total else "",
     )
 
 
 class SegmentsPage(Panel):
-    title = "Segments"
-
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.names: list[QLineEdit] = []
@@ -223,7 +221,7 @@ class SegmentsPage(Panel):
         for part in (self._top, self._key, self._rule_key, self._more, self.movers):
             part.setMaximumWidth(max(room, 0))
         changes = findings.changes
-        cut = findings.k > _MOST_SEGMENTS or _MOST_TRAITS in (
+        cut = findings.k > _MOST_SEGMENTS or MOST_TRAITS in (
             sheet.profiles.height,
             sheet.others.height,
         )
