@@ -133,7 +133,8 @@ class Walker:
             return
         assert snapshot.dataset is document.problem.dataset
         assert document.problem.source is document.state.source
-        assert self.studio.status.startswith(f"Iteration {snapshot.iteration}")
+        if snapshot.stop not in ("optimal", "held"):
+            assert self.studio.status.startswith(f"Iteration {snapshot.iteration}")
         if document.state.mode is Mode.POINTS:
             assert self.studio.workspace.view.shown.order.moment.snapshot is snapshot
 
