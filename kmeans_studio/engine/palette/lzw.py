@@ -19,7 +19,7 @@ _LOOKAHEAD = 4
 """A phrase that errs is followed only if it would win at twice its length, and this many more."""
 _CARRIED = np.array([0.75, 0.5, 0.5], np.float32) / 16
 """Sixteenths of the error in lightness, red and blue that full-strength dithering passes on."""
-f32 = np.float32
+f32, u64 = np.float32, np.uint64
 
 
 @kernel
@@ -44,6 +44,8 @@ def spell(
     width, spelt, carried = symbols.shape[1], symbols.ravel(), f32(strength) * _CARRIED
     restart = 1 << max(2, _bit_length(len(entries) - 1))
     trie, path = np.empty((_CODES, 5), np.int32), np.empty((_CODES + 1, 4), f32)
+    path[0, :3], path[0, 3] = 0, 1
+    columns, costs = entries.T.copy(), np.empty(len(entries), f32)
     stream = np.zeros(2 * len(spelt) + 8, np.uint8)
     stream[0] = _bit_length(restart) - 1
     bit, at, length, previous = 8, 0, 0, -1
@@ -57,9 +59,17 @@ def spell(
         # can use it only by beginning as the last did.
         if previous >= 0:
             _grow(trie, previous, spelt[at - length], used)
-        code, length = _search(
-            trie, path, wanted[at:], locked[at:], shown[at:], entries, clear, carried
-        )
+        rest = trie, path, wanted[at:], locked[at:], shown[at:], entries, clear, carried
+        # Trying the nearest entry first gives a tight bound at once.
+        free = locked[at] == FREE
+        first = _roots(wanted[at], columns, costs) if free else locked[at]
+        best = _search(*rest, first, (first, 1, f32(np.inf)))
+        best = _search(*rest, clear, best)
+        for root in range(len(entries) if free else 0):
+            reach = 1 + min(trie[root, _HEIGHT], 1 + _LOOKAHEAD)
+            if costs[root] < max(f32(1), best[2] * f32(reach)) and root != first:
+                best = _search(*rest, root, best)
+        code, length, _ = best
         node = code
         for pixel in range(at + length - 1, at - 1, -1):
             spelt[pixel], node = trie[node, _SYMBOL], trie[node, _PARENT]
@@ -120,14 +130,20 @@ def _diffuse(wanted: Array, pixel: int, width: int, entry: Array, carried: Array
 
 
 @subroutine
-def _nearest(point: Array, entries: Array) -> int:
+def _roots(wanted: Array, columns: Array, costs: Array) -> int:
+    """Set what each entry would cost as a phrase of one free pixel, and return the cheapest."""
+    for entry in range(len(costs)):
+        costs[entry] = (
+            (wanted[0] - columns[0, entry]) ** 2
+            + (wanted[1] - columns[1, entry]) ** 2
+            + (wanted[2] - columns[2, entry]) ** 2
+        )
     nearest, least = 0, f32(np.inf)
-    for entry in range(len(entries)):
-        gap = f32(0)
-        for axis in range(3):
-            gap += (point[axis] - entries[entry, axis]) ** 2
-        if gap < least:
-            nearest, least = entry, gap
+    for entry in range(len(costs)):
+        if costs[entry] < least:
+            nearest, least = entry, costs[entry]
+    for entry in range(len(costs)):
+        costs[entry] = f32(1) + wanted[_WEIGHT] * costs[entry] - wanted[_ALLOWANCE]
     return nearest
 
 
@@ -141,42 +157,38 @@ def _search(
     entries: Array,
     clear: int,
     carried: Array,
-) -> tuple[int, int]:
-    """The best phrase's code and length. `path` holds each depth's carried error and cost."""
-    # Trying the nearest entry first gives a tight bound at once.
-    first = _nearest(wanted[0], entries) if locked[0] == FREE else int(locked[0])
-    roots_left = len(entries) if locked[0] == FREE else 0
-    clear_left = not roots_left and first != clear
-    best, best_length, least = first, 1, f32(np.inf)
-    path[0, :3], path[0, 3] = 0, 1
-    node, depth = first, 0
+    root: int,
+    best: tuple[int, int, float],
+) -> tuple[int, int, float]:
+    """`best`, or a better phrase from `root`: its code, its length and its cost for each pixel.
+
+    `path` holds the error carried to each depth, and the cost up to there.
+    """
+    code, best_length, least = best
+    node, depth = u64(root), u64(0)
     while True:
-        symbol = trie[node, _SYMBOL]
-        entry = shown[depth] if symbol == clear else symbol
-        cost, length = f32(np.inf), depth + 1
-        if locked[depth] == FREE or locked[depth] == entry:
-            gap = f32(0)
-            for axis in range(3):
-                error = wanted[depth, axis] + path[depth, axis] - entries[entry, axis]
-                path[length, axis] = f32(7) * carried[axis] * error if abs(error) < np.inf else 0
-                gap += error * error
-            cost = path[depth, 3] + f32(_REPAINT) * (symbol != clear != shown[depth])
-            if locked[depth] == FREE:
-                cost += max(f32(0), wanted[depth, _WEIGHT] * gap - wanted[depth, _ALLOWANCE])
+        symbol, length = trie[node, _SYMBOL], depth + u64(1)
+        entry = u64(shown[depth] if symbol == clear else symbol)
+        cost, free = f32(np.inf), locked[depth] == FREE
+        first = wanted[depth, 0] + path[depth, 0] - entries[entry, 0]
+        second = wanted[depth, 1] + path[depth, 1] - entries[entry, 1]
+        third = wanted[depth, 2] + path[depth, 2] - entries[entry, 2]
+        if free or locked[depth] == entry:
+            cost = path[depth, 3] + f32(_REPAINT) * f32(symbol != clear != shown[depth])
+        if free:
+            gap = first * first + second * second + third * third
+            cost += max(f32(0), wanted[depth, _WEIGHT] * gap - wanted[depth, _ALLOWANCE])
         if cost < least * f32(length):
-            best, best_length, least = node, length, cost / f32(length)
-        ahead = min(trie[node, _HEIGHT], len(shown) - length)
-        ahead = ahead if cost == path[depth, 3] else min(ahead, length + _LOOKAHEAD)
-        if ahead and cost < least * f32(length + ahead):
-            node, depth, path[length, 3] = trie[node, _CHILD], length, cost
+            code, best_length, least = np.int64(node), np.int64(length), cost / f32(length)
+        ahead = min(trie[node, _HEIGHT], len(shown) - np.int64(length))
+        ahead = ahead if cost == path[depth, 3] else min(ahead, np.int64(length) + _LOOKAHEAD)
+        if ahead and cost < least * f32(np.int64(length) + ahead):
+            for axis, error in enumerate((first, second, third)):
+                path[length, axis] = f32(7) * carried[axis] * error if first > -np.inf else 0
+            node, depth, path[length, 3] = u64(trie[node, _CHILD]), length, cost
             continue
         while depth and trie[node, _SIBLING] < 0:
-            node, depth = trie[node, _PARENT], depth - 1
-        if depth:
-            node = trie[node, _SIBLING]
-        elif roots_left:
-            node = roots_left = roots_left - 1
-        elif clear_left:
-            node, clear_left = clear, False
-        else:
-            return best, best_length
+            node, depth = u64(trie[node, _PARENT]), depth - u64(1)
+        if not depth:
+            return code, best_length, least
+        node = u64(trie[node, _SIBLING])
