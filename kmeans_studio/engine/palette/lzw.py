@@ -4,10 +4,15 @@ Every phrase takes one code, whatever its length. So at each step a branch and b
 dictionary's trie takes the phrase with the least (one code + visible error) for each pixel.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bytes
 from kmeans_studio.engine.kernels.jit import kernel, subroutine
+
+Phrase = tuple[Any, Any, Any]
+"""Its code, its length, and its cost for each pixel."""
 
 FREE = -1
 _CODES = 4096
@@ -158,9 +163,9 @@ def _search(
     clear: int,
     carried: Array,
     root: int,
-    best: tuple[int, int, float],
-) -> tuple[int, int, float]:
-    """`best`, or a better phrase from `root`: its code, its length and its cost for each pixel.
+    best: Phrase,
+) -> Phrase:
+    """`best`, or a better phrase that begins with `root`.
 
     `path` holds the error carried to each depth, and the cost up to there.
     """
