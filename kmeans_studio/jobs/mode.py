@@ -36,4 +36,5 @@ _DESCRIPTIONS: dict[Mode, ModeDescription] = {
 def modes_for(source: Source) -> tuple[Mode, ...]:
     """The modes that can take `source`, the one that it opens in first."""
     modes = tuple(mode for mode in Mode if mode.description.takes(source))
-    return modes[::-1] if isinstance(source, Picture) and source.grey else modes
+    grey = isinstance(source, Picture) and source.grey and not source.animation
+    return modes[::-1] if grey else modes

@@ -59,4 +59,6 @@ def _compress() -> None:
     problem = compress.prepare(picture, compress_settings.Settings())
     last = _run(problem, compress_settings.DEFAULT_RUN)
     preview(problem, last)
-    finish(problem, last).error_map()
+    result = finish(problem, last)
+    result.error_map()
+    result.score_as("png")

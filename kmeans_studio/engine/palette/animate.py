@@ -44,6 +44,8 @@ def animate(
     palette  (k, 4) with a clear entry, which in a box lets the frame before show through
     steady   (n, 4) colours that keep their undithered entry. With no `strength`, all do.
     """
+    import cv2
+
     clear, solid = int(np.argmin(palette[:, 3])), palette[:, 3] == 255
     entries = np.where(solid[:, None], to_points(_SPACE, palette[:, :3]), np.inf).astype(np.float32)
     gap = _mean_error(frames, indices, entries)
@@ -61,7 +63,9 @@ def animate(
         if not now:
             box = slice(0, frames.shape[1]), slice(0, frames.shape[2])
         if len(steady):
-            free[box] &= ~np.isin(_codes(frame[box]), packed(steady))
+            held = np.isin(_codes(frame[box]), packed(steady)).astype(np.uint8)
+            # Thin lines and the outlines of flat shapes fray when dithered, so only thrift may.
+            free[box] &= (held if thrift > 1 else cv2.dilate(held, np.ones((3, 3), np.uint8))) == 0
         locked[free] = FREE
         wanted = _wanted(frames, now, box, free[box], entries[indices[now][box]], price)
         shown, symbols = canvas[box].flatten(), np.empty(canvas[box].shape, np.uint8)

@@ -188,3 +188,11 @@ def test_a_real_gif_beats_gifsicle(data, tmp_path):
     assert list(play(ours)[1:]) == timing
     assert len(ours) < len(theirs)
     assert score(ours) > score(theirs)
+
+
+def test_a_thin_line_on_a_flat_ground_is_not_dithered(tmp_path):
+    frames = np.full((2, 64, 192, 3), 255, np.uint8)
+    frames[:, :, 96:] = balloons(64)
+    frames[0, 20, :90] = frames[1, 40, :90] = (150, 190, 170)
+    shown = play(ks.quantize(put(tmp_path / "a.png", frames), 4).encode("gif"))[0]
+    assert len(np.unique(shown[1, 40, :90], axis=0)) == 1

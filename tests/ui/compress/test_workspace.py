@@ -331,7 +331,7 @@ def test_transparency_shows_on_the_chosen_backdrop(studio, photo, tmp_path):
 
 
 def test_an_animation_plays_in_both_views_and_is_exported_whole(studio, photo, tmp_path):
-    colours = [[200, 0, 0], [0, 200, 0], [0, 0, 200]]
+    colours = [[0, 0, 0], [0, 200, 0], [0, 0, 200]]  # A grey first frame is no sign of a scan.
     first, *rest = (Image.new("RGB", (60, 40), tuple(colour)) for colour in colours)
     first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=40, loop=2)
     studio.drop(tmp_path / "a.gif")
