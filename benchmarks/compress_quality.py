@@ -1,105 +1,150 @@
-"""Bytes at an equal SSIMULACRA2 score, against pngquant, on the Kodak photos.
+"""Looks and bytes against pngquant: python -m benchmarks.compress_quality [--whole]
 
-python -m benchmarks.compress_quality          six photos that the constants were not fitted to
-python -m benchmarks.compress_quality --all    all 24; also redraws docs/images/size-score.png
+It needs pngquant and butteraugli_main. Judging is slow, so pictures are cut to their top left
+1024 x 768 pixels unless --whole is given, and the peers' files and all scores are cached.
 """
 
 import io
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import oxipng
+from joblib import Memory
 from PIL import Image
-from ssimulacra2 import compute_ssimulacra2
+from scipy.ndimage import uniform_filter
 
 import kmeans_studio as ks
 from benchmarks.measure import DATA, print_table
+from kmeans_studio.engine.palette.ssimulacra2 import ssimulacra2
 
-KS = (32, 64, 128, 256)
-PLOT = Path(__file__).resolve().parents[1] / "docs" / "images" / "size-score.png"
-SCORE, BYTES, PSNR = range(3)
+KS = (16, 64, 256)
+DITHERINGS = ("--nofs", "--floyd=0.5", "--floyd=1")
+FITTED = ("graph", "gui", "terminal", "penguins_logo")
+"""The constants were fitted on these, on `cases/` and on odd-numbered Kodak photos."""
+BYTES, SCORE, BUTTERAUGLI, WORST_SPOT, STREAKS = range(5)
 
-
-def rgb(source: Path | io.BytesIO) -> np.ndarray:
-    return np.asarray(Image.open(source).convert("RGB"))
-
-
-def judge(photo: Path, file: bytes) -> tuple[float, int, float]:
-    error = np.mean((rgb(photo).astype(float) - rgb(io.BytesIO(file))) ** 2)
-    return compute_ssimulacra2(photo, io.BytesIO(file)), len(file), 10 * np.log10(255**2 / error)
+cached = Memory(Path(tempfile.gettempdir()) / "kmeans-studio-benchmarks", verbose=0).cache
 
 
-def measure(photo: Path) -> np.ndarray:
-    """(ours and pngquant, K, score and bytes and PSNR)."""
-    ours = [ks.quantize(rgb(photo), k).encode() for k in KS]
-    theirs = [
-        subprocess.check_output(["pngquant", str(k), "-"], input=photo.read_bytes()) for k in KS
+def pixels_of(source: Path | bytes) -> np.ndarray:
+    image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+    pixels = np.asarray(image.convert("RGBA"))
+    return pixels if pixels[..., 3].min() < 255 else np.ascontiguousarray(pixels[..., :3])
+
+
+def laid_on(pixels: np.ndarray, level: int) -> np.ndarray:
+    alpha = pixels[..., 3:] / 255 if pixels.shape[2] == 4 else 1
+    return np.rint(pixels[..., :3] * alpha + level * (1.0 - alpha)).astype(np.uint8)
+
+
+@cached
+def pngquant(pixels: np.ndarray, k: int, dithering: str | None = None) -> bytes:
+    """On its defaults or, given a `dithering`, the careful chain: its slowest, and then oxipng."""
+    source = io.BytesIO()
+    Image.fromarray(pixels).save(source, "PNG", compress_level=1)
+    options = ["--speed=1", dithering] if dithering else []
+    file = subprocess.check_output(["pngquant", *options, str(k), "-"], input=source.getvalue())
+    return oxipng.optimize_from_memory(file, strip=oxipng.StripChunks.all()) if dithering else file
+
+
+def butteraugli(original: np.ndarray, result: np.ndarray) -> tuple[float, float]:
+    """Its 3-norm and its maximum. Lower is better."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("original.ppm", "result.ppm")]
+        for path, pixels in zip(paths, (original, result), strict=True):
+            Image.fromarray(pixels).save(path)
+        command = ["butteraugli_main", *paths, "--pnorm", "3"]
+        words = subprocess.check_output(command, stderr=subprocess.DEVNULL).split()
+    return float(words[-1]), float(words[0])
+
+
+def streaks(original: np.ndarray, result: np.ndarray) -> float:
+    """In smooth parts, the fine error that outlasts a blur along rows, over that down columns."""
+    grey, error = original.mean(2, np.float32), result - original.astype(np.float32)
+    smooth = uniform_filter(grey**2, 9) - uniform_filter(grey, 9) ** 2 < 16
+    error -= uniform_filter(error, 9, axes=(0, 1))
+    along, down = (uniform_filter(error, 15, axes=axis)[smooth].std() for axis in (1, 0))
+    return float(along / max(down, 1e-9))
+
+
+@cached
+def judge(original: np.ndarray, file: bytes) -> list[float]:
+    """Transparency is judged on black and on white, and the worse counts."""
+    result = pixels_of(file)
+    levels = (0, 255) if original.shape[2] == 4 else (0,)
+    pairs = [(laid_on(original, level), laid_on(result, level)) for level in levels]
+    score = min(ssimulacra2(*pair) for pair in pairs)
+    return [
+        len(file),
+        score,
+        *np.max([butteraugli(*pair) for pair in pairs], 0),
+        streaks(*pairs[0]),
     ]
-    return np.array([[judge(photo, file) for file in files] for files in (ours, theirs)])
 
 
-def ratio_at_equal(curves: np.ndarray, quality: int) -> float:
-    """Mean ratio of bytes over the range of `quality` that both curves reach; NaN if none."""
-    low, high = curves[..., quality].min(1).max(), curves[..., quality].max(1).min()
-    levels = np.linspace(low, high, 50)
-    ours, theirs = (
-        np.interp(levels, curve[:, quality], np.log(curve[:, BYTES]))
-        for curve in (curve[curve[:, quality].argsort()] for curve in curves)
+def bytes_at_equal(ours: np.ndarray, chains: np.ndarray, column: int) -> float:
+    """Our bytes over those of the best chain, averaged over the qualities that both reach."""
+
+    def curve(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        damage = 100 - rows[:, column] if column == SCORE else rows[:, column]
+        return np.maximum.accumulate(-np.log(damage + 0.01)), np.log(rows[:, BYTES])
+
+    own, others = curve(ours), [curve(chain) for chain in chains]
+    low = max(own[0][0], min(quality[0] for quality, _ in others))
+    high = min(own[0][-1], max(quality[-1] for quality, _ in others))
+    levels = np.linspace(min(low, high), high, 50)
+    best = np.min([np.interp(levels, *other, right=np.inf) for other in others], 0)
+    return float(np.exp(np.mean(np.interp(levels, *own) - best)))
+
+
+def measure(path: Path) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """Our figures at each K, pngquant's, and the bytes at equal quality by each judge."""
+    pixels = pixels_of(path)
+    pixels = pixels if "--whole" in sys.argv else np.ascontiguousarray(pixels[:768, :1024])
+    ours = np.array([judge(pixels, ks.quantize(pixels, k).encode()) for k in KS])
+    peers = np.array(
+        [[judge(pixels, pngquant(pixels, k, way)) for k in KS] for way in (None, *DITHERINGS)]
     )
-    return float(np.exp(np.mean(ours - theirs))) if low < high else np.nan
+    return ours, peers[0], [bytes_at_equal(ours, peers[1:], by) for by in (SCORE, BUTTERAUGLI)]
 
 
-def plot(means: np.ndarray) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((7, 4.2), layout="constrained")
-    axes = figure.subplots()
-    for curve, name in zip(means, ("k-means Studio", "pngquant"), strict=True):
-        axes.plot(curve[:, BYTES] / 1000, curve[:, SCORE], "o-", label=name)
-        for k, (score, size, _) in zip(KS, curve, strict=True):
-            axes.annotate(f"K={k}", (size / 1000, score), (7, -11), textcoords="offset points")
-    axes.set(xlabel="File size (kB)", ylabel="SSIMULACRA2 (higher is better)")
-    axes.set(title="Means over the 24 Kodak photos", xlim=(0, means[..., BYTES].max() / 880))
-    axes.margins(y=0.1)
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    PLOT.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(PLOT, dpi=120)
+def rows(name: str, paths: list[Path]) -> Iterator[tuple[str, ...]]:
+    """One for each picture, and then one for them all."""
+    results = []
+    for path in paths:
+        results.append(measure(path))
+        yield summary(path.stem + "*" * (path.stem in FITTED), results[-1:])
+    yield summary(f"**{name}**", results)
 
 
-def main() -> None:
-    everything = "--all" in sys.argv
-    photos = sorted((DATA / "kodak").glob("*.png"))[
-        slice(None) if everything else slice(3, None, 4)
-    ]
-    with ProcessPoolExecutor() as pool:
-        results = np.array(list(pool.map(measure, photos)))
-    means = results.mean(0)
-    print_table(
-        ("K", "Score", "kB", "PSNR", "pngquant: score", "kB", "PSNR"),
-        (
-            (k, *(f"{value:.1f}" for value in (means[:, at] / (1, 1000, 1)).ravel()))
-            for at, k in enumerate(KS)
+def summary(
+    name: str, results: list[tuple[np.ndarray, np.ndarray, list[float]]]
+) -> tuple[str, ...]:
+    ours, theirs, equal = map(np.array, zip(*results, strict=True))
+    ratios, lead = ours / np.maximum(theirs, 1e-9), (ours - theirs)[..., SCORE]
+    allowed = 1.25 * np.maximum(1, theirs[..., STREAKS])
+    return (
+        name,
+        *(f"{ratio:.2f}x" for ratio in np.exp(np.log(equal).mean(0))),
+        " ".join(f"{points:+.1f}" for points in lead.mean(0)) + f" ({lead.min():+.1f})",
+        *(
+            f"{np.exp(np.log(ratios[..., at]).mean()):.2f}x ({ratios[..., at].max():.2f}x)"
+            for at in (BUTTERAUGLI, WORST_SPOT, BYTES)
         ),
+        f"{(ours[..., STREAKS] / allowed).max():.2f}",
     )
-    print()
-    ratios = np.array([[ratio_at_equal(curves, q) for q in (SCORE, PSNR)] for curves in results])
-    even = np.array([int(photo.stem[-2:]) % 2 == 0 for photo in photos])
-    typical, unseen = (np.exp(np.nanmean(np.log(part), 0)) for part in (ratios, ratios[even]))
-    print_table(
-        ("Bytes against pngquant's", "Measured", "Target"),
-        [
-            (f"At an equal score, {len(photos)} photos", f"{typical[0]:.2f}x", "0.70x; goal 0.5x"),
-            ("The same, only photos not used in fitting", f"{unseen[0]:.2f}x", ""),
-            ("The same, worst photo", f"{ratios[:, 0].max():.2f}x", ""),
-            ("At an equal PSNR", f"{typical[1]:.2f}x", ""),
-        ],
-    )
-    if everything:
-        plot(means)
 
 
 if __name__ == "__main__":
-    main()
+    photos = sorted(DATA.glob("kodak/*.png"))[1::2]
+    drawings = sorted([*DATA.glob("screens/*.png"), *DATA.glob("images/rgba/*.png")])
+    header = ("Picture", "Bytes at an equal score", "At an equal butteraugli")
+    header += (f"Score's lead at K={KS} (least)", "Butteraugli (worst)", "Its maximum (worst)")
+    header += ("Bytes (worst)", "Streaks over their limit")
+    for group in (("Photos", photos), ("Screenshots and transparency", drawings)):
+        print_table(header, rows(*group))
+        print()

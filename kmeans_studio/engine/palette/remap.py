@@ -14,16 +14,17 @@ from kmeans_studio.arrays import Array, Bools, Bytes, Floats, Ints
 from kmeans_studio.engine.colour import Space
 from kmeans_studio.engine.dataset import Dataset, frozen
 from kmeans_studio.engine.kernels.jit import kernel, map_chunks
+from kmeans_studio.engine.palette.diffusion import diffuse
 from kmeans_studio.engine.palette.points import to_planes, to_points, with_alpha
 from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
-from kmeans_studio.engine.palette.trellis import CRISP, FREE, diffuse
-from kmeans_studio.engine.palette.tuning import tuning, visibility
+from kmeans_studio.engine.palette.visibility import exposure, price_of_a_bit, visibility
 
 _STRIP_ROWS = 128
 _RUN_UP = 8
 """Rows above a strip that are dithered and thrown away, so that its first row shows no seam."""
 _SMALL_STRIP_PIXELS = 1 << 16
 _SAMPLE_PIXELS = 1 << 14
+_FULL_THRIFT_STRENGTH = 0.8
 
 
 def _bayer() -> Floats:
@@ -66,35 +67,37 @@ class Remap:
             # Less strength narrows the zone between two entries in which they mix.
             share = _dot(off, step) / (_dot(step, step) + 1e-6)
             chosen = np.where(share > 0.5 + strength * (thresholds - 0.5), second, first)
-            return np.where(self._locked(start, stop).ravel() < 0, chosen, first)
+            return np.where(self._locked(self.pixels[start:stop]).ravel() < 0, chosen, first)
 
         return self._in_strips(strip, 1 + _SMALL_STRIP_PIXELS // width)
 
     def diffused(self, surveyed: Survey, strength: float, thrift: float) -> Bytes:
-        entries = to_points(self.space, with_alpha(self.palette))
-        # Neighbours in lightness fall in different lanes of the search, and so all get tried.
-        order = np.argsort(entries[:, 0], kind="stable").astype(np.uint8)
-        ranks = np.append(np.argsort(order), FREE).astype(np.int16)
-        tuned = tuning(self._gap(), self.pixels.shape, strength, thrift)
+        """As `strength` falls to 0, so does the trade for bytes."""
+        entries = to_points(self.space, with_alpha(self.palette)).astype(np.float32)
+        bit = self._price_of_a_bit(surveyed) * thrift
+        bit *= min(1, strength / _FULL_THRIFT_STRENGTH) ** 2
 
         def strip(start: int, stop: int) -> Ints:
             top = max(0, start - _RUN_UP)
-            blocks = slice(top // BLOCK, -(-stop // BLOCK))
-            weights = visibility(surveyed.texture[blocks], surveyed.relief[blocks])
+            rows = slice(top // BLOCK, -(-stop // BLOCK))
             planes = to_planes(self.space, self.pixels[top:stop])
-            locked = ranks.take(self._locked(top, stop))
-            _keep_outlines_crisp(locked)
-            found = diffuse(planes, weights, locked, entries[order], tuned)
-            return order.take(found[start - top :])
+            exposed = exposure(surveyed.texture[rows], surveyed.relief[rows])
+            weights = visibility(planes, exposed, self._locked(self.pixels[top:stop]), entries)
+            found = diffuse(planes, weights, surveyed.upright[rows], entries, strength, bit)
+            return found[start - top :]
 
         return self._in_strips(strip, _STRIP_ROWS)
 
-    def _gap(self) -> float:
-        """Mean distance from a pixel to its nearest entry, in a sample of those that are off it."""
-        step = 1 + int((self.pixels[..., 0].size / _SAMPLE_PIXELS) ** 0.5)
-        points, opaque = self._points(self.pixels[::step, ::step])
-        gaps = np.linalg.norm(points - self._entries[self._closest(points, opaque)], axis=1)
-        return float(gaps.sum() / max(1, (gaps > 0.1).sum()))
+    def _price_of_a_bit(self, surveyed: Survey) -> float:
+        height, width = self.pixels.shape[:2]
+        y, x = np.random.default_rng(0).integers((height, width), size=(_SAMPLE_PIXELS, 2)).T
+        free = self._locked(self.pixels[y, x][None])[0] < 0
+        if not free.any():
+            return 0.0
+        y, x = y[free], x[free]
+        points, opaque = self._points(self.pixels[y, x][None])
+        misses = points - self._entries[self._closest(points, opaque)]
+        return price_of_a_bit(misses, surveyed.relief[y // BLOCK, x // BLOCK], height * width)
 
     def _in_strips(self, strip: Callable[[int, int], Ints], rows: int) -> Bytes:
         indices = np.empty(self.pixels.shape[:2], np.uint8)
@@ -138,20 +141,11 @@ class Remap:
         points = to_points(self.space, colours[:, : self._axes]).astype(np.float32)
         return codes, self._closest(points, colours[:, 3] == 255).astype(np.int16)
 
-    def _locked(self, start: int, stop: int) -> Array:
-        locked = np.empty((stop - start, self.pixels.shape[1]), np.int16)
-        _look_up(frozen(self.pixels[start:stop]), *self._locks, locked)
+    def _locked(self, pixels: Bytes) -> Array:
+        """(H, W): the entry that each pixel must have, or -1."""
+        locked = np.empty(pixels.shape[:2], np.int16)
+        _look_up(frozen(pixels), *self._locks, locked)
         return locked
-
-
-def _keep_outlines_crisp(locked: Array) -> None:
-    """Dithering the smoothed edge of a flat shape would fray it."""
-    held = locked >= 0
-    beside = np.zeros_like(held)
-    for near, flat in ((beside, held), (beside.T, held.T)):
-        near[1:] |= flat[:-1]
-        near[:-1] |= flat[1:]
-    locked[beside & ~held] = CRISP
 
 
 def _dot(a: Array, b: Array) -> Array:

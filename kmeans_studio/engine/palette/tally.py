@@ -13,11 +13,14 @@ from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
 _MOST_POINTS = 1 << 15
 _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0F0F0)
 _BAND_PIXELS = 1 << 22
-_MASKING = 72.0
-"""The variance from which texture starts to hide error."""
-_CROWDING = 0.12
+_MASKING, _MASKING_POWER = 100.0, 0.7
+"""The variance from which texture starts to hide error, and how fast."""
+_CROWDING = 0.14
 """How far a part of the colour cube gives way to others as it fills with pixels."""
-_FLAT_WEIGHT = 6
+_DRAWN, _FLAT = 2.5, 3
+"""Outlines are hardly dithered and flat colours not at all, so their error shows in full."""
+_GREY, _GREY_LEVELS = 1.5, 24
+"""The extra weight of colours this near to grey, such as text and skin, where a tint is plain."""
 _ODD = 2.0
 """A colour this many standard deviations out counts double: the eye goes to it."""
 
@@ -38,19 +41,23 @@ class Tally:
 
 
 def tally(pixels: Bytes, surveyed: Survey) -> Tally:
-    exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -0.35
+    exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -_MASKING_POWER
+    exposure[surveyed.drawn] *= _DRAWN
     for mask in _BIN_MASKS:
         if len(sums := _bin(pixels, exposure, mask)):
             break
     counts = sums[:, 4].copy()
     colours = sums[:, :4] / counts[:, None]
     colours[colours[:, 3] == 0] *= counts[colours[:, 3] == 0, None]
-    cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
-    weights = sums[:, 5] * np.bincount(cells, counts)[cells] ** -_CROWDING
-    weights *= 1 + np.minimum(_oddness(colours[:, :3], counts * colours[:, 3]) / _ODD, 8) ** 2
-    # Flat areas are never dithered, so their error shows in full.
     codes = packed(np.rint(colours).astype(np.uint8))
-    weights[np.isin(codes & mask, packed(surveyed.flats) & mask)] *= _FLAT_WEIGHT
+    flat = np.isin(codes & mask, packed(surveyed.flats) & mask)
+    # A background is left out here, or every other colour would seem rare and odd beside it.
+    varied = np.where(flat, 1, counts)
+    cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
+    weights = sums[:, 5] * np.bincount(cells, varied)[cells] ** -_CROWDING
+    weights *= 1 + np.minimum(_oddness(colours[:, :3], varied * colours[:, 3]) / _ODD, 8) ** 2
+    weights *= 1 + _GREY / (1 + (np.ptp(colours[:, :3], axis=1) / _GREY_LEVELS) ** 2)
+    weights[flat] *= _FLAT
     weights *= counts.sum() / weights.sum()
     return Tally(colours, counts, weights, surveyed.flats, surveyed.flat_areas)
 

@@ -17,6 +17,8 @@ FORMATS: tuple[Format, ...] = ("png", "gif", "webp")
 _LONGEST_SIDE = {"gif": 65535, "webp": 16383}
 _EFFORT = ((600_000, 12), (2_500_000, 10), (30_000_000, 8), (math.inf, 6))
 """libdeflate's level for pictures of up to so many pixels. Lower is much faster."""
+_DRAWING_PIXELS, _DRAWING_CHANGES = 9_000_000, 0.15
+"""Screenshots, in which few pixels differ from the last, gain most from the highest level."""
 _SAMPLE_PIXELS = 200_000
 
 
@@ -62,10 +64,11 @@ def encode(indices: Bytes, palette: Bytes, kind: Format = "png") -> bytes:
 def _png(indices: Bytes, palette: Bytes) -> bytes:
     height, width = indices.shape
     depth = next(bits for bits in (1, 2, 4, 8) if len(palette) <= 1 << bits)
+    level = _level(indices)
     if depth < 8:
         # Packed pixels take less room, but deflate finds repeats only at whole bytes.
         sample = indices[np.arange(height) // 32 % (1 + indices.size // _SAMPLE_PIXELS) == 0]
-        depth = min(depth, 8, key=lambda bits: len(_deflated(_rows(sample, bits), indices.size)))
+        depth = min(depth, 8, key=lambda bits: len(_deflated(_rows(sample, bits), level)))
     alphas = palette[:, 3:].tobytes().rstrip(b"\xff")
     return b"".join(
         [
@@ -73,7 +76,7 @@ def _png(indices: Bytes, palette: Bytes) -> bytes:
             _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 3, 0, 0, 0)),
             _chunk(b"PLTE", palette[:, :3].tobytes()),
             _chunk(b"tRNS", alphas) if alphas else b"",
-            _chunk(b"IDAT", _deflated(_rows(indices, depth), indices.size)),
+            _chunk(b"IDAT", _deflated(_rows(indices, depth), level)),
             _chunk(b"IEND", b""),
         ]
     )
@@ -89,9 +92,18 @@ def _rows(indices: Bytes, depth: int) -> Bytes:
     return rows
 
 
-def _deflated(rows: Bytes, pixels: int) -> bytes:
+def _level(indices: Bytes) -> int:
+    rows = indices[::7]
+    if (
+        indices.size <= _DRAWING_PIXELS
+        and np.count_nonzero(np.diff(rows)) < _DRAWING_CHANGES * rows.size
+    ):
+        return 12
+    return next(level for most, level in _EFFORT if indices.size <= most)
+
+
+def _deflated(rows: Bytes, level: int) -> bytes:
     progress.report("Packing")
-    level = next(level for most, level in _EFFORT if pixels <= most)
     return bytes(deflate.zlib_compress(rows, level))
 
 

@@ -69,7 +69,7 @@ class CompressProblem(Problem[Picture, Settings]):
             if not self.settings.palette:
                 palette[self._must_be_opaque(snapshot, palette), 3] = 255
             palette[palette[:, 3] == 0] = self._clear[0] if len(self._clear) else 0
-        return palette
+        return palette[: limits.MAX_PALETTE]  # On its way, the search holds some centres too many.
 
     def plan(self, run: Run) -> Plan:
         if self.settings.palette:
@@ -79,7 +79,7 @@ class CompressProblem(Problem[Picture, Settings]):
             raise InputError(
                 f"A palette holds 1 to {limits.MAX_PALETTE} colours, not {k}. Choose another K."
             )
-        plan = replace(super().plan(run), order_by=self._brightness)
+        plan = replace(super().plan(run), order_by=self._order)
         pins = self.required
         if len(pins) > k:
             raise InputError(
@@ -94,7 +94,7 @@ class CompressProblem(Problem[Picture, Settings]):
         if not run.placed and len(self.tally.counts) <= k:
             whole = _joined(np.rint(self.tally.colours).astype(np.uint8), pins)
             if len(whole) <= k:
-                order = np.argsort(self._points(whole) @ self._brightness, kind="stable")
+                order = np.argsort(self._points(whole) @ self._order, kind="stable")
                 return self._fixed(whole[order], run)
         if not run.placed and not self.settings.textbook:
             pins = with_accents(self.tally, k, pins) if self.settings.accents else pins
@@ -126,8 +126,9 @@ class CompressProblem(Problem[Picture, Settings]):
         return self.from_original(colours[:, : len(self.columns)].astype(np.float64))
 
     @property
-    def _brightness(self) -> Floats:
-        along = [0.299, 0.587, 0.114, 0.0] if self.settings.textbook else [1.0, 0.0, 0.0, 0.0]
+    def _order(self) -> Floats:
+        """Translucent entries come first, as a PNG lists alphas only up to the last of them."""
+        along = [0.299, 0.587, 0.114, 0.0] if self.settings.textbook else [1.0, 0.0, 0.0, 100.0]
         return np.array(along[: len(self.columns)])
 
     @cached_property

@@ -9,7 +9,7 @@ Dither = Literal["diffusion", "ordered", "none"]
 
 DEFAULT_STRENGTH = 0.8
 DEFAULT_QUALITY = 70
-DEFAULT_RUN = Run(k=16, start="k-means++")
+DEFAULT_RUN = Run(k=16)
 TEXTBOOK_RUN = Run(k=16, start="random", max_iter=10)
 
 

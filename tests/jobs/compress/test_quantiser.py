@@ -135,6 +135,13 @@ def test_previews_improve_as_iterations_arrive():
     assert last.psnr > first.psnr
 
 
+def test_every_step_of_the_search_for_a_full_palette_can_be_previewed():
+    problem = problem_of(balloons(64))
+    steps = snapshots(problem.dataset, problem.plan(replace(DEFAULT_RUN, k=256)))
+    crowded = next(step for step in steps if len(step.centers) > 256)
+    assert preview(problem, crowded).psnr > 30
+
+
 def test_a_change_of_dither_reuses_the_points_and_nothing_outlives_the_picture():
     picture = picture_of(PHOTO)
     dataset = weakref.ref(prepare(picture, Settings()).dataset)
@@ -201,3 +208,12 @@ def test_a_saved_palette_applies_to_another_file(tmp_path, cli):
     assert fields["bytes"] == (tmp_path / "in-k4.png").stat().st_size
     assert "already exists" in cli("apply", work, picture).stderr
     assert "is an input" in cli("apply", work, picture, "-o", picture, "--force").stderr
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (3, 40_000)])
+@pytest.mark.parametrize("thrift", [0, 1])
+def test_any_shape_is_dithered_true_to_its_tone(shape, thrift):
+    pixels = np.random.default_rng(0).integers(100, 140, (*shape, 1), np.uint8).repeat(3, 2)
+    shown = quantized(pixels, palette=GREYS, thrift=thrift).pixels()
+    assert set(np.unique(shown)) <= {0x60, 0xA0}
+    assert pixels.size < 9 or abs(shown.mean() - pixels.mean()) < 8
