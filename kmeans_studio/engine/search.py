@@ -32,6 +32,8 @@ _FRESH_STARTS = 15
 _BROOD = 8
 _MAX_BRED_K = 64
 _MAX_BRED_WORK = 3e7
+_MAX_COPIED = 4_000_000
+"""Hartigan's method takes its own copies of the points, at 16 bytes a number."""
 _ALIKE = 3e-4
 """Results whose costs differ by less than this share count as one."""
 
@@ -127,6 +129,7 @@ def _refines(lloyd: Lloyd, plan: Plan) -> bool:
     """Whether Hartigan's method is affordable. A plan with a tolerance has no use for it."""
     k = len(lloyd.sizes)
     affordable = 1 < k <= hartigan.MAX_CENTERS and work(lloyd.dataset, k) <= 4 * _MAX_BRED_WORK
+    affordable &= lloyd.dataset.points.size <= _MAX_COPIED
     return affordable and lloyd.cost > 0 and not plan.tolerance and plan.pinned is None
 
 
@@ -143,7 +146,7 @@ class _Population:
         self.k, self.d = lloyd.centers.at.shape
         self.weights = np.ones(n) if dataset.weights is None else dataset.weights.copy()
         self.weights /= self.weights.mean()
-        self.origin = lloyd.sizes / lloyd.sizes.sum() @ lloyd.centers.at
+        self.origin = np.average(lloyd.centers.at, 0, lloyd.sizes / lloyd.sizes.sum())
         self.rows = np.zeros((n, d + -d % 4))
         np.subtract(dataset.zoomed, self.origin, self.rows[:, :d], where=self.weights[:, None] > 0)
         self.reach = max(self.rows.max(), -self.rows.min())
@@ -165,7 +168,7 @@ class _Population:
             data = self.tiles, self.rows, self.weights
             return [hartigan.descend(*data, pool, self.k, goal) for pool in pools[start:stop]]
 
-        # Threads pay only for children that take a tenth of a millisecond.
+        # On the smallest tables a child is done before a thread would wake.
         parts = map_chunks(descend, len(pools), 1 if self.tiles.size > 4000 else len(pools))
         for merit, pool in zip((merit for part in parts for merit in part), pools, strict=True):
             child = self.total - merit, pool[: self.k]
