@@ -56,6 +56,7 @@ _HEAVY = 1e9
 saving less than `_SETTLED` of the cost at the end of a search."""
 _SETTLED = 1e-4
 _FAIR = 0.01
+"""Heavy data is first descended whole, for as long as an iteration saves this share."""
 
 
 class Runner:
@@ -191,10 +192,11 @@ class Runner:
             rival = best if rival is first else search.cheaper(best, rival.centers)
         else:
             best = breathed
-        self.recorder.iteration += rival is not best
-        if rival is not best or self.recorder.in_trial:
-            yield from show(rival, leap=rival is not best)
-        return (yield from self._converge(rival, _SETTLED if heavy else 0.0))
+        leap, best = rival is not best, rival
+        self.recorder.iteration += leap
+        if leap or self.recorder.in_trial:
+            yield from show(best, leap=leap)
+        return (yield from self._converge(best, _SETTLED if heavy else 0.0))
 
     def _watch(self, steps: Generator[tuple[Lloyd, Phase], None, Lloyd]) -> Stage:
         while True:
