@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter, QPixmap
 
 from kmeans_studio.jobs.narration import figure
 
@@ -58,3 +59,16 @@ def test_an_exact_result_has_no_iterations_to_show(studio, tmp_path):
     np.save(tmp_path / "points.npy", greys[:, :2] / 1)
     studio.drop(tmp_path / "points.npy")
     assert studio.window.sidebar.cost_curve.plot.isVisible()
+
+
+@pytest.mark.parametrize("scale", [3e-7, 1, 7e3, 9e4, 3e60])
+def test_both_ends_of_the_cost_axis_are_labelled(studio, tmp_path, scale):
+    np.save(tmp_path / "far.npy", np.random.default_rng(0).random((300, 2)) * scale)
+    studio.drop(tmp_path / "far.npy")
+    studio.press(Qt.Key.Key_D)
+    studio.run()
+    axis, canvas = studio.window.sidebar.cost_curve.plot.getAxis("left"), QPixmap(1, 1)
+    with QPainter(canvas) as painter:
+        written = [float(text.replace(",", "")) for *_, text in axis.generateDrawSpecs(painter)[2]]
+    costs = [each.inertia for each in studio.document.player.timeline]
+    assert sorted(written) == pytest.approx([min(costs), max(costs)], rel=0.01, abs=0)
