@@ -41,7 +41,7 @@ _ALIKE = 3e-4
 def worthwhile(lloyd: Lloyd) -> float:
     """The least share of the cost that a step of the search must save: more, if it takes long."""
     k = len(lloyd.sizes)
-    return max(0.02 / k, min(lloyd.dataset.points.size * k * 1e-12, 0.002))
+    return max(0.02 / k, min(lloyd.dataset.points.size * k * 1e-12, 5e-4))
 
 
 def beyond_doubt(lloyd: Lloyd) -> bool:

@@ -16,7 +16,7 @@ from kmeans_studio.jobs.narration import figure
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.player import Player
 from kmeans_studio.ui.widgets import theme
-from kmeans_studio.ui.widgets.controls import column, label, row, slider
+from kmeans_studio.ui.widgets.controls import ElidedLabel, column, label, row, slider
 from kmeans_studio.ui.widgets.plot import Plot
 
 _MOST_MARKS = 40
@@ -48,7 +48,8 @@ class _Curve(Plot):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setToolTip("The sum of squared distances to the centres. Click to go to an iteration.")
-        self.getAxis("left").setWidth(52)
+        # pyqtgraph leaves out a label that does not fit.
+        self.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("8.88e-88") + 10)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
@@ -75,9 +76,9 @@ class CostCurve(QWidget):
         self.slider = slider("Timeline", 0, 0, 0, "Drag to go back through the run")
         self.slider.setObjectName("timeline")
         self.slider.valueChanged.connect(self._scrub)
-        self._key = label("grey: trials", "muted")
-        self._key.setToolTip("What the search tried, some of it with extra centroids")
-        heading = row(label("Cost by iteration", "heading"), self._key, None, self.cost)
+        self._key = ElidedLabel("muted")
+        heading = row(label("Cost by iteration", "heading"), self._key, self.cost)
+        heading.setStretchFactor(self._key, 1)
         self._body = QWidget()
         self._body.setLayout(column(heading, self.plot, self.slider, margin=12, spacing=4))
         self._body.setFixedHeight(168)
@@ -121,7 +122,7 @@ class CostCurve(QWidget):
             connect="finite",
             antialias=True,
         )
-        self._key.setVisible(any(near))
+        self._key.setText("grey: trials" if any(near) else "")
         trying = any(each.trial for each in now)
         self._cursor.setData(
             *_spots(now), brush=colours.muted if trying else colours.accent, pen=colours.surface
