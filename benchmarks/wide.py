@@ -49,12 +49,10 @@ def rabitq(points: np.ndarray, k: int) -> tuple:
     return model.centroids, model.assignments
 
 
-def super_kmeans(points: np.ndarray, k: int, quantizer: str) -> tuple:
+def super_kmeans(points: np.ndarray, k: int) -> tuple:
     # By default it trains on a sample and stops early, which is another job.
     whole = {"sampling_fraction": 1.0, "max_points_per_cluster": len(points)}
-    model = SuperKMeans(
-        k, points.shape[1], quantizer=quantizer, iters=ITERATIONS, early_termination=False, **whole
-    )
+    model = SuperKMeans(k, points.shape[1], iters=ITERATIONS, early_termination=False, **whole)
     centers = model.train(points)
     return centers, model.assign_training_points(points, centers)
 
@@ -76,7 +74,7 @@ def row(name: str, k: int) -> list[str]:
     result, seconds = ours(), best_time(ours)
     exact = peers.from_start(points, start, ITERATIONS)
     rivals = [exact["scikit-learn"], exact["faiss"], partial(rabitq, points, k)]
-    rivals += [partial(super_kmeans, points, k, quantizer) for quantizer in ("f32", "sq8")]
+    rivals.append(partial(super_kmeans, points, k))
     cells = [f"{name}, K={k}", f"{seconds:.2f} s"]
     for rival in rivals:
         theirs, answer = timed(rival)
@@ -106,6 +104,6 @@ if __name__ == "__main__":
         sys.exit()
     jobs = sys.argv[1:] or ["fashion:100", "fashion:1000", "text:100", "text:1000"]
     print(f"Peer's time over ours (and its extra cost). OpenBLAS: {peers.blas_kernels()}\n")
-    rivals = ("scikit-learn", "faiss", "rabitqlib", "SuperKMeans", "its 8-bit mode")
+    rivals = ("scikit-learn", "faiss", "rabitqlib", "SuperKMeans")
     header = ("data", "ours", *rivals, "labels unlike scikit-learn's in float64")
     print_table(header, (row(name, int(k)) for name, k in (job.split(":") for job in jobs)))

@@ -99,10 +99,9 @@ class Dataset:
             self.weights = frozen(np.asarray(weights)) if colours else _weights(weights, len(rows))
         self.masses: Floats = frozen(np.empty(0)) if self.weights is None else self.weights
         """The weights as kernels take them: empty where each is 1."""
-        largest = (
-            magnitude(self.points, "points") if rows.dtype.kind == "f" and not colours else 1.0
-        )
-        exponent = math.frexp(largest)[1]
+        whole = colours or rows.dtype.kind != "f"
+        self._largest = 1.0 if whole else magnitude(self.points, "points")
+        exponent = math.frexp(self._largest)[1]
         self.zoom = 1.0 if -300 < exponent < 480 else 2.0 ** min(480 - exponent, 1000)
         """A power of two that keeps the squares of tiny or huge values within float64."""
         self.zoomed = self.points if self.zoom == 1 else frozen(self.points * self.zoom)
@@ -118,6 +117,12 @@ class Dataset:
         if self.zoomed.dtype == np.float32:
             exponent = min(max(exponent, -120), 120)
         return origin, 2.0 ** -max(exponent, -1000)
+
+    @cached_property
+    def sums_plainly(self) -> bool:
+        """Whether float64 has digits to spare for sums: of unweighted float32, with no outlier."""
+        narrow = self.weights is None and self.zoomed.dtype == np.float32
+        return narrow and self._largest * self.frame[1] < 1024
 
     @cached_property
     def _quantised(self) -> Quantised:

@@ -94,7 +94,8 @@ class Lloyd:
         if self._scanner.lists_moves:
             self._merge(lambda a, b: self._tally(a, b, NO_MOVES, totals.COST_ONLY))
         else:
-            self._tally_clusters(None, sums=False)
+            errors = self.errors() * (1 if self.dataset.weights is None else self.dataset.weights)
+            self.costs[:] = np.bincount(self.labels, errors, len(self.costs))
         self.cost = float(self.costs[self._order].sum())
 
     def numbered_labels(self) -> Ints:
@@ -151,7 +152,7 @@ class Lloyd:
             arrived += weight
         return cost, arrived, empty
 
-    def _tally_clusters(self, before: Array | None, sums: bool = True) -> Sequence[float]:
+    def _tally_clusters(self, before: Array | None) -> Sequence[float]:
         """`_merge`, for chunks of the clusters: the changes since `before`, or else every point."""
         points, centers, clusters = self.dataset.zoomed, self.centers, self.labels
         if before is None:
@@ -164,11 +165,11 @@ class Lloyd:
         starts = np.append(0, np.bincount(clusters, minlength=k).cumsum())
 
         def tally(a: int, b: int) -> tuple[float, float, int]:
-            masses, ends = self.dataset.masses, starts[a : b + 1]
-            part = totals.tally_clusters(points, masses, centers.at[a:b], rows, ends, sums)
+            masses, ends, plain = self.dataset.masses, starts[a : b + 1], self.dataset.sums_plainly
+            part = totals.tally_clusters(points, masses, centers.at[a:b], rows, ends, plain)
             return totals.merge(self._totals[a:b], part, centers.pinned[a:b])
 
-        pieces = min((len(rows) + k) * (points.shape[1] + 16) // 2**18 + 1, 32)
+        pieces = min((len(rows) + k) * (points.shape[1] + 16) // 2**18 + 1, 64)
         return [sum(column) for column in zip(*map_chunks(tally, k, -(-k // pieces)), strict=True)]
 
     def _sweep(self, assign: bool, afresh: bool) -> None:

@@ -167,16 +167,24 @@ def _scan_coarsely(
 
 @subroutine
 def decide(
-    points: Array, i: int, centers: Floats, ranks: Array, rivals: Array, count: int, gaps: Floats
+    points: Array,
+    i: int,
+    ahead: int,
+    centers: Floats,
+    ranks: Array,
+    rivals: Array,
+    count: int,
+    gaps: Floats,
 ) -> tuple[int, float]:
     """In float64, where point `i`'s nearest is among the first `count` `rivals`, and its margin.
 
     `gaps` gets their squared distances. A tie goes to the centre with the lowest of (k,) `ranks`.
+    The row `ahead` is fetched meanwhile.
     """
     first = second = np.inf
     best = 0
     for at in range(count):
-        gap = gaps[at] = squared_distance(points, i, centers, np.int64(rivals[at]))
+        gap = gaps[at] = squared_distance(points, i, centers, np.int64(rivals[at]), ahead)
         if gap < first:
             first, second, best = gap, first, at
         elif gap < second:
@@ -196,8 +204,8 @@ def decide(
             to_rival, to_best = points[i, t] - centers[rival, t], points[i, t] - centers[leader, t]
             lead += apart * (to_rival + to_best)
             doubt += abs(apart) * (abs(to_rival) + abs(to_best)) * rounding
-        ahead = ranks[rival] < ranks[leader] if gaps[at] == gaps[best] else gaps[at] < gaps[best]
-        if lead > doubt or (lead >= -doubt and ahead):
+        wins = ranks[rival] < ranks[leader] if gaps[at] == gaps[best] else gaps[at] < gaps[best]
+        if lead > doubt or (lead >= -doubt and wins):
             best = at
     return best, 0.0
 
@@ -357,9 +365,8 @@ def assign(  # noqa: C901 - numba would compile each part twice
                     retry[retries], winners[at] = due[at], labels[due[at]]
                     retries, credit = retries + 1, credit - 1
                     continue
-                winners[at], ahead = decide(
-                    points, np.int64(due[at]), centers, ranks, tags, k, gaps
-                )
+                i = np.int64(due[at])
+                winners[at], ahead = decide(points, i, i, centers, ranks, tags, k, gaps)
                 found[at] = simd.shorten(ahead * scale * (1 - 2.0**-22))
         changes += _record(due, count, winners, found, labels, bounds, moved[changes:])
     return int(changes)

@@ -155,7 +155,8 @@ def assign(
                 while doubts and first + simd.lowest_bit(doubts) < size:
                     at = first + simd.lowest_bit(doubts)
                     doubts &= doubts - np.uint64(1)
-                    best, _ = decide(points, start + at, centers, ranks, rivals, count, gaps)
+                    i = start + at
+                    best, _ = decide(points, i, i, centers, ranks, rivals, count, gaps)
                     winners[at] = rivals[best]
         owner = rivals[0] if count == 1 else -1
         for first in range(start, stop, CELL):

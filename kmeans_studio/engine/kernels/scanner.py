@@ -20,6 +20,7 @@ from kmeans_studio.progress import report
 NO_SHIFTS = np.empty(0, np.float32)
 NO_MOVES = np.empty(0, np.int64)
 
+_einsum = partial(np.einsum, optimize=False)  # Not BLAS, whose sums depend on the cores.
 _QUICK_INTEGERS = platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -27,6 +28,7 @@ class Scanner:
     """Scans k centres in float32. Once they are `set`, any number of threads may `assign`."""
 
     lists_moves = True
+    """Whether `assign` can list the points that change cluster, for `totals.tally`."""
 
     def __init__(self, points: Array, frame: tuple[Array, float], chunk: int) -> None:
         self._points, (self._origin, self.scale) = points, frame
@@ -168,27 +170,32 @@ class WideScanner(Scanner):
 
     def __init__(self, points: Array, quantised: Quantised, k: int) -> None:
         (n, d), blocks = points.shape, -(-k // WIDTH)
-        chunk = BATCH * int(np.clip(min(n / 16, 2e9 / (k * d)) // BATCH, 1, 16))
+        chunk = BATCH * int(np.clip(min(n / 48, 2e9 / (k * d)) // BATCH, 1, 16))
         super().__init__(points, (quantised.origin, quantised.scale), chunk)
         self._quantised = quantised
         self._span = -(-blocks // (d // 4))  # So the bounds take no more room than the bytes.
         self._bounds = np.empty((-(-n // BATCH), -(-blocks // self._span) + 1, BATCH), np.float32)
-        self._members: Array | None = None
+        self._before: Floats | None = None
+        self._scans = 0
         self._in_float32: set[int] = set()
 
     def _lay_out(self) -> None:
-        centers, size = self._centers, self._span * WIDTH
+        centers = self._centers
         k, self._has_panel = len(centers), False
-        if self._members is None:
-            self._members, self._before = np.full(k + -k % WIDTH, -1), centers
-            self._members[:k] = _neighbourly(centers)
-            self._groups = self._members[:k].argsort() // size
-        members, steps = self._members, centers - self._before
-        self._before = centers.copy()
-        with np.errstate(over="ignore"):
-            drifts = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * self.scale * (1 + 2.0**-20)
-            drifts = drifts.astype(np.float32)
         rounded = Quantised.of(centers, self._origin64, self.scale)
+        steps = centers - (centers if self._before is None else self._before)
+        with np.errstate(over="ignore"):
+            drifts = np.sqrt(_einsum("ij,ij->i", steps, steps)) * self.scale * (1 + 2.0**-20)
+            drifts = drifts.astype(np.float32)
+        self._before, self._scans = centers.copy(), self._scans + 1
+        # A start at single points says little about the clusters. If the first move leaves the
+        # bounds useless anyway, it is the time to group them again.
+        self._regrouped = self._scans == 1 or (self._scans == 2 and self._due(drifts) > 0.8)
+        if self._regrouped:
+            self._members = np.full(k + -k % WIDTH, -1)
+            self._members[:k] = _in_blocks(_profiles(rounded, self._quantised), np.arange(k))
+            self._groups = self._members[:k].argsort() // (self._span * WIDTH)
+        members = self._members
         facts = rounded.facts[members]
         facts[k:] = 0
         facts[k:, yinyang.SQUARE] = np.inf
@@ -203,8 +210,17 @@ class WideScanner(Scanner):
             self._span,
             self._groups,
             drifts,
-            np.maximum.reduceat(drifts[members[:k]], range(0, k, size)),
+            self._by_group(drifts),
         )
+
+    def _by_group(self, drifts: Array) -> Array:
+        k = len(drifts)
+        return np.maximum.reduceat(drifts[self._members[:k]], range(0, k, self._span * WIDTH))
+
+    def _due(self, drifts: Array) -> float:
+        """About what share of the lower bounds these moves make useless."""
+        lower, upper = self._bounds[0, :-1], self._bounds[0, -1]
+        return float(np.mean(lower <= upper + self._by_group(drifts)[:, None]))
 
     def assign(
         self,
@@ -218,7 +234,7 @@ class WideScanner(Scanner):
         rows = slice(start, start + len(labels))
         limits = self._bounds[start // BATCH : -(-rows.stop // BATCH)]
         if start not in self._in_float32:
-            if not len(shifts):
+            if self._regrouped or not len(shifts):
                 labels[:], limits[:, :-1], limits[:, -1] = 0, -np.inf, np.inf
             data = self._points[rows], self._quantised.codes[rows], self._quantised.facts[rows]
             if yinyang.assign(
@@ -242,20 +258,26 @@ def _lanes_last(rows: Array) -> Array:
     return lanes
 
 
-def _neighbourly(centers: Floats) -> Ints:
-    """An order in which each sixteen lie together, by halving along the principal axis."""
-    product = partial(np.einsum, optimize=False)  # Not BLAS, whose sums depend on the cores.
+def _profiles(centers: Quantised, points: Quantised) -> Array:
+    """(k, 32) distances to some points. Centres with like profiles can be skipped together."""
+    some = slice(None, None, len(points.codes) // 32 + 1)
+    ours, theirs = (
+        (rows.codes[which] - np.float32(ZERO)) * rows.facts[which, yinyang.UNIT, None]
+        for rows, which in ((centers, slice(None)), (points, some))
+    )
+    squares = centers.facts[:, yinyang.SQUARE, None] + points.facts[some, yinyang.SQUARE]
+    profiles: Array = np.sqrt(abs(squares - 2 * _einsum("ij,kj->ik", ours, theirs)), dtype=float)
+    return profiles
 
-    def halve(rows: Array, which: Ints) -> list[Ints]:
-        if len(which) <= WIDTH:
-            return [which]
-        rows = rows - rows.mean(axis=0)
-        along = product("ij,j->i", rows, rows[0])
-        for _ in range(3):
-            axis = product("ij,i->j", rows, along / (abs(along).max() or 1))
-            along = product("ij,j->i", rows, axis)
-        parts = np.split(along.argsort(kind="stable"), [(len(which) + WIDTH) // 32 * WIDTH])
-        return [block for part in parts for block in halve(rows[part], which[part])]
 
-    rows = centers - centers[0]
-    return np.concatenate(halve((rows / (abs(rows).max() or 1)).astype("f4"), np.arange(len(rows))))
+def _in_blocks(rows: Array, which: Ints) -> Ints:
+    """An order of `which` with like rows in each sixteen, by halving along the principal axis."""
+    if len(which) <= WIDTH:
+        return which
+    centred = rows[which] - rows[which].mean(axis=0)
+    along = _einsum("ij,j->i", centred, centred[0])
+    for _ in range(3):
+        axis = _einsum("ij,i->j", centred, along / (abs(along).max() or 1))
+        along = _einsum("ij,j->i", centred, axis)
+    parts = np.split(which[along.argsort(kind="stable")], [(len(which) + WIDTH) // 32 * WIDTH])
+    return np.concatenate([_in_blocks(rows, part) for part in parts])

@@ -29,8 +29,8 @@ def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 @subroutine
-def squared_distance(points: Array, i: int, centers: Floats, j: int) -> float:
-    """From point `i` to centre `j`, in float64."""
+def squared_distance(points: Array, i: int, centers: Floats, j: int, ahead: int) -> float:
+    """From point `i` to centre `j`, in float64. A long row `ahead` is fetched meanwhile."""
     d = points.shape[1]
     x, c, whole = i * d, j * d, d & -4
     squares = splat4(0.0)
@@ -40,6 +40,8 @@ def squared_distance(points: Array, i: int, centers: Floats, j: int) -> float:
     if d >= 16:  # Separate sums need not wait for each other.
         second = third = fourth = splat4(0.0)
         for t in range(0, d & -16, 16):
+            simd.prefetch(points, ahead * d + t)
+            simd.prefetch(points, ahead * d + t + 16 - 64 // points.itemsize)
             p = load4(points, x + t, 4) - load4(centers, c + t, 4)
             q = load4(points, x + t + 4, 4) - load4(centers, c + t + 4, 4)
             r = load4(points, x + t + 8, 4) - load4(centers, c + t + 8, 4)
@@ -103,7 +105,7 @@ def tally(
     for i in range(len(points) if count < 0 else 0):
         weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
-            totals[label, COST] += weight * squared_distance(points, i, centers, label)
+            totals[label, COST] += weight * squared_distance(points, i, centers, label, i)
             if count == EVERYTHING:
                 _book(points, i, weight, label, totals)
     for at in range(count):
@@ -113,8 +115,8 @@ def tally(
         weight, label = weights[i] if len(weights) else 1.0, np.int64(labels[i])
         if weight > 0:
             totals[label, ARRIVED] += weight
-            totals[label, COST] += weight * squared_distance(points, i, centers, label)
-            totals[left, COST] -= weight * squared_distance(points, i, centers, left)
+            totals[label, COST] += weight * squared_distance(points, i, centers, label, i)
+            totals[left, COST] -= weight * squared_distance(points, i, centers, left, i)
             _book(points, i, weight, label, totals)
             _book(points, i, -weight, left, totals)
     return totals
@@ -161,27 +163,32 @@ def _event(labels: Array, moved: Array, count: int, at: int, sign: int) -> tuple
 
 @kernel
 def tally_clusters(
-    points: Array, weights: Floats, centers: Floats, rows: Array, starts: Array, sums: bool
+    points: Array, weights: Floats, centers: Floats, rows: Array, starts: Array, plain: bool
 ) -> Floats:
     """`tally` a cluster at a time, for when all their totals would not fit in the cache.
 
     `rows[starts[j]:starts[j + 1]]` has `i` for each point that joins cluster `j`, and `~i` for
-    each that leaves. Without `sums`, only the costs are counted.
+    each that leaves. `plain` sums are not compensated until they are merged.
     """
     k, d = centers.shape
     totals = blank(k, d)
     for j in range(k):
         for at in range(starts[j], starts[j + 1]):
-            if at + 2 < starts[k]:
-                prefetch_row(points, rows[at + 2] ^ rows[at + 2] >> 63)
-            i = rows[at] ^ rows[at] >> 63
+            i, ahead = rows[at] ^ rows[at] >> 63, rows[at + 2 if at + 2 < len(rows) else at]
+            ahead ^= ahead >> 63
+            simd.prefetch(points, ahead * d)
             weight = weights[i] if len(weights) else 1.0
             if weight > 0:
                 weight = weight if i == rows[at] else -weight
-                totals[j, COST] += weight * squared_distance(points, i, centers, j)
-                if sums:
-                    totals[j, ARRIVED] += weight if weight > 0 else 0.0
+                totals[j, COST] += weight * squared_distance(points, i, centers, j, ahead)
+                totals[j, ARRIVED] += weight if weight > 0 else 0.0
+                if not plain:
                     _book(points, i, weight, j, totals)
+                else:
+                    totals[j, WEIGHT] += weight
+                    totals[j, MEMBERS] += weight
+                    for t in range(d):
+                        totals[j, np.uint64(SUMS + t)] += weight * points[np.uint64(i), t]
     return totals
 
 
@@ -254,7 +261,7 @@ def move(
 def measure(points: Array, centers: Floats, labels: Array, errors: Floats) -> None:
     """Each point's squared distance to its labelled centre."""
     for i in range(len(points)):
-        errors[i] = squared_distance(points, i, centers, np.int64(labels[i]))
+        errors[i] = squared_distance(points, i, centers, np.int64(labels[i]), i + 1)
 
 
 @subroutine

@@ -25,7 +25,7 @@ BATCH = 512
 """Points that meet each block together, while it is in the cache."""
 ZERO = 90
 """The byte for 0. Values reach 90 either way, so that two products fit in an int16."""
-STRETCH = 128
+STRETCH = 96
 """Columns whose products are summed in int16, half of them in each of two."""
 _LONGEST = 176.0
 """For such a half. Rounded, it is at most 180, and by Cauchy-Schwarz the sum is under 2^15."""
@@ -71,11 +71,11 @@ class _Close(NamedTuple):
     lows: Array
     """(entries * 16,) lower bounds on the squared distances."""
     rivals: Array
-    """(k,) for one point at a time, the centres that those leave."""
+    """The centres that those leave, for one point after another."""
     places: Array
-    """(k,) where they are in `lows`."""
+    """Where they are in `lows`."""
     gaps: Floats
-    """(k,) their true squared distances."""
+    """(k,) for one point, their true squared distances."""
 
 
 @subroutine
@@ -248,10 +248,10 @@ def _list_due(bounds: Array, group: int, size: int, void: bool, due: Array) -> i
 
 
 @subroutine
-def _list_rivals(i: int, upper: np.float32, blocks: Blocks, close: _Close) -> int:
-    """Fill in the `rivals` of point `i` and their `places`. Returns how many there are."""
+def _list_rivals(i: int, upper: np.float32, blocks: Blocks, close: _Close, count: int) -> int:
+    """Add those of point `i` to the `count` `rivals` and their `places`. Returns the new count."""
     rivals, places = close.rivals, close.places
-    count, entry = 0, close.last[i]
+    entry = close.last[i]
     while entry >= 0:
         lanes = simd.not_positive(load(close.lows, entry * WIDTH) - upper * upper * _UP)
         while lanes:
@@ -289,26 +289,27 @@ def _settle(
     """Label the points from their `close` entries. Returns how many distances took float64."""
     size, own = len(labels), len(bounds) - 1
     rivals, places, gaps = close.rivals, close.places, close.gaps
-    at, queued, measured = 0, size, 0
-    while at < queued:
-        i, at = at if at < size else queue[at], at + 1
-        count = _list_rivals(i, bounds[own, i], blocks, close)
-        best = 0
-        if count > 1:
-            if at <= size:  # To the back of the queue, where rows can be fetched ahead.
-                queue[queued], queued = i, queued + 1
-                continue
-            prefetch_row(points, queue[at if at < queued else at - 1])
-            best, _ = decide(points, i, centers, ranks, rivals, count, gaps)
-            measured += count
-            for rival in range(count):
-                distance = np.sqrt(gaps[rival]) * scale
-                close.lows[places[rival]] = distance**2 * _DOWN if distance < 1e15 else 1e30
-            bounds[own, i] = np.sqrt(gaps[best]) * scale * _UP + 1e-15
-        if count:
-            labels[i] = rivals[best]
-            _bound_the_rest(i, places[best], blocks, close, bounds)
-    return measured
+    doubts = 0
+    measured: Any = np.int64(0)
+    for i in range(size):
+        listed = _list_rivals(i, bounds[own, i], blocks, close, measured)
+        if listed == measured + 1:
+            labels[i] = rivals[measured]
+            _bound_the_rest(i, places[measured], blocks, close, bounds)
+        elif listed > measured:  # These wait, so that their rows can be fetched ahead.
+            queue[doubts], queue[BATCH + doubts] = i, listed
+            doubts, measured = doubts + 1, listed
+    for at in range(doubts):
+        i, first = queue[at], queue[BATCH + at - 1] if at else 0
+        count = queue[BATCH + at] - first
+        ahead = queue[at + 2 if at + 2 < doubts else at]
+        best, _ = decide(points, i, ahead, centers, ranks, rivals[first:], count, gaps)
+        for rival in range(count):
+            distance = np.sqrt(gaps[rival]) * scale
+            close.lows[places[first + rival]] = distance**2 * _DOWN if distance < 1e15 else 1e30
+        labels[i], bounds[own, i] = rivals[first + best], np.sqrt(gaps[best]) * scale * _UP + 1e-15
+        _bound_the_rest(i, places[first + best], blocks, close, bounds)
+    return int(measured)
 
 
 @kernel
@@ -332,8 +333,8 @@ def assign(
         np.empty(BATCH, np.int64),
         np.empty((room, 2), np.int64),
         np.empty(room * WIDTH, f32),
-        np.empty(k + 1, np.int64),
-        np.empty(k + 1, np.int64),
+        np.empty(room * WIDTH + 1, np.int32),
+        np.empty(room * WIDTH + 1, np.int32),
         np.empty(k, np.float64),
     )
     due, tile = np.empty(2 * BATCH, np.int64), np.empty(9 * WIDTH, f32)
