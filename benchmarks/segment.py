@@ -34,6 +34,7 @@ nibabel.save(nibabel.Nifti1Image(labels, image.affine), sys.argv[2])
 """
 PEER_SLICES = 100
 MOST_MEGABYTES = 1500
+MOST_CORRECTED = 2500
 
 
 def rows(folder: Path) -> Iterator[tuple[str, ...]]:
@@ -52,9 +53,13 @@ def rows(folder: Path) -> Iterator[tuple[str, ...]]:
         )
         subprocess.run([sys.executable, "-c", MAKE, scan, "400", kind], check=True)
         everything = ["--ignore-background", "--smooth", 1, "--stats", folder / "table.csv"]
-        for title, options in (("", []), (", no background, smoothed, with the table", everything)):
+        for title, options, most in (
+            ("", [], MOST_MEGABYTES),
+            (", no background, smoothed, with the table", everything, MOST_MEGABYTES),
+            (", with both corrections", ["--correct-shading", "--denoise"], MOST_CORRECTED),
+        ):
             seconds, megabytes = whole_process([*ours, *options])
-            target = f"target under {MOST_MEGABYTES} MB" if kind == "uint16" else "target: it works"
+            target = f"target under {most} MB" if kind == "uint16" else "target: it works"
             yield f"512x512x400 {name}{title}", f"{seconds:.1f} s, {megabytes:.0f} MB", "", target
 
 

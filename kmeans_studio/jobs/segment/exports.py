@@ -26,8 +26,8 @@ class SegmentOutcome:
     presentation: Presentation
     look: Look | None = None
     """The slice that a picture shows, and how; the middle one if None."""
-    selected: Bools | None = None
-    """The voxels to cut out."""
+    selected: Bools | int | None = None
+    """The voxels to cut out, or their cluster."""
 
     @property
     def name(self) -> str:

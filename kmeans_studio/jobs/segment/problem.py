@@ -118,30 +118,35 @@ def _key(source: Scan | Picture, settings: Settings, model: Model | None) -> Has
     return id(source), replace(settings, merged=(), objects=False, objects_in=None), model
 
 
-def _masked(source: Scan | Picture, settings: Settings, model: Model | None) -> Voxels:
-    """A step that picks clusters sees them as they were: inside the mask of the steps before it."""
+def _chosen(source: Scan | Picture, scan: Scan, settings: Settings, model: Model | None) -> Voxels:
+    """Those that are clustered. A step of the mask that picks clusters sees them as they were when
+    it was made: corrected inside the mask of the steps before it."""
+    if known := _recent.get(_key(source, settings, model)):
+        return replace(known.voxels, clustered=known.voxels.scans)
+    if not settings.mask_steps:
+        return select(scan, settings)
     from kmeans_studio.jobs.segment import masks
 
-    *earlier, step = settings.mask_steps
-    before = prepare(source, replace(settings, mask_steps=tuple(earlier)), model)
-    voxels = before.voxels
-    keep = np.ones(before.scan.shape, bool) if voxels.keep is None else voxels.keep
+    step, earlier = settings.mask_steps[-1], replace(settings, mask_steps=settings.mask_steps[:-1])
+    before = prepare(source, earlier, model) if step.part and step.part.clusters else None
+    voxels = _chosen(source, scan, earlier, model)
+    keep = np.ones(scan.shape, bool) if voxels.keep is None else voxels.keep
     if step.part:
-        keep = keep & (before.voxels_in(step.part) == (step.action == "keep"))
+        inside = before.voxels_in(step.part) if before else masks.region(step.part, scan.shape)
+        keep = keep & (inside == (step.action == "keep"))
     elif step.action == "largest piece":
-        keep = masks.largest_piece(keep, before.scan.geometry.spacing)
+        keep = masks.largest_piece(keep, voxels.scans[0].geometry.spacing)
     else:
         keep = masks.without_holes(keep) & present(voxels.scans)
     if not keep.any():
         raise InputError("The mask leaves nothing. Undo its last step, or clear it.")
-    return replace(voxels, keep=keep, clustered=voxels.scans)
+    return replace(voxels, keep=keep)
 
 
 def _prepare(
     source: Scan | Picture, scan: Scan, settings: Settings, model: Model | None
 ) -> SegmentProblem:
-    chosen = _masked(source, settings, model) if settings.mask_steps else select(scan, settings)
-    voxels = corrected(chosen, settings)
+    voxels = corrected(_chosen(source, scan, settings, model), settings)
     if model and len(model.scales) != voxels.channels:
         raise InputError(
             f"{scan.origin.name} has {voxels.channels} channel(s), and the saved work was fitted "

@@ -24,6 +24,8 @@ _SETTLED = 1e-3
 _SAMPLE = 32_000
 _FEWEST = 100
 _SIGNAL = 3
+"""Deviations of the noise."""
+_NEGATIVE = 0.1
 _BINS = 1024
 _VARIETY = 0.2
 """How far a tissue's values vary of themselves, as a share. Where noise is more, it counts less."""
@@ -64,7 +66,9 @@ def find_field(scan: Scan, keep: Bools | None) -> Field:
     # Air is noise alone, on which a gain has no hold.
     places, values = places[values > _SIGNAL * noise], values[values > _SIGNAL * noise]
     still = np.zeros((1, *[_DEGREE + 1] * 3))
-    if len(values) < _FEWEST:
+    # A scale that runs well below zero, as a CT's does, has no zero for a gain to start from.
+    signed = np.mean(scan.values(scan.sample()) < -_SIGNAL * noise) > _NEGATIVE
+    if signed or len(values) < _FEWEST:
         return Field(tuple(map(np.zeros, scan.shape)), still)
     # One scale for all axes, so that the field can hardly vary through a thin stack.
     steps = scan.geometry.spacing / (np.ptp(places, axis=0) * scan.geometry.spacing).max() * 2

@@ -171,14 +171,18 @@ def write_overlay(
 
 
 def write_cut_out(
-    target: Path, result: Segmentation, inside: Bools | None, look: Look | None
+    target: Path, result: Segmentation, inside: Bools | int | None, look: Look | None
 ) -> None:
-    """One slice, transparent but for what is `inside`. By default that is the objects, or else a
-    mask made in the app, or else the brightest cluster."""
+    """One slice, transparent but for the voxels or the cluster given.
+
+    By default, the objects; or else a mask made in the app; or else the brightest cluster.
+    """
     settings = result.problem.settings
     look = look or Look(Plane.through(result.problem.scan))
     plane, where = look.plane, look.plane.where()
-    if inside is not None:
+    if isinstance(inside, int):
+        shown = result.labels(where) == inside
+    elif inside is not None:
         shown = inside[where]
     elif settings.objects:
         shown = result.objects.numbers[where] > 0

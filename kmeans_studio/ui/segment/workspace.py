@@ -123,7 +123,7 @@ class SegmentWorkspace(Workspace):
 
     def exports(self) -> list[Offer]:
         captured = self._capture()
-        selected = self.view.selection.inside if self.view.selection else None
+        selected = self.view.selection.inside if self.view.selection else self.view.alone
         return offers(EXPORTS, SegmentOutcome(*captured, selected)) if captured else []
 
     def figure(self) -> Callable[[], Figure] | None:

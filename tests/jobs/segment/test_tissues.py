@@ -7,6 +7,7 @@ from skimage import data as pictures
 import kmeans_studio as ks
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
+from kmeans_studio.files.images.pixels import picture_from_array
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.segment import filters, masks
@@ -142,3 +143,16 @@ def test_the_largest_piece_sheds_a_shell_on_a_thin_link():
     piece = masks.largest_piece(joined, np.ones(3))
     assert piece[core].all()
     assert not piece[~inner].any()
+
+
+def test_a_ct_has_no_shading():
+    values = head(noise=5, shading=0.5)[0] * 8 - 1000
+    assert (ks.segment(values, 4, correct_shading=True).field == 1).all()
+
+
+@pytest.mark.parametrize("space", ["lab", "oklab"])
+def test_corrected_colours_may_pass_white(space):
+    page = np.dstack([pictures.page(), pictures.page(), pictures.page() // 2])
+    picture = picture_from_array(page, Origin("page"))
+    problem = prepare(picture, Settings(colour_space=space, **BOTH))
+    assert np.isfinite(problem.dataset.points).all()
