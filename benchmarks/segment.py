@@ -56,7 +56,11 @@ def rows(folder: Path) -> Iterator[tuple[str, ...]]:
         for title, options, most in (
             ("", [], MOST_MEGABYTES),
             (", no background, smoothed, with the table", everything, MOST_MEGABYTES),
-            (", with both corrections", ["--correct-shading", "--denoise"], MOST_CORRECTED),
+            (
+                ", no background, with both corrections",
+                ["--correct-shading", "--denoise", "--ignore-background"],
+                MOST_CORRECTED,
+            ),
         ):
             seconds, megabytes = whole_process([*ours, *options])
             target = f"target under {most} MB" if kind == "uint16" else "target: it works"

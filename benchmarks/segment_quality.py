@@ -18,7 +18,7 @@ from benchmarks.measure import DATA, print_table, whole_process
 
 OURS = [sys.executable, "-m", "kmeans_studio", "segment"]
 BOTH = ["--correct-shading", "--denoise"]
-# ANTs' own N4 takes the template's anatomy for shading, so there the peer has a stiffer one.
+# The template has broad shades of its own, so there the peer has a stiffer N4.
 ATROPOS = """
 import sys, ants
 scan, mask, labels = sys.argv[1:]

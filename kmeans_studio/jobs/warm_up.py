@@ -51,7 +51,7 @@ def _segment() -> None:
     picture = picture_from_array(phantom(32), Origin(""))
     problem = segment.prepare(picture, segment_settings.Settings())
     last = _run(problem, segment_settings.DEFAULT_RUN)
-    Segmentation(problem, last.centers).volume()
+    Segmentation(problem, last.centers).measurements  # noqa: B018
 
 
 def _compress() -> None:

@@ -27,7 +27,10 @@ def region(part: Part, shape: tuple[int, int, int]) -> Bools:
 
 def piece_at(mask: Bools, voxel: tuple[int, ...]) -> Bools:
     """What is connected to a voxel."""
-    if any(at >= count for at, count in zip(voxel, mask.shape, strict=True)) or not mask[voxel]:
+    if (
+        any(at not in range(count) for at, count in zip(voxel, mask.shape, strict=True))
+        or not mask[voxel]
+    ):
         raise InputError(
             "The piece that was clicked for the mask is not in that place any more. "
             "Clear the mask, and make it again."

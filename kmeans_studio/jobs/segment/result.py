@@ -22,7 +22,7 @@ from kmeans_studio.jobs.segment.voxels import LUMA, blocks, side_by_side
 if TYPE_CHECKING:
     from kmeans_studio.jobs.segment.objects import Objects
 
-_SPECKLED = 0.002
+_SPECKLED = 0.004
 """The share of a slice's voxels that have no neighbour in their own cluster."""
 _KNOTS = 1024
 _COUNT, _SUM, _SQUARES, _LOW, _HIGH = range(5)

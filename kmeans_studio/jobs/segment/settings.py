@@ -45,6 +45,10 @@ class MaskStep:
     part: Part | None = None
     """What is kept or dropped."""
 
+    def __post_init__(self) -> None:
+        if (self.action in ("keep", "drop")) != bool(self.part):
+            raise InputError("A step of the mask keeps or drops a part, or else names none.")
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -27,7 +27,7 @@ Shown = Literal["corrected", "original", "field"]
 
 _HUES = 47
 """Objects take this many colours in turn."""
-_PICKED = np.array([[0, 0, 0, 0], [255, 214, 102, 70], [255, 214, 102, 255]], np.uint8)
+_PICKED = np.array([[0, 0, 0, 0], [255, 214, 102, 110], [255, 214, 102, 255]], np.uint8)
 """Outside, inside and along the edge."""
 _THUMBNAIL = 256
 _THUMBNAIL_PIXELS = 2_000_000
