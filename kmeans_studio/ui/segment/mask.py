@@ -104,8 +104,9 @@ class MaskPanel(Panel):
 
     def _add(self, what: MaskAction) -> None:
         picks = what in ("keep", "drop")
-        step = MaskStep(what, self._chosen() if picks else None)
-        if step.part or not picks:
+        part = self._chosen() if picks else None
+        if part or not picks:
+            step = MaskStep(what, part)
             steps = (*self.document.settings_as(Settings).mask_steps, step)
             edit_settings(self.document, _describe(step), mask_steps=steps)
 

@@ -196,7 +196,7 @@ def test_names_and_colours_reach_the_table_and_follow_a_refit(studio, voxels, tm
     studio.click(panel.recolour.associatedObjects()[0])
     studio.type_into(studio.window.run_bar.k, 3)
     own = voxels[nearest(voxels, studio) == 3]
-    shown = [panel.table.model().index(2, at).data() for at in range(4)]
+    shown = [panel.table.model().index(2, at).data() for at in (0, 1, 3, 4)]
     assert shown == ["=<b>bone", str(len(own)), str(6 * len(own)), f"{own.mean():.4g}"]
     table = studio.export(tmp_path / "t.csv", "Measurements")
     last = list(csv.DictReader(table.read_text().splitlines()))[-1]
