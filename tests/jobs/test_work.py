@@ -110,7 +110,9 @@ def test_version_1_files_open_whole(path):
     assert saved["version"] == 1
     assert found.notes == ()
     assert list(found.work.modes[found.work.mode].presentation().names) == saved["result"]["names"]
-    assert any(saved["result"]["names"]) or saved["mode"] == "compress"
+    assert found.work.modes[found.work.mode].presentation().colours == (
+        *saved["result"]["colours"],
+    )
     centers = result(found).problem.to_original(result(found).snapshot.centers)
     assert centers == pytest.approx(np.array(saved["result"]["centers"]), abs=1e-3)
 
