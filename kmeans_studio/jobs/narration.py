@@ -86,3 +86,9 @@ def aligned(rows: Iterable[Iterable[str]]) -> list[str]:
     cells = [list(row) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.rjust, row, widths)) for row in cells]
+
+
+def progress_line(snapshot: Snapshot, member: str) -> str:
+    """For under a figure's title."""
+    cost = f" · cost {figure(snapshot.inertia)}" if snapshot.sizes.any() else ""
+    return standing(snapshot, member) + cost

@@ -14,7 +14,7 @@ from kmeans_studio import limits, progress
 from kmeans_studio.engine.palette.tally import merge
 from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.atomic import check_target
+from kmeans_studio.files.atomic import check_target, file_identity
 from kmeans_studio.files.images.picture import Format, Picture
 from kmeans_studio.files.images.read import read_picture
 from kmeans_studio.files.images.write import format_of
@@ -220,13 +220,11 @@ class BatchRunner:
         check_target(output, [same] if same else [], replace=self._options.force)
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
-    """Equal for all the names and links of one file."""
+def _identity(path: Path) -> object:
     try:
-        status = path.stat()
+        return file_identity(path)
     except OSError:
-        return None
-    return status.st_dev, status.st_ino
+        return path
 
 
 def shared_palette(pictures: Iterable[Picture], settings: Settings, run: Run) -> tuple[str, ...]:

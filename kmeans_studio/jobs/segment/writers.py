@@ -207,16 +207,18 @@ def _write_slice(target: Path, pixels: Bytes, plane: Plane, result: Segmentation
         picture.resize(size, Image.Resampling.NEAREST).save(scratch, "PNG", compress_level=3)
 
 
-def grid_figure(result: Segmentation, presentation: Presentation, look: Look) -> Figure:
-    """The original, the labels and each cluster alone."""
+def grid_figure(
+    result: Segmentation, presentation: Presentation, look: Look, step: str = ""
+) -> Figure:
+    """The original, the labels and each cluster alone; for a `step` of the run, the first two."""
     scan, plane = result.problem.scan, look.plane
     stride = math.ceil(max(plane.size) / _FIGURE_SIDE)
     pixels = drawing.shade(scan, plane, look.window, stride)
     labels = plane.upright(result.labels(plane.where(stride)))
     cells = [("Original", pixels), ("Labels", drawing.label_palette(presentation)[labels])]
-    for number in result.numbers:
+    for number in () if step else result.numbers:
         cells.append((presentation.title(number - 1), drawing.alone(pixels, labels, number)))
-    subtitle = f"K = {result.k}"
+    subtitle = f"K = {result.k}" + f" · {step}" * bool(step)
     if not scan.flat:
         subtitle += f", {plane.name} slice {plane.index + 1} of {scan.shape[plane.axis]}"
     columns = math.ceil(math.sqrt(len(cells)))

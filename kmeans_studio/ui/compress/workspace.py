@@ -13,7 +13,7 @@ from kmeans_studio.files import palette
 from kmeans_studio.files.palette import hex_colours
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.jobs.compress.exports import EXPORTS, CompressOutcome
-from kmeans_studio.jobs.compress.figure import side_by_side
+from kmeans_studio.jobs.compress.figure import side_by_side, step_figure
 from kmeans_studio.jobs.compress.problem import CompressProblem
 from kmeans_studio.jobs.exports import Offer, offers
 from kmeans_studio.ui.compress import edits
@@ -28,6 +28,7 @@ from kmeans_studio.ui.compress.view_bar import ViewBar
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.model.state import State
 from kmeans_studio.ui.widgets.controls import Segmented, action, column, row, tool
+from kmeans_studio.ui.widgets.figures import step_animation
 from kmeans_studio.ui.widgets.image import ImageView, zoom_commands
 from kmeans_studio.ui.widgets.image_raster import to_qimage
 from kmeans_studio.ui.widgets.workspace import Workspace
@@ -113,7 +114,8 @@ class CompressWorkspace(Workspace):
         outcome = CompressOutcome(
             problem.source.origin, len(snapshot.centers), result, self.preview.kind
         )
-        return offers(EXPORTS, outcome)
+        run = step_animation(problem, self.document.player, partial(step_figure, problem))
+        return [*offers(EXPORTS, outcome), run]
 
     def figure(self) -> Callable[[], Figure] | None:
         state, snapshot = self.document.state, self.document.result

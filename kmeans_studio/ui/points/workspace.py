@@ -40,6 +40,7 @@ from kmeans_studio.ui.widgets.controls import (
     slider,
     tool,
 )
+from kmeans_studio.ui.widgets.figures import run_animation
 from kmeans_studio.ui.widgets.workspace import Panel, Workspace, guarded
 
 _TOOLS = {
@@ -215,8 +216,7 @@ class PointsWorkspace(Workspace):
         outcome = PointsOutcome.of(shown, document.presentation, document.state.write_up)
         offered = offers(EXPORTS, outcome)
         if recording := self._recording():
-            stem = outcome.stem("run")
-            offered.append(Offer("Animation of the run", stem, (".gif",), recording.write_gif))
+            offered.append(run_animation(recording.projection.problem, recording.frames))
         return offered
 
     def figure(self) -> Callable[[], Figure] | None:

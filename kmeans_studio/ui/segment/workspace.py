@@ -10,10 +10,12 @@ import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QTimer
 from PySide6.QtWidgets import QWidget
 
+from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.jobs.exports import Offer, offers
-from kmeans_studio.jobs.labels import Presentation
+from kmeans_studio.jobs.labels import ClusterLabels, Presentation
+from kmeans_studio.jobs.narration import progress_line
 from kmeans_studio.jobs.segment.drawing import Look, Window
 from kmeans_studio.jobs.segment.exports import EXPORTS, SegmentOutcome
 from kmeans_studio.jobs.segment.problem import SegmentProblem
@@ -31,6 +33,7 @@ from kmeans_studio.ui.segment.objects import ObjectsPanel
 from kmeans_studio.ui.segment.options import OptionsPanel
 from kmeans_studio.ui.segment.slice_view import SliceView
 from kmeans_studio.ui.widgets.controls import action, column, label, row
+from kmeans_studio.ui.widgets.figures import step_animation
 from kmeans_studio.ui.widgets.image import Camera, zoom_commands
 from kmeans_studio.ui.widgets.workspace import Panel, Workspace
 
@@ -122,9 +125,21 @@ class SegmentWorkspace(Workspace):
         return self.options if choice else self.measurements
 
     def exports(self) -> list[Offer]:
-        captured = self._capture()
+        if (captured := self._capture()) is None:
+            return []
+        result, presentation, look = captured
+
+        def draw(snapshot: Snapshot) -> Figure:
+            problem, last = result.problem, snapshot.centers is result.centers
+            colours = (
+                presentation if last else ClusterLabels.blank(problem, snapshot).presentation()
+            )
+            step = Segmentation(problem, snapshot.centers)
+            return grid_figure(step, colours, look, progress_line(snapshot, "pixel"))
+
+        run = step_animation(result.problem, self.document.player, draw)
         selected = self.view.selection.inside if self.view.selection else self.view.alone
-        return offers(EXPORTS, SegmentOutcome(*captured, selected)) if captured else []
+        return [*offers(EXPORTS, SegmentOutcome(*captured, selected)), run]
 
     def figure(self) -> Callable[[], Figure] | None:
         captured = self._capture()

@@ -356,3 +356,15 @@ def test_an_animation_plays_in_both_views_and_is_exported_whole(studio, photo, t
     studio.window.focus_view()
     studio.press(Qt.Key.Key_A)
     studio.qtbot.waitUntil(lambda: bar.position.value() != 2, timeout=30_000)
+
+
+def test_the_run_is_exported_as_an_animation(studio, photo, tmp_path):
+    studio.press(Qt.Key.Key_R)
+    for _ in range(2):
+        studio.press(Qt.Key.Key_S)
+    with Image.open(studio.export(tmp_path / "run.gif", "Animation")) as animation:
+        assert animation.n_frames == 3
+        animation.seek(2)
+        shown = np.asarray(animation.convert("RGB")).astype(int)
+    commonest = photo.result.palette[photo.result.shares.argmax()]
+    assert (np.abs(shown - commonest).max(2) <= 3).mean() > 0.03

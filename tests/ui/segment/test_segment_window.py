@@ -252,3 +252,15 @@ def test_a_narrow_window_drops_the_zoom_buttons_rather_than_clip_the_styles(stud
     studio.click(styles.buttons["overlay"])
     assert styles.width() == styles.sizeHint().width()
     assert studio.window.width() == studio.window.minimumWidth()
+
+
+def test_the_run_is_exported_as_an_animation(studio, pixels, tmp_path):
+    studio.press(Qt.Key.Key_D)
+    studio.run()
+    steps = len(studio.document.player.stops())
+    with Image.open(studio.export(tmp_path / "run.gif", "Animation")) as animation:
+        assert animation.n_frames == steps > 1
+        animation.seek(steps - 1)
+        shown = np.asarray(animation.convert("RGB")).astype(int)
+    for colour in studio.document.presentation.rgb():
+        assert (np.abs(shown - colour).max(2) <= 3).mean() > 0.005
