@@ -9,19 +9,13 @@ import numpy as np
 
 from kmeans_studio.arrays import Ints
 from kmeans_studio.files.atomic import writing
+from kmeans_studio.files.tables import write
 from kmeans_studio.files.tables.cells import chunks
 from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.options import DetectedLayout
 from kmeans_studio.files.tables.spelling import is_formula, number_with
 from kmeans_studio.files.tables.table import Column, Table
-from kmeans_studio.files.tables.write import (
-    SHEET_ROWS,
-    CsvFields,
-    guard_notes,
-    is_workbook,
-    too_large,
-    write_workbook,
-)
+from kmeans_studio.files.tables.write import CsvFields
 
 # A sheet would drop a leading zero or plus, a sixteenth digit, a currency or a percent sign.
 _SAFE_NUMBER = re.compile(r"(?!-?0\d)-?[\d.,]+([eE][-+]?\d+)?")
@@ -52,12 +46,12 @@ def write_labelled(target: Path, table: Table, added: Added, inputs: Sequence[Pa
         header = [""] * table.grid.width + [*added.names]
         for column in table.columns:
             header[column.place] = column.name
-    if not is_workbook(target):
+    if not write.is_workbook(target):
         return _write_text(target, table, header, tails, picks, inputs)
-    if table.grid.height + bool(header) > SHEET_ROWS:
-        raise too_large(target)
+    if table.grid.height + bool(header) > write.SHEET_ROWS:
+        raise write.too_large(target)
     sheet = table.understood.sheet if table.understood.format == "sheet" else None
-    write_workbook(target, _sheet_rows(table, header, tails, picks), inputs, sheet)
+    write.write_workbook(target, _sheet_rows(table, header, tails, picks), inputs, sheet)
     return []
 
 
@@ -95,22 +89,17 @@ def _dialect(
     found, suffix = table.understood, target.suffix.lower()
     if found.format != "text" or table.pasted is not None:
         # Excel needs the byte order mark to see that text is UTF-8.
-        foreign = not "".join(
-            [*table.names, *(text for c in table.columns for text in c.sample), str(tails)]
-        ).isascii()
-        found = DetectedLayout("text", preamble="\ufeff" * foreign)
-    if suffix == ".tsv" or (suffix == ".csv" and found.separator == " "):
-        separator = "\t" if suffix == ".tsv" else ","
-        if separator != found.separator:
-            found = replace(
-                found, separator=separator, preamble="\ufeff" * ("\ufeff" in found.preamble)
-            )
+        seen = [*table.names, *(text for c in table.columns for text in c.sample), str(tails)]
+        found = DetectedLayout("text", preamble="" if "".join(seen).isascii() else "\ufeff")
+    usual = "," if (suffix, found.separator) == (".csv", " ") else found.separator
+    if (separator := "\t" if suffix == ".tsv" else usual) != found.separator:
+        found = replace(
+            found, separator=separator, preamble="\ufeff" * ("\ufeff" in found.preamble)
+        )
     try:
         "".join(str(cell) for tail in tails for cell in tail).encode(found.encoding)
     except UnicodeEncodeError:
-        note = (
-            f"The names don't fit the source's encoding, {found.encoding}, so the export is UTF-8."
-        )
+        note = f"The names don't fit the source's {found.encoding}, so the export is UTF-8."
         return replace(found, encoding="utf-8", preamble="\ufeff" + found.preamble), [note]
     return found, []
 
@@ -141,12 +130,11 @@ def _write_text(
             stream.write(separator.join(map(field, header)) + dialect.newline)
         for part in chunks(table.grid.height, table.grid.width, "Writing"):
             lines = _lines(table, np.arange(part.start, part.stop), dialect, field)
-            pairs = zip(lines, picks[part].tolist(), strict=True)
-            lines = [line + endings[pick] for line, pick in pairs]
+            lines = [a + endings[b] for a, b in zip(lines, picks[part].tolist(), strict=True)]
             for record in blank[(blank >= part.start) & (blank < part.stop)].tolist():
                 lines[record - part.start] = dialect.newline
             stream.write("".join(lines))
-    return notes + guard_notes(guarded + field.guarded)
+    return notes + write.guard_notes(guarded + field.guarded)
 
 
 def _blank_records(table: Table) -> Ints:

@@ -11,19 +11,19 @@ import numpy as np
 
 from kmeans_studio.files.tables.cells import Cells
 from kmeans_studio.files.tables.options import ReadOptions
-from kmeans_studio.files.tables.spelling import is_missing_number, is_text, number, qualified_number
+from kmeans_studio.files.tables.spelling import (
+    is_filled,
+    is_missing_number,
+    is_text,
+    qualified_number,
+)
 from kmeans_studio.files.targets import free_name
 
 Row = Sequence[str]
 _HEAD = 200
+_FORM = re.compile(r"(\d+)|([A-Z]+)|([^\W\dA-Z]+)")
 _WIDEST = 300
 """Enough columns to tell a header from data."""
-_CONTENT = re.compile(r"[^\s,;]")
-
-
-def is_filled(text: str) -> bool:
-    """Saving a file twice with different separators leaves cells of bare commas."""
-    return _CONTENT.search(text) is not None
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _Shape:
         return sum(is_filled(row[place]) for place in self.live)
 
     def numbers(self, row: Row) -> list[float]:
-        values = (_value(row[place]) for place in self.numeric)
+        values = (qualified_number(row[place]) for place in self.numeric)
         return [value for value in values if value is not None]
 
     def words(self, row: Row) -> int:
@@ -65,15 +65,6 @@ class _Shape:
         return self.is_header(row) and len(names) >= self.fill
 
 
-def _value(text: str) -> float | None:
-    value = number(text)
-    return qualified_number(text) if value is None else value
-
-
-def is_import_ids(row: Row) -> bool:
-    return any(text.startswith('{"ImportId"') for text in row)
-
-
 def _is_word(text: str, marks: tuple[str, ...]) -> bool:
     # A lone x marks a withheld value in official statistics, but more often names a column.
     missing = is_missing_number(text) and text.strip().lower() != "x"
@@ -91,11 +82,11 @@ def find_header(grid: Cells, reading: ReadOptions) -> tuple[int, int]:
     if not any(is_filled(text) for row in head for text in row):
         return start, count or 0
     top, body = _locate(head, _shape(head, reading.missing))
-    if skip is not None:
-        return skip, body if body > top else 0
-    if count is None:
-        return top, body - top
-    return top, count
+    return (
+        (top, body - top if count is None else count)
+        if skip is None
+        else (skip, body * (body > top))
+    )
 
 
 def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
@@ -105,13 +96,13 @@ def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
     usual = [row for row, count in zip(rows, counts, strict=True) if 3 * count >= max(counts)]
     if len(usual) < 2 and len(rows) > 4:
         usual = rows
-    live, numeric = [], []
-    for place, texts in enumerate(zip(*usual, strict=True)):
-        if any(map(is_filled, texts)):
-            live.append(place)
-        numbers = sum(not is_text(text) for text in texts)
-        if numbers and numbers >= sum(_is_word(text, marks) for text in texts):
-            numeric.append(place)
+    columns = list(enumerate(zip(*usual, strict=True)))
+    live = [place for place, texts in columns if any(map(is_filled, texts))]
+    numeric = [
+        place
+        for place, texts in columns
+        if sum(not is_text(t) for t in texts) >= max(1, sum(_is_word(t, marks) for t in texts))
+    ]
     return _Shape(live, numeric, median(sum(map(is_filled, row)) for row in usual), marks)
 
 
@@ -123,8 +114,13 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
         return top, top + 1
     last = next((at for at in reversed(range(solid)) if shape.is_header(head[at])), None)
     named = last is not None and shape.filled(head[last]) >= shape.fill
-    complete = last is not None and shape.is_complete(head[last])
-    if not complete and _numbers_as_names(head[solid:], shape, named):
+    # Below a complete header, a row that fills every column is data whatever its numbers.
+    full = (
+        last is not None
+        and shape.is_complete(head[last])
+        and shape.filled(head[solid]) >= shape.fill
+    )
+    if not full and _numbers_as_names(head[solid:], shape, named):
         last = solid
     if last is None:
         while solid and shape.numbers(head[solid - 1]) and not shape.words(head[solid - 1]):
@@ -151,16 +147,13 @@ def _is_like_data(row: Row, body: Sequence[Row], shape: _Shape) -> bool:
         recurs = any(row[place] == below[place] for below in body if below != row)
         if not is_text(row[place]) or (recurs and is_filled(row[place])):
             return True
-    labels = [place for place in shape.live if place not in shape.numeric]
-    return bool(labels) and all(
-        is_filled(row[place]) and _form(row[place]) in {_form(below[place]) for below in body}
-        for place in labels
-    )
-
-
-def _form(text: str) -> str:
-    """S1 and S24 have one form, and so have Ann and Pierre."""
-    return re.sub(r"[^\W\dA-Z]+", "a", re.sub(r"[A-Z]+", "A", re.sub(r"\d+", "0", text.strip())))
+    labels = set(shape.live) - set(shape.numeric)
+    # S1 and S24 have one form, and so have Ann and Pierre.
+    forms = [
+        [_FORM.sub(lambda run: str(run.lastindex), each[p]) for p in labels]
+        for each in (row, *body)
+    ]
+    return any(forms[0]) and forms[0] in forms[1:]
 
 
 def _first_data(head: Sequence[Row], shape: _Shape) -> int | None:
@@ -233,7 +226,8 @@ def _extends_header(above: Row, header: Sequence[Row], shape: _Shape) -> bool:
 
 def column_names(header: Sequence[Row], places: Sequence[int]) -> list[str]:
     """A distinct name for each of `places`. A merged upper cell covers the blanks beside it."""
-    rows = [[_name_part(row[at]) for at in places] for row in header]
+    rows = [[" ".join(row[at].split()) for at in places] for row in header]
+    rows = [[text if is_filled(text.replace("-", "")) else "" for text in row] for row in rows]
     for depth, row in enumerate(rows[:-1]):
         for at in range(1, len(row)):
             same_group = all(upper[at] == upper[at - 1] for upper in rows[:depth])
@@ -250,7 +244,3 @@ def column_names(header: Sequence[Row], places: Sequence[int]) -> list[str]:
         names[chosen] = None
         taken.add(chosen)
     return list(names)
-
-
-def _name_part(text: str) -> str:
-    return " ".join(text.split()) if is_filled(text.replace("-", "")) else ""

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, repeat
-from typing import IO, TYPE_CHECKING
+from typing import IO, Any
 
 import numpy as np
 
@@ -11,11 +11,7 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, chunks
-from kmeans_studio.files.tables.layout import is_filled
-from kmeans_studio.files.tables.spelling import is_missing_number, number
-
-if TYPE_CHECKING:
-    from _csv import Reader
+from kmeans_studio.files.tables.spelling import is_filled, is_missing_number, number
 
 _BLOCK = 1 << 18
 csv.field_size_limit(2**31 - 1)
@@ -51,13 +47,11 @@ class LineCells(Cells):
         self.width = int(self.lengths.max(initial=1))
         self._starts = np.cumsum(list(map(len, lengths)))
 
-    def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> "Reader":
-        source = (
-            (line.replace("\t", " ").strip(" \r\n") for line in lines) if self._spaced else lines
-        )
-        return csv.reader(
-            source, delimiter=self.separator, skipinitialspace=self._loose_quotes, strict=strict
-        )
+    def _reader(self, lines: Iterator[str] | list[str], *, strict: bool = False) -> Any:
+        if self._spaced:
+            lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
+        loose = self._loose_quotes
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=loose, strict=strict)
 
     def _whole_records(self, block: list[str], rest: IO[str]) -> tuple[list[str], list[int]]:
         """Records and their lengths. A cell may hold line breaks, and run on past the block."""
@@ -87,11 +81,6 @@ class LineCells(Cells):
             ) from None
         return records, lengths
 
-    def _split(self, lines: list[str]) -> list[list[str]]:
-        if '"' not in "".join(lines):
-            return [line.split(None if self._spaced else self.separator) for line in lines]
-        return list(self._reader(lines))
-
     def lines(self, records: Ints) -> list[str]:
         """Without their line ends."""
         homes = np.searchsorted(self._starts, records, "right") - 1
@@ -103,14 +92,38 @@ class LineCells(Cells):
             found += _cut(text, offsets, at)
         return found
 
-    def indent(self, record: int) -> None:
-        """Put an empty cell at the start of a record."""
-        home = int(np.searchsorted(self._starts, record, "right")) - 1
-        text, offsets = self._blocks[home]
-        at, cell = record - self._starts[home], '""' + self.separator
-        self._blocks[home] = (text[: offsets[at]] + cell + text[offsets[at] :], offsets)
-        offsets[at + 1 :] += len(cell)
-        self.lengths[record] += 1
+    def align_row_names(self, header: int) -> None:
+        """R writes no header cell above its row names, which would shift every name by one."""
+        body = np.arange(header + 1, min(self.height, header + 50))
+        body = body[self.lengths[body] > 1]
+        if not len(body) or (self.lengths[body] != self.lengths[header] + 1).any():
+            return
+        firsts, lasts = self.text(body, [0, int(self.lengths[header])])
+        counted = all(map(str.isdigit, firsts)) and sorted(firsts, key=int) == list(firsts)
+        named = all(number(text) is None for text in firsts)
+        if (counted or named) and len(set(firsts)) == len(body) and all(map(is_filled, lasts)):
+            home = int(np.searchsorted(self._starts, header, "right")) - 1
+            text, offsets = self._blocks[home]
+            at, cell = header - self._starts[home], '""' + self.separator
+            self._blocks[home] = (text[: offsets[at]] + cell + text[offsets[at] :], offsets)
+            offsets[at + 1 :] += len(cell)
+            self.lengths[header] += 1
+
+    def check_overflow(self, width: int, data: Bools, numbers: dict[int, Floats]) -> None:
+        """Refuse a row whose numbers were pushed along by a separator that was not quoted."""
+        long = np.flatnonzero(data & (self.lengths > width))
+        for part in chunks(len(long), self.width):
+            for record, row in zip(long[part], self.rows(long[part]), strict=True):
+                words = (row[p] for p, v in numbers.items() if p < width and np.isnan(v[record]))
+                spilt = row[width - (width - 1 not in numbers) :]
+                if any(map(is_filled, row[width:])) and not (
+                    all(map(is_missing_number, words)) and all(number(t) is None for t in spilt)
+                ):
+                    raise InputError(
+                        f"row {record + 1:,} has {self.lengths[record]} cells, but the header has "
+                        f"{width} ({self.lines(record[None])[0][:60]}). Put quotes around any cell "
+                        "that holds the separator, or set the separator."
+                    )
 
     def text(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[str]]:
         lines = self.lines(records)
@@ -121,7 +134,7 @@ class LineCells(Cells):
             cells = [] if '"' in joined else joined.split(None if self._spaced else self.separator)
             if len(cells) == length * len(lines):
                 return [cells[p::length] if p < length else [""] * len(lines) for p in places]
-        rows = self._split(lines)
+        rows = list(self._reader(lines))
         if min(map(len, rows), default=self.width) < self.width:
             rows = [row + [""] * (self.width - len(row)) for row in rows]
         return [[row[place] for row in rows] for place in places]
@@ -137,40 +150,3 @@ def _cut(text: str, offsets: Ints, wanted: Ints) -> list[str]:
             return lines
     spans = zip(offsets[wanted].tolist(), offsets[wanted + 1].tolist(), strict=True)
     return [text[start:stop].rstrip("\r\n") for start, stop in spans]
-
-
-def align_row_names(grid: LineCells, header: int) -> None:
-    """R writes no header cell above its row names, which would shift every name by one."""
-    body = np.arange(header + 1, min(grid.height, header + 50))
-    body = body[grid.lengths[body] > 1]
-    if not len(body) or (grid.lengths[body] != grid.lengths[header] + 1).any():
-        return
-    firsts, lasts = grid.text(body, [0, int(grid.lengths[header])])
-    counted = all(text.isdigit() for text in firsts) and sorted(firsts, key=int) == list(firsts)
-    named = all(number(text) is None for text in firsts)
-    if (counted or named) and len(set(firsts)) == len(body) and all(map(is_filled, lasts)):
-        grid.indent(header)
-
-
-def check_overflow(grid: LineCells, header: int, data: Bools, numbers: dict[int, Floats]) -> None:
-    """Refuse a row whose numbers were pushed along by a separator that was not quoted."""
-    width = int(grid.lengths[header])
-    long = np.flatnonzero(data & (grid.lengths > width))
-    named = [place for place in numbers if place < width]
-    for part in chunks(len(long), grid.width):
-        for record, row in zip(long[part], grid.rows(long[part]), strict=True):
-            if not any(map(is_filled, row[width:])):
-                continue
-            wordy = any(
-                np.isnan(numbers[p][record]) and not is_missing_number(row[p]) for p in named
-            )
-            if (
-                wordy
-                or any(number(text) is not None for text in row[width:])
-                or (width - 1 not in numbers and number(row[width - 1]) is not None)
-            ):
-                raise InputError(
-                    f"row {record + 1:,} has {grid.lengths[record]} cells, but the header has "
-                    f"{width} ({grid.lines(record[None])[0][:60]}). Put quotes around any cell "
-                    "that holds the separator, or set the separator."
-                )

@@ -7,8 +7,8 @@ import numpy as np
 
 from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.files.tables.cells import Cells, chunks
-from kmeans_studio.files.tables.layout import Row, is_filled
-from kmeans_studio.files.tables.spelling import is_missing_number
+from kmeans_studio.files.tables.layout import Row
+from kmeans_studio.files.tables.spelling import is_filled, is_missing_number
 
 _SUMMARY = re.compile(
     r"\W*((grand|sub|overall)[- ]?)?(totals?|totaal|totale|totalt|sum|summe|suma|somme|gesamt\w*"
@@ -47,12 +47,8 @@ def find_data(
         return data, []
     notes, totals = _trim_foot(grid, data, counts, numbers)
     totals += _trim_subtotals(grid, data, numbers, label)
-    found = ((totals, "of totals"), (notes, "of notes below the data"))
-    return data, [
-        f"Left out {count} {'row' if count == 1 else 'rows'} {what}."
-        for count, what in found
-        if count
-    ]
+    found = {"totals": totals, "notes below the data": notes}
+    return data, [f"Left out {n} row{'s' * (n > 1)} of {what}." for what, n in found.items() if n]
 
 
 def _trim_foot(
@@ -64,12 +60,10 @@ def _trim_foot(
     fill = np.median([sum(map(is_filled, row)) for row in usual] or [0])
     labels = {_label(row) for row in usual}
     wordiest = max((len(label.split()) for label in labels), default=0)
-    leftmost = min(
-        (at for row in usual for at, text in enumerate(row) if is_filled(text)), default=0
-    )
+    leftmost = min((p for row in usual for p, t in enumerate(row) if is_filled(t)), default=0)
     notes = totals = 0
     tail = records[1:][-_TAIL:][::-1]
-    rows = grid.rows(tail)
+    rows, held = grid.rows(tail), numbers.items()
     for at, (record, row) in enumerate(zip(tail, rows, strict=True)):
         label, filled = _label(row), sum(map(is_filled, row))
         apart = at > 0 or not data[record - 1]
@@ -81,9 +75,7 @@ def _trim_foot(
         if counts[record] and (titled or _adds_up(row, record, data, numbers)):
             totals += 1
             continue
-        words = any(
-            np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in numbers.items()
-        )
+        words = any(np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in held)
         prose = len(label.split()) > wordiest or not is_filled(row[leftmost])
         remark = _REMARK.match(label) and not any(map(_REMARK.match, labels))
         sparse = filled <= fill / 2
@@ -113,10 +105,8 @@ def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -
         if not np.isnan(value) and value != 0:
             known = others & ~np.isnan(column)
             close = np.isclose(column.sum(where=known), value, rtol=1e-3, atol=0)
-            if close and np.count_nonzero(column[known]) > 1:
-                hits += 1
-            else:
-                misses += 1
+            hit = bool(close and np.count_nonzero(column[known]) > 1)
+            hits, misses = hits + hit, misses + (not hit)
     if _TOTAL.search(" ".join(row)) or _SUMMARY.fullmatch(_label(row)):
         return hits > 0
     # In a short table of bare numbers, 1 + 2 + 3 may well be followed by 6.
@@ -127,18 +117,13 @@ def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -
 def _trim_subtotals(grid: Cells, data: Bools, numbers: dict[int, Floats], label: int | None) -> int:
     """A total in the first row, and totals of groups. A firm called Total does not add up."""
     records = np.flatnonzero(data)
-    if not len(records):
-        return 0
-    suspects = [int(records[0])]
+    suspects = records[:1].tolist()
     # Reports with subtotals are written for people, so they are short.
-    if label is not None and len(records) <= 50_000:
+    if label is not None and 1 < len(records) <= 50_000:
         [texts] = grid.text(records[1:], [label])
-        suspects += [
-            int(at) for at, text in zip(records[1:], texts, strict=True) if _TOTAL.search(text)
-        ]
-    suspects = suspects[:1000]
+        suspects += records[1:][[bool(_TOTAL.search(text)) for text in texts]][:1000].tolist()
     start = found = 0
-    for record, row in zip(suspects, grid.rows(np.array(suspects)), strict=True):
+    for record, row in zip(suspects, grid.rows(np.array(suspects, int)), strict=True):
         others = data.copy()
         others[record] = False
         if record != records[0]:

@@ -6,16 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    MergedCellsNotSupported,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array
@@ -41,14 +33,14 @@ def read_sheet(path: Path, reading: ReadOptions) -> tuple[Cells, DetectedLayout]
         # From a stream, calamine goes by the content and not by the name.
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-    except PasswordError:
+    except calamine.PasswordError:
         raise InputError("it is locked with a password. Save a copy without one.") from None
     with book:
         pages = [page for page in book.sheets_metadata if page.typ == SheetTypeEnum.WorkSheet]
         names = tuple(page.name for page in pages)
         if name is not None and name not in names:
             raise InputError(f"it has no sheet “{name}”. Choose from: {', '.join(names)}.")
-        shown = [page.name for page in pages if page.visible == SheetVisibleEnum.Visible]
+        shown = [page.name for page in pages if page.visible == calamine.SheetVisibleEnum.Visible]
         best, most = None, -1
         for candidate in [name] if name is not None else shown or names:
             progress.report("Reading")
@@ -82,16 +74,15 @@ def _cells(sheet: CalamineSheet) -> Array:
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for part in chunks(*grid.shape, "Reading"):
         for down, row in zip(range(part.start, part.stop), rows, strict=False):
-            grid[down, right + 1 - len(row) :] = [
-                c.value if isinstance(c, CellError) else c for c in row
-            ]
+            cells = [cell.value if isinstance(cell, CellError) else cell for cell in row]
+            grid[down, right + 1 - len(row) :] = cells
     return grid
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
     try:
         return book.get_sheet_by_name(name, load_merged_cells=False)
-    except CalamineError as error:
+    except calamine.CalamineError as error:
         if "limit exceeded" in str(error):
             raise InputError(_TOO_MANY_CELLS) from error
         raise
@@ -102,7 +93,7 @@ def _fill_merged(grid: Array, book: CalamineWorkbook, name: str) -> None:
     # Finding them reads the sheet again, and only sheets that are laid out by hand have any.
     if grid.size > _MOST_LAID_OUT_CELLS or not (grid[1:] == "").any():
         return
-    with suppress(MergedCellsNotSupported):
+    with suppress(calamine.MergedCellsNotSupported):
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         for (top, left), (bottom, right) in sheet.merged_cell_ranges:
             if left == right < grid.shape[1] and top < len(grid):

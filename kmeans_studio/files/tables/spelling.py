@@ -52,6 +52,7 @@ _PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
     **dict.fromkeys((0x61C, 0x200B, 0x200E, 0x200F, 0x202A, 0x202B, 0x202C)),
 }
 _BARE = re.compile(r" *[-+]?\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d\d?)? *", re.ASCII)
+_CONTENT = re.compile(r"[^\s,;]")
 _NOT_DIGIT = re.compile(r"\D")
 _MINUS = re.compile(r"[-−–(]")
 
@@ -62,6 +63,11 @@ class Percent(str):
     @property
     def points(self) -> float:
         return float(self[:-1])
+
+
+def is_filled(text: str) -> bool:
+    """Saving a file twice with different separators leaves cells of bare commas."""
+    return _CONTENT.search(text) is not None
 
 
 def is_blank(text: str) -> bool:
@@ -80,9 +86,9 @@ def na_is_a_value(texts: Sequence[str]) -> bool:
 
 
 def qualified_number(text: str, decimal: Decimal = ".") -> float | None:
-    """The number in a cell such as `5.0 e` or `<0.1`."""
+    """As `number`, but also that of a cell such as `5.0 e` or `<0.1`."""
     match = _QUALIFIED.fullmatch(text.strip())
-    return number(match["flagged"] or match["bound"], decimal) if match else None
+    return number(match["flagged"] or match["bound"] if match else text, decimal)
 
 
 def is_text(text: str) -> bool:
@@ -128,8 +134,3 @@ _FORMULA = re.compile(r"\s*(?!-+\s*\Z|\+\s*\Z)[-+=@]")
 
 def is_formula(text: str) -> bool:
     return _FORMULA.match(text) is not None and number(text) is None
-
-
-def defuse(text: str) -> str:
-    """With a leading apostrophe, if a spreadsheet would evaluate it."""
-    return "'" + text if is_formula(text) else text

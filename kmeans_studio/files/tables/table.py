@@ -68,6 +68,7 @@ class Table:
     """The table that a preparation step made this one from."""
     step: object = None
     """That step's own record of what it did."""
+    _categories: dict[Column, Categories] = field(default_factory=dict, repr=False)
     _texts: dict[int, Categories] = field(default_factory=dict, repr=False)
 
     @property
@@ -96,10 +97,8 @@ class Table:
         codes = np.empty((len(places), self.row_count), np.int32)
         for part in chunks(self.row_count if places else 0, self.grid.width, "Reading values"):
             for at, texts in enumerate(self.grid.text(self.records[part], places)):
-                number = seen[at].setdefault
-                codes[at, part] = [
-                    number(normalize("NFC", t.strip()), len(seen[at])) for t in texts
-                ]
+                met, spelled = seen[at], (normalize("NFC", text.strip()) for text in texts)
+                codes[at, part] = [met.setdefault(text, len(met)) for text in spelled]
         self._texts.update(zip(places, zip(codes, map(tuple, seen), strict=True), strict=True))
         return [self._texts[column.place] for column in columns]
 
@@ -126,10 +125,6 @@ class Table:
             self._categories[column] = found
         return self._categories[column]
 
-    @cached_property
-    def _categories(self) -> dict[Column, Categories]:
-        return {}
-
 
 def categorise(codes: Ints, texts: Sequence[str]) -> Categories:
     """`codes` point into `texts`, in which a value may recur and an empty one is missing."""
@@ -148,9 +143,7 @@ def check_row_count(rows: int) -> None:
 
 def check_column_count(columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise InputError(
-            f"it has more than {MAX_COLUMNS:,} columns. Save it with a row for each point."
-        )
+        raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Give each point a row.")
 
 
 def table_from_array(
@@ -171,6 +164,5 @@ def table_from_array(
     numbers[np.isinf(numbers)] = np.nan
     columns = tuple(Column(name, at, "number", numbers[at]) for at, name in enumerate(names))
     array = array.view(np.uint8) if array.dtype == bool else array
-    return Table(
-        origin, columns, ColumnCells(list(array.T), rows), np.arange(rows), DetectedLayout("array")
-    )
+    grid = ColumnCells(list(array.T), rows)
+    return Table(origin, columns, grid, np.arange(rows), DetectedLayout("array"))

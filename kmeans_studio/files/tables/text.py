@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import locale
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -42,11 +43,10 @@ def read_text(
     forced = None if reading.tentative else reading.encoding
     encoding = forced or _encoding(sample, reading.encoding)
     with _decoded(opener, encoding) as stream:
-        head = stream.readlines(_BLOCK)
-        head += islice(stream, max(0, 12 - len(head)))
-    check_column_count(max(map("".join(head[:1]).count, _DELIMITERS)))
-    found = _dialect(head, encoding, reading)
-    with _decoded(opener, encoding) as stream:
+        head = stream.readlines(_BLOCK) + list(islice(stream, 12))
+        check_column_count(max(map("".join(head[:1]).count, _DELIMITERS)))
+        found = _dialect(head, encoding, reading)
+        stream.seek(0)
         stream.read(len(found.preamble))
         return LineCells(stream, found.separator, lines, None if whole else HEAD_LINES), found
 
@@ -71,13 +71,13 @@ def _encoding(sample: bytes, hint: str | None) -> str:
     from charset_normalizer import CharsetMatch, from_bytes
 
     # No detector tells one legacy encoding from another as well as the user did.
-    hinted = hint and not codecs.lookup(hint).name.startswith("utf")
-    order = [*_UNICODE, *([codecs.lookup(hint).name] if hint and hinted else _LEGACY)]
+    legacy = (hint,) if hint and "utf" not in hint.lower() else (locale.getencoding(), *_LEGACY)
+    order = [codecs.lookup(name).name for name in (*_UNICODE, *legacy)]
 
     def doubt(match: CharsetMatch) -> tuple[float, ...]:
         """Ties go to the commoner encoding: the library's own ranking takes £1 for Japanese."""
         sound = match.encoding == "utf_8" and "\0" not in str(match)[:4]
-        rank = order.index(match.encoding) if match.encoding in order else 0
+        rank = [*order, name := codecs.lookup(match.encoding).name].index(name)
         return not sound, round(match.chaos, 2), -round(match.coherence, 1), rank
 
     match = min(from_bytes(sample, cp_isolation=order, threshold=9), key=doubt, default=None)
@@ -90,17 +90,14 @@ def _encoding(sample: bytes, hint: str | None) -> str:
 
 @contextmanager
 def _decoded(opener: Opener, encoding: str) -> Iterator[IO[str]]:
-    with opener() as raw:
-        try:
-            stream = io.TextIOWrapper(raw, encoding, newline="")
-        except LookupError:
-            raise InputError(f"“{encoding}” is no known encoding. Try utf-8 or cp1252.") from None
-        try:
-            yield stream
-        except UnicodeError:
-            raise InputError(
-                f"its text is not all in {encoding}. Set the encoding, or save it in UTF-8."
-            ) from None
+    try:
+        with opener() as raw:
+            yield io.TextIOWrapper(raw, encoding, newline="")
+    except UnicodeError:
+        advice = "Set the encoding, or save it in UTF-8."
+        raise InputError(f"its text is not all in {encoding}. {advice}") from None
+    except LookupError:
+        raise InputError(f"“{encoding}” is no known encoding. Try utf-8 or cp1252.") from None
 
 
 def _dialect(head: list[str], encoding: str, reading: ReadOptions) -> DetectedLayout:

@@ -12,7 +12,7 @@ from typing import Any
 from kmeans_studio import progress
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.atomic import writing
-from kmeans_studio.files.tables.spelling import Percent, defuse
+from kmeans_studio.files.tables.spelling import Percent, is_formula
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
 
@@ -35,7 +35,7 @@ class CsvFields:
         self._blank = '""' if separator == " " else ""
 
     def __call__(self, text: str) -> str:
-        safe = defuse(text)
+        safe = "'" + text if is_formula(text) else text
         self.guarded += safe != text
         if self._needs_quotes(safe):
             return '"' + safe.replace('"', '""') + '"'
@@ -72,15 +72,12 @@ def write_rows(target: Path, rows: Iterable[Sequence[object]], inputs: Iterable[
         return 0
     separator = "\t" if target.suffix.lower() == ".tsv" else ","
     field = CsvFields(separator)
-    text = "".join(separator.join(field(_text(cell)) for cell in row) + "\n" for row in rows)
+    cells = (("" if cell is None or cell != cell else str(cell) for cell in row) for row in rows)
+    text = "".join(separator.join(map(field, row)) + "\n" for row in cells)
     with writing(target, inputs) as scratch:
         # Excel needs the byte order mark to see that text is UTF-8.
         scratch.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", "replace"))
     return field.guarded
-
-
-def _text(cell: object) -> str:
-    return "" if cell is None or cell != cell else str(cell)
 
 
 def write_workbook(

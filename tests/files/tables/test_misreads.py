@@ -155,3 +155,8 @@ def test_what_was_saved_only_settles_doubts(tmp_path, content, saved, first):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     table = read_like(path, ReadOptions(**saved), lambda table: name in table.names)
     assert values(table)[name] == first[name]
+
+
+def test_years_under_a_complete_header_still_join_it_where_the_label_is_blank():
+    table = table_from_text("land,Pop,GDP,Debt\n,2019,2020,2021\nA,1.5,2,3\nB,3,4,9\nC,5,6,1\n")
+    assert (table.names[1], table.row_count) == ("Pop 2019", 3)

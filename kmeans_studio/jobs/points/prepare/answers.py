@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from kmeans_studio.files.tables.numbers import stray_note
 from kmeans_studio.files.tables.spelling import is_missing_number, is_text, number, number_text
 from kmeans_studio.files.tables.table import Column, Table, categorise
-from kmeans_studio.files.tables.understand import stray_note
 from kmeans_studio.jobs.points.prepare.derivation import ANY_OTHER, BLANK, Recoding
 
 _Ranks = dict[str, float]
