@@ -11,7 +11,7 @@ from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
-from kmeans_studio.files.tables.table import check_row_count
+from kmeans_studio.files.tables.table import check_size
 from kmeans_studio.limits import MAX_PIXELS
 
 _NUMERIC = ("double", "single", "int", "uint", "logical", "sparse")
@@ -44,7 +44,7 @@ def read_array(path: Path, variable: str | None = None) -> StoredArray:
 
 def _check_size(shape: tuple[int, ...]) -> None:
     if len(shape) in (1, 2):
-        check_row_count(shape[0])
+        check_size(shape[0])
     channels = shape[2] if len(shape) == 3 and shape[2] <= 4 else 1
     if math.prod(shape) > MAX_PIXELS * channels:
         raise InputError(

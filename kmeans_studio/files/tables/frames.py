@@ -10,7 +10,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import TEXT, ColumnCells
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
-from kmeans_studio.files.tables.table import Table, check_row_count
+from kmeans_studio.files.tables.table import Table, check_size
 from kmeans_studio.files.tables.understand import understand
 
 
@@ -21,7 +21,7 @@ def table_from_frame(frame: Any, reading: ReadOptions) -> Table:
         raise InputError("Give a pandas or Polars frame, or a path. For an array, use `fit`.")
     if not len(frame) or not len(frame.columns):
         raise InputError("The frame has no rows or no columns.")
-    check_row_count(len(frame))
+    check_size(*frame.shape)
     if hasattr(type(frame), "iloc"):
         columns = [_cells(each.to_numpy(), each.isna().to_numpy()) for _, each in frame.items()]
     else:

@@ -143,17 +143,19 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
 
 def _is_like_data(row: Row, body: Sequence[Row], shape: _Shape) -> bool:
     """Whether a row with words where numbers belong is data all the same, not a row of units."""
+    labels = set(shape.live) - set(shape.numeric)
+    if labels and not any(is_filled(row[place]) for place in labels):
+        return False
     for place in shape.numeric:
         recurs = any(row[place] == below[place] for below in body if below != row)
         if not is_text(row[place]) or (recurs and is_filled(row[place])):
             return True
-    labels = set(shape.live) - set(shape.numeric)
     # S1 and S24 have one form, and so have Ann and Pierre.
     forms = [
         [_FORM.sub(lambda run: str(run.lastindex), each[p]) for p in labels]
         for each in (row, *body)
     ]
-    return any(forms[0]) and forms[0] in forms[1:]
+    return bool(labels) and forms[0] in forms[1:]
 
 
 def _first_data(head: Sequence[Row], shape: _Shape) -> int | None:

@@ -12,6 +12,8 @@ from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, chunks
 from kmeans_studio.files.tables.spelling import is_filled, is_missing_number, number
+from kmeans_studio.files.tables.table import check_size
+from kmeans_studio.limits import MAX_ROWS
 
 _BLOCK = 1 << 18
 csv.field_size_limit(2**31 - 1)
@@ -42,6 +44,7 @@ class LineCells(Cells):
             self._blocks.append((text, np.cumsum([0, *map(len, block)])))
             lengths.append(np.array(counts, np.int32))
             self.height += len(block)
+            check_size(min(self.height, MAX_ROWS), max(counts))
         self.lengths = np.concatenate(lengths)
         """(height,) how many cells each record has."""
         self.width = int(self.lengths.max(initial=1))

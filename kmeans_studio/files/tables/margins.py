@@ -82,7 +82,10 @@ def _trim_foot(
         if counts[record]:
             is_note = sparse and (words or not data[record - 1]) and filled > counts[record]
         else:
-            is_note = words or (sparse and (prose or apart) and not is_missing_number(label))
+            stray = apart and not is_filled(row[leftmost])
+            is_note = words or (
+                sparse and (stray or ((prose or apart) and not is_missing_number(label)))
+            )
         if not (is_note or remark or _RULE.fullmatch("".join(row))):
             data[record] = True
             break

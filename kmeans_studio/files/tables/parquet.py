@@ -9,7 +9,7 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array
 from kmeans_studio.files.database import connect
 from kmeans_studio.files.tables.cells import TEXT, Cells, ColumnCells, chunks
-from kmeans_studio.files.tables.table import check_row_count
+from kmeans_studio.files.tables.table import check_size
 
 _SIZES = ("tinyint", "smallint", "integer", "bigint")
 _NUMERIC = {"float", "double", *_SIZES, *(f"u{size}" for size in _SIZES)}
@@ -21,7 +21,7 @@ def read_parquet(path: Path) -> tuple[Cells, list[str]]:
         # DuckDB reads a path as a pattern, and a folder such as year=2024 as a column.
         source = connection.read_parquet(glob.escape(str(path.absolute())), hive_partitioning=False)
         [(height,)] = source.count("*").fetchall()
-        check_row_count(height)
+        check_size(height, len(source.types))
         columns: list[Array] = []
         # Columns are asked for by position, so that no name enters a query.
         for place, kind in enumerate(source.types):

@@ -1,5 +1,6 @@
 """Spreadsheets: xlsx, xls and ods."""
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -13,8 +14,8 @@ from kmeans_studio import progress
 from kmeans_studio.arrays import Array
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
-from kmeans_studio.files.tables.number_formats import as_shown, formatted_cells
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
+from kmeans_studio.files.tables.sheet_xml import as_shown, closed_up, formatted_cells
 from kmeans_studio.limits import MAX_SHEET_CELLS
 
 _TOO_MANY_CELLS = (
@@ -31,8 +32,9 @@ def read_sheet(path: Path, reading: ReadOptions) -> tuple[Cells, DetectedLayout]
     progress.report("Reading")
     try:
         # From a stream, calamine goes by the content and not by the name.
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
+        stream = closed_up(io.BytesIO(path.read_bytes()))
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
     except calamine.PasswordError:
         raise InputError("it is locked with a password. Save a copy without one.") from None
     with book:
@@ -53,7 +55,7 @@ def read_sheet(path: Path, reading: ReadOptions) -> tuple[Cells, DetectedLayout]
             what = "its sheets are" if name is None else f"the sheet “{name}” is"
             raise InputError(f"{what} empty. Choose another.")
         grid = _cells(best)
-        for down, across, code in formatted_cells(path, best.name):
+        for down, across, code in formatted_cells(stream, best.name):
             if down < len(grid) and across < grid.shape[1] and not (reading.legacy and code == "%"):
                 grid[down, across] = as_shown(grid[down, across], code)
         _fill_merged(grid, book, best.name)

@@ -15,7 +15,7 @@ from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
 from kmeans_studio.files.tables.options import Decimal, DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.spelling import is_blank, na_is_a_value, number_text
-from kmeans_studio.limits import MAX_COLUMNS, MAX_ROWS
+from kmeans_studio.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_CELLS
 
 Kind = Literal["number", "date", "text"]
 Categories = tuple[Ints, tuple[str, ...]]
@@ -136,14 +136,13 @@ def categorise(codes: Ints, texts: Sequence[str]) -> Categories:
     return np.array([ranks.get(text, -1) for text in texts], np.int32)[codes], tuple(levels)
 
 
-def check_row_count(rows: int) -> None:
+def check_size(rows: int, columns: int = 1) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"it has more than {MAX_ROWS:,} rows. Split it, or take a sample.")
-
-
-def check_column_count(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Give each point a row.")
+    if rows * columns > MAX_TABLE_CELLS:
+        raise InputError(f"it has more than {MAX_TABLE_CELLS:,} cells. Save fewer rows or columns.")
 
 
 def table_from_array(
@@ -156,8 +155,7 @@ def table_from_array(
         shape = " x ".join(map(str, array.shape)) or "a single number"
         raise InputError(f"its array is {shape}, not rows by columns. Save it in two dimensions.")
     rows, width = array.shape
-    check_row_count(rows)
-    check_column_count(width)
+    check_size(rows, width)
     if names is None:
         names = ("x", "y") if width == 2 else [f"x{place + 1}" for place in range(width)]
     numbers = np.array(array.T, np.float64, order="C")

@@ -16,7 +16,8 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.lines import LineCells
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.spelling import number
-from kmeans_studio.files.tables.table import check_column_count, check_row_count
+from kmeans_studio.files.tables.table import check_size
+from kmeans_studio.limits import MAX_LINE_BYTES
 
 Opener = Callable[[], IO[bytes]]
 
@@ -44,7 +45,7 @@ def read_text(
     encoding = forced or _encoding(sample, reading.encoding)
     with _decoded(opener, encoding) as stream:
         head = stream.readlines(_BLOCK) + list(islice(stream, 12))
-        check_column_count(max(map("".join(head[:1]).count, _DELIMITERS)))
+        check_size(1, max(map("".join(head[:1]).count, _DELIMITERS)))
         found = _dialect(head, encoding, reading)
         stream.seek(0)
         stream.read(len(found.preamble))
@@ -53,17 +54,22 @@ def read_text(
 
 def _scan(opener: Opener, whole: bool) -> tuple[bytes, int]:
     """The first block that is not plain ASCII, or else the first; and about how many lines."""
-    sample, lines = b"", 0
+    sample, lines, unbroken, marks = b"", 0, 0, 0
     with opener() as stream:
         while (whole or lines < 2 * HEAD_LINES) and (block := stream.read(_BLOCK)):
             progress.report("Reading")
             if not sample or (sample.isascii() and not block.isascii()):
                 # End on a whole character.
-                while not (more := stream.read(4)).isascii():
+                while block[-1] > 127 and len(block) < 2 * _BLOCK and (more := stream.read(4)):
                     block += more
-                sample = block = block + more
-            lines += block.count(b"\n") or block.count(b"\r")
-            check_row_count(lines - _MARGIN)
+                sample, marks = block, max(map(block.count, _DELIMITERS.encode()))
+            breaks = block.count(b"\n") or block.count(b"\r")
+            lines, unbroken = lines + breaks, 0 if breaks else unbroken + len(block)
+            if unbroken > MAX_LINE_BYTES:
+                raise InputError(f"a line is over {MAX_LINE_BYTES:,} bytes long. Is it a table?")
+            # Counted at the sample's rate, so that a huge file is refused before it is unpacked.
+            cells = stream.tell() * marks // len(sample)
+            check_size(lines - _MARGIN, cells // lines if lines > _MARGIN else 1)
     return sample, lines
 
 

@@ -18,7 +18,8 @@ from kmeans_studio.files.tables.margins import find_data
 from kmeans_studio.files.tables.numbers import Parsed, blank_stand_ins, parse_columns
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.spelling import is_filled, is_missing_number, is_text, number_with
-from kmeans_studio.files.tables.table import Column, Table, check_column_count, check_row_count
+from kmeans_studio.files.tables.table import Column, Table, check_size
+from kmeans_studio.limits import MAX_ROWS
 
 _NO_ROWS = "it has no rows of data. Check that it is the right file or sheet."
 _SAMPLE_CELLS = 10_000
@@ -28,7 +29,7 @@ def understand(
     grid: Cells, origin: Origin, reading: ReadOptions, found: DetectedLayout, names: Row = ()
 ) -> Table:
     """`found` is what the format's reader knows. `names` are given where the format has them."""
-    check_column_count(grid.width)
+    check_size(min(grid.height, MAX_ROWS), grid.width)
     skip, depth = (0, 0) if names else find_header(grid, reading)
     if (first := skip + depth) >= grid.height:
         raise InputError(_NO_ROWS)
@@ -45,7 +46,7 @@ def understand(
         data, notes = find_data(grid, first, header, counted, label)
     if not data.any():
         raise InputError(_NO_ROWS)
-    check_row_count(int(data.sum()))
+    check_size(int(data.sum()))
     if depth and isinstance(grid, LineCells):
         grid.check_overflow(int(grid.lengths[skip:first].max()), data, counted)
     named = {place for row in header[-1:] for place, text in enumerate(row) if is_filled(text)}

@@ -89,12 +89,23 @@ def test_the_content_decides_the_format(workbook, tmp_path):
     assert read_table(tmp_path / "report.xls").names == ("a", "b")
 
 
-def test_a_stray_far_cell_is_refused_before_its_memory_is_taken(tmp_path):
+@pytest.mark.parametrize("far", ["CM1048576", "XFD1048576", "A900000"])
+def test_a_stray_far_cell_costs_nothing(tmp_path, far):
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = 1, 2
+    for row in [("a", "b"), *((at / 4, at * at % 7) for at in range(29))]:
+        book.active.append(row)
+    book.active[far], book.active["A3"].number_format = "checked by Jo", "0%"
     book.save(tmp_path / "far.xlsx")
-    with pytest.raises(InputError, match="stray far cells"):
-        read_table(tmp_path / "far.xlsx")
+    table = read_table(tmp_path / "far.xlsx")
+    assert (table.names, table.row_count, table.columns[0].numbers[1]) == (("a", "b"), 29, 25)
+    assert table.grid.height * table.grid.width < 10_000
+    assert "checked by Jo" in table.grid.rows(np.array([table.grid.height - 1]))[0]
+
+
+def test_too_many_cells_are_refused_from_a_parquet_footer(tmp_path, monkeypatch):
+    monkeypatch.setattr("kmeans_studio.files.tables.table.MAX_TABLE_CELLS", 1000)
+    with pytest.raises(InputError, match="more than 1,000 cells"):
+        read_table(parquet(tmp_path / "t.parquet", "SELECT 1 AS a, 2 AS b FROM range(501)"))
 
 
 def test_parquet_keeps_types_nulls_and_odd_names(tmp_path):

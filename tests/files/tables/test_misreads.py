@@ -47,6 +47,7 @@ def test_the_other_real_cases(data):
     czech = read("czech.csv", encoding="cp1250")
     assert (czech.names[0], czech.notes) == ("věk", ())
     assert read("survey_export.csv").names[-6:] == ("Q1", "Q2", "Q3", "Q4", "Q5", "Q6")
+    assert (read("stray_cell.xlsx").names, read("stray_cell.xlsx").row_count) == (("a", "b"), 29)
     feb = read_like(data / "cases" / "feb-point.csv", ReadOptions(decimal=","))
     assert values(feb) == values(read("jan-comma.csv", decimal=","))
 

@@ -291,6 +291,19 @@ def test_too_many_rows_are_refused_before_parsing(read):
         read(b"1\n" * 10_100_000)
 
 
+@pytest.mark.parametrize("separator", ", ")
+def test_too_many_cells_are_refused_before_parsing(read, monkeypatch, separator):
+    monkeypatch.setattr("kmeans_studio.files.tables.table.MAX_TABLE_CELLS", 100_000)
+    with pytest.raises(InputError, match="more than 100,000 cells"):
+        read(gzip.compress((separator.join("1" * 100) + "\n").encode() * 9000))
+
+
+@pytest.mark.parametrize("letter", ["1", "é"])
+def test_an_endless_line_is_refused(read, letter):
+    with pytest.raises(InputError, match="a line is over 16,000,000 bytes"):
+        read(gzip.compress(letter.encode() * 17_000_000, 1))
+
+
 def test_too_many_columns_are_refused(read):
     with pytest.raises(InputError, match="more than 100,000 columns"):
         read("1," * 200_000)

@@ -1,9 +1,11 @@
-"""What number formats add to a cell: the zeros of 00123, and 15% for 0.15. calamine drops them."""
+"""What calamine leaves undone in a workbook: number formats, and cells far from the rest."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import pairwise
+from typing import IO
 from xml.etree import ElementTree
 
 from kmeans_studio import progress
@@ -14,14 +16,60 @@ _PADDED = re.compile(r"0[0\- ]*0")
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 _CELL = rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*? s="(%b)"'
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
+_SPAN = re.compile(rb'dimension ref="[A-Z\d]+:([A-Z]+)(\d+)"')
+_REFERENCE = re.compile(rb' r="([A-Z]*)(\d+)"')
+_SPARSE_CELLS, _WIDEST_GAP = 1_000_000, 50
 _BLOCK = 1 << 19
 
 
-def formatted_cells(path: Path, sheet: str) -> Iterator[tuple[int, int, str]]:
-    """The row, column and code of each such cell: its pattern of zeros, or "%"."""
-    if not zipfile.is_zipfile(path):
+def closed_up(book: IO[bytes]) -> IO[bytes]:
+    """With the wide gaps of any sparse xlsx sheet narrowed: calamine fills them, cell by cell."""
+
+    def is_sparse(part: zipfile.ZipInfo) -> bool:
+        with archive.open(part) as stream:
+            span = _SPAN.search(stream.read(4096))
+        cells = (_place(span[1]) + 1) * int(span[2]) if span else 0
+        return cells > max(part.file_size, _SPARSE_CELLS)
+
+    if not zipfile.is_zipfile(book):
+        return book
+    with zipfile.ZipFile(book) as archive:
+        parts = archive.infolist()
+        if not (
+            sparse := [each for each in parts if "sheets/" in each.filename and is_sparse(each)]
+        ):
+            return book
+        with zipfile.ZipFile(closed := io.BytesIO(), "w") as copy:
+            for part in parts:
+                xml = archive.read(part)
+                copy.writestr(part.filename, _without_gaps(xml) if part in sparse else xml)
+    return closed
+
+
+def _without_gaps(xml: bytes) -> bytes:
+    from xlsxwriter.utility import xl_col_to_name
+
+    def moved(places: set[int]) -> dict[int, int]:
+        new = {0: 0}
+        for before, place in pairwise(sorted({0, *places})):
+            new[place] = new[before] + min(place - before, _WIDEST_GAP)
+        return new
+
+    def renamed(match: re.Match[bytes]) -> bytes:
+        letters = xl_col_to_name(across[_place(match[1])]) if match[1] else ""
+        return f' r="{letters}{down[int(match[2])]}"'.encode()
+
+    found = _REFERENCE.findall(xml)
+    across = moved({_place(letters) for letters, _ in found if letters})
+    down = moved({int(row) for _, row in found})
+    return _REFERENCE.sub(renamed, _SPAN.sub(b'dimension ref="A1"', xml))
+
+
+def formatted_cells(book: IO[bytes], sheet: str) -> Iterator[tuple[int, int, str]]:
+    """The row, column and code of cells shown with zeros before them (00123), or as "%"."""
+    if not zipfile.is_zipfile(book):
         return
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(book) as archive:
         if "content.xml" in archive.namelist():
             yield from _ods_percentages(archive, sheet)
         codes = _codes(archive) if "xl/styles.xml" in archive.namelist() else {}
