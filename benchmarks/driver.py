@@ -18,7 +18,7 @@ LEFT = Qt.MouseButton.LeftButton
 class Bench:
     def __init__(self, folder: Path) -> None:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
-        dialogs.save_file = lambda _parent, _title, name, _filters: folder / name
+        dialogs.save_file = lambda _parent, _title, stem, suffixes: folder / (stem + suffixes[0])
         dialogs.ask_to_save = lambda *_: "discard"
         self.folder, self.window = folder, launch()
         sys.excepthook = sys.__excepthook__

@@ -30,8 +30,11 @@ def cluster_table(
     """With `auto`, a sweep up to `max_k` overrules the run's K. `names` are for the segments."""
     if not auto:
         _check_names(names, run.k)
-    # Given centres were chosen for the columns as they are.
-    problem = prepare(table, replace(settings, raw=True) if run.placed else settings)
+    if run.placed:
+        # Given centres were chosen for the columns as they are.
+        derivation = replace(settings.derivation, automatic=False)
+        settings = replace(settings, raw=True, derivation=derivation)
+    problem = prepare(table, settings)
     if auto:
         sweep, snapshot = sweep_k(problem, run, max_k)
         run = sweep.run
