@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QFrame, QWidget
 
 from kmeans_studio.arrays import Bools
@@ -11,13 +12,13 @@ from kmeans_studio.engine.snapshot import Snapshot
 from kmeans_studio.files.svg import shorten
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.narration import count
-from kmeans_studio.jobs.points.analysis.rows import readable
+from kmeans_studio.jobs.points.analysis.rows import listed_cells, readable
 from kmeans_studio.jobs.points.prepare.roles import Role
 from kmeans_studio.jobs.points.problem import PointsProblem
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.widgets.controls import action, button, column, label, row, tool
 
-_MOST_LINES = 18
+_MARGIN, _FRAME_HEIGHT = 12, 110
 
 
 class Selection(QObject):
@@ -34,9 +35,9 @@ class Selection(QObject):
 
 
 def _describe(
-    problem: PointsProblem, snapshot: Snapshot | None, looks: Presentation, mask: Bools
+    problem: PointsProblem, snapshot: Snapshot | None, looks: Presentation, mask: Bools, most: int
 ) -> tuple[str, list[str], list[str]]:
-    """A title and, for a single row, its columns' names and cells."""
+    """A title and, for a single row, the names and cells of its `most` telling columns."""
     chosen, table = np.flatnonzero(mask), problem.source
     if len(chosen) > 1:
         return count(len(chosen), "row"), [], []
@@ -44,8 +45,8 @@ def _describe(
     if snapshot and (segment := problem.row_labels(snapshot)[chosen[0]]) >= 0:
         title += f" · {shorten(looks.title(segment), 220)}"
     rank = [(role.role is not Role.IDENTIFIER, not role.ticked) for role in problem.roles]
-    shown = sorted(sorted(range(len(rank)), key=rank.__getitem__)[:_MOST_LINES])
-    [cells] = table.cells(chosen, shown)
+    shown = sorted(sorted(range(len(rank)), key=rank.__getitem__)[:most])
+    [cells] = listed_cells(table, chosen, shown)
     return title, [table.names[at] for at in shown], list(map(readable, cells))
 
 
@@ -68,7 +69,8 @@ class RowCard(QFrame):
         self.setLayout(
             column(row(self.title, None, close), cells, self.show_rows, margin=10, spacing=4)
         )
-        selection.changed.connect(self.refresh)
+        self._leftward = False
+        selection.changed.connect(self._follow)
         self.hide()
 
     def refresh(self) -> None:
@@ -78,12 +80,20 @@ class RowCard(QFrame):
             document.workers.views.cancel(self)
             self.hide()
             return
-        work = partial(_describe, problem, document.result, document.presentation, mask)
+        lines = max(1, (self._plot.height() - _FRAME_HEIGHT) // self.fontMetrics().lineSpacing())
+        work = partial(_describe, problem, document.result, document.presentation, mask, lines)
         document.workers.views.submit(work, self._show, key=self)
 
     def place(self) -> None:
         self.adjustSize()
-        self.move(self._plot.width() - self.width() - 12, 12)
+        self.move(
+            _MARGIN if self._leftward else self._plot.width() - self.width() - _MARGIN, _MARGIN
+        )
+
+    def _follow(self) -> None:
+        """It keeps to the side away from the click."""
+        self._leftward = 2 * self._plot.mapFromGlobal(QCursor.pos()).x() > self._plot.width()
+        self.refresh()
 
     def _show(self, described: tuple[str, list[str], list[str]]) -> None:
         title, names, cells = described

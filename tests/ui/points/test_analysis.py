@@ -223,6 +223,27 @@ def test_an_array_s_numbers_are_listed_whole_to_six_figures(studio, tmp_path):
     assert grid.columnWidth(3) > grid.fontMetrics().horizontalAdvance("-0.333333") + 12
 
 
+def test_a_birth_year_is_listed_and_profiled_as_an_age(studio, tmp_path):
+    lines = (f"{1960 + at},{at * 7 % 11},{at * 5 % 13},2026-03-0{at % 9 + 1}\n" for at in range(30))
+    (tmp_path / "born.csv").write_text("birth year,sales,visits,joined\n" + "".join(lines))
+    studio.drop(tmp_path / "born.csv")
+    grid = studio.page("Rows").grid
+    studio.qtbot.waitUntil(lambda: bool(grid.model().index(0, 3).data()))
+    assert listed(grid, 3)[:2] == ["66", "65"]
+    others = studio.page("Segments").others
+    assert column_titled(others, "All rows")[
+        listed(others, 0).index("Age from birth year")
+    ].startswith("51.5")
+
+
+def test_the_segments_of_an_unfinished_run_say_so(studio):
+    studio.lesson(0)
+    warnings = studio.page("Segments").warnings
+    assert "not finished" in warnings.text()
+    studio.run()
+    assert not warnings.isVisible()
+
+
 def test_rows_are_selected_by_mouse_and_keys_and_copied(studio, shops):
     grid = studio.page("Rows").grid
     studio.drag(grid.viewport(), cell(grid, 1, 1), cell(grid, 3, 1))

@@ -35,7 +35,7 @@ _MOST_RESAMPLED = 3000
 _ADDS_UP = re.compile(
     r"\b(monetary|revenue|sales|turnover|spen[dt]|spending|purchases|amount|profit)\b"
 )
-_DOES_NOT_ADD_UP = re.compile(r"\b(score|rate|ratio|frequency|share|avg|average|mean|per|id)\b")
+_DOES_NOT_ADD_UP = re.compile(r"\b(score|rate|ratio|frequency|share|avg|average|mean|per|id|num)\b")
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import numpy as np
 from kmeans_studio.arrays import Bools, Floats, Ints
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.cells import chunks
+from kmeans_studio.files.tables.spelling import number_text
 from kmeans_studio.files.tables.write import CsvFields
 from kmeans_studio.jobs.labels import Presentation
 
@@ -71,6 +73,16 @@ class Rows:
         return "" if self.used[row] else "left out" if self.left_out[row] else "has a gap"
 
 
+def listed_cells(table: Table, rows: Ints, columns: Sequence[int]) -> list[list[str]]:
+    """As the file has them, but a date that was turned into days or an age shows that number."""
+    lines = list(map(list, table.cells(rows, columns)))
+    for place, column in enumerate(table.columns[at] for at in columns):
+        if column.kind == "date" and column.numbers is not None:
+            for line, value in zip(lines, column.numbers[rows].tolist(), strict=True):
+                line[place] = "" if np.isnan(value) else number_text(value)
+    return lines
+
+
 def readable(cell: str) -> str:
     """A computed number's long tail of decimals, cut to six figures. Copies and exports keep it."""
     if not _LONG_DECIMALS.fullmatch(cell):
@@ -126,7 +138,8 @@ def as_text(rows: Rows, order: Ints, selected: Bools | None, presentation: Prese
         raise InputError("That is too many rows to copy. Select fewer, or export the table.")
     lines = ["\t".join(map(field, titles))]
     for part in chunks(len(order), len(titles)):
-        for row, cells in zip(order[part], rows.table.cells(order[part]), strict=True):
+        page = listed_cells(rows.table, order[part], range(len(rows.table.columns)))
+        for row, cells in zip(order[part], page, strict=True):
             leading = [rows.leading_text(row, at, presentation) for at in range(len(LEADING))]
             lines.append("\t".join(map(field, (*leading, *cells))))
     return "\n".join(lines) + "\n"

@@ -1,5 +1,6 @@
 """Draws an exhibit whole: text wraps and is never cut, and only the page around it scrolls."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -30,8 +31,10 @@ from kmeans_studio.ui.widgets.symbols import swatch
 
 Index = QModelIndex | QPersistentModelIndex
 MARKER = 22
+_COMPARISON = re.compile(" ([>≤=≠]) ")
 _PAD, _BOX, _STRIPE = 6, 8, 3
-_WIDEST_WORD, _WIDEST_TEXT = 270, 900
+_NARROWEST, _WIDEST_WORD, _WIDEST_TEXT = 64, 270, 900
+_NAME_WIDTHS = (190, 360)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -39,6 +42,11 @@ def _extent(font: QFont, text: str, width: int) -> tuple[int, int]:
     """The width and height of wrapped text. It is wider than asked if a word is."""
     box = QFontMetrics(font).boundingRect(0, 0, width, 0, Qt.TextFlag.TextWordWrap, text)
     return box.width() + 1, box.height()
+
+
+def _unbroken(text: str) -> str:
+    """A rule wraps between its conditions, not inside one."""
+    return _COMPARISON.sub("\u00a0\\1\u00a0", text)
 
 
 class ExhibitModel(QAbstractTableModel):
@@ -94,10 +102,10 @@ class _Delegate(QStyledItemDelegate):
 class ExhibitView(Grid):
     _pinned = 0
 
-    def __init__(self, name: str, *, even: bool = True, first_width: int = 0) -> None:
-        """With `even`, all columns but the first have one width."""
+    def __init__(self, name: str, *, even: bool = True) -> None:
+        """With `even`, all columns but the first have one width; else the first is of names."""
         super().__init__(name)
-        self._even, self._first_width = even, first_width
+        self._even = even
         self._markers: Sequence[tuple[str, int]] = ()
         self.cells = ExhibitModel(self)
         self.setHorizontalHeader(_Header(self._paint_title, self))
@@ -147,7 +155,9 @@ class ExhibitView(Grid):
         lesser.setPointSizeF(0.88 * lesser.pointSizeF())
         # A long name may break after an underscore.
         lines = [(main, cell.text.replace("_", "_\u200b") if title else cell.text)]
-        return lines + ([(lesser, cell.under.text)] if cell.under and cell.under.text else [])
+        return lines + (
+            [(lesser, _unbroken(cell.under.text))] if cell.under and cell.under.text else []
+        )
 
     def _margins(self, cell: Cell, *, title: bool = False) -> int:
         return _PAD if title and self._even else 2 * _PAD + MARKER * (cell.segment is not None)
@@ -169,9 +179,12 @@ class ExhibitView(Grid):
             if at and cells[0].format:
                 cells = [max(cells, key=lambda c: max(len(c.text), len((c.under or c).text)))]
             word = max(self._span(title, 1, title=True), *(self._span(c, 1) for c in cells))
-            least[at] = max(min(word, _WIDEST_WORD), 64 if at else self._first_width)
+            least[at] = max(min(word, _WIDEST_WORD), _NARROWEST)
             ideal[at] = max(least[at], *(self._span(cell, _WIDEST_TEXT) for cell in cells))
-        if self._even:
+        if not self._even:
+            # Room for the field that lies over each name, in bold.
+            least[0] = ideal[0] = np.clip(1.1 * ideal[0] + 12, *_NAME_WIDTHS)
+        else:
             least[0] = max(least[0], min(ideal[0], _WIDEST_WORD))
             if least[0] + least[1:].max() * (len(least) - 1) <= room:
                 least[1:] = ideal[1:] = least[1:].max()

@@ -10,7 +10,15 @@ from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.arrays import Bools, Ints
 from kmeans_studio.jobs.labels import ClusterLabels, Presentation
-from kmeans_studio.jobs.points.analysis.rows import CLUSTER, DISTANCE, LEADING, ROW, Rows, readable
+from kmeans_studio.jobs.points.analysis.rows import (
+    CLUSTER,
+    DISTANCE,
+    LEADING,
+    ROW,
+    Rows,
+    listed_cells,
+    readable,
+)
 from kmeans_studio.ui.model.workers import Worker
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import tip
@@ -19,7 +27,7 @@ from kmeans_studio.ui.widgets.symbols import swatch
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _Place = tuple[int, int]
-_Page = list[tuple[str, ...]]
+_Page = list[list[str]]
 
 _PAGE_ROWS, _PAGE_COLUMNS, _PAGES_KEPT, _PAGES_IN_SIGHT = 64, 32, 64, 6
 _LONGEST_CELL = 300
@@ -121,7 +129,8 @@ def _alignment(rows: Rows, column: int) -> Qt.AlignmentFlag:
 def _read_pages(rows: Rows, order: Ints, places: list[_Place]) -> dict[_Place, _Page]:
     columns = range(len(rows.table.columns))
     return {
-        (down, across): rows.table.cells(
+        (down, across): listed_cells(
+            rows.table,
             order[down * _PAGE_ROWS :][:_PAGE_ROWS],
             columns[across * _PAGE_COLUMNS :][:_PAGE_COLUMNS],
         )

@@ -30,6 +30,7 @@ from kmeans_studio.ui.widgets.workspace import Panel
 _MOST_SEGMENTS = 30
 _MOVERS_IN_SIGHT = 7
 _MARGIN = 14
+_UNFINISHED = "These segments are from a run that has not finished. Press Run."
 _CUT = (
     f"This page shows up to {_MOST_SEGMENTS} segments and {MOST_TRAITS} columns. "
     "The workbook has all, and any segment can be named under Centres."
@@ -89,10 +90,9 @@ class SegmentsPage(Panel):
 
     def _build_body(self) -> QWidget:
         self.headlines, self.warnings = label(wrap=True), label("", "warning", wrap=True)
-        self.total = named(QComboBox(minimumContentsLength=12), "Column to share out")
-        self.total.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.total = named(QComboBox(), "Column to share out")
+        self.total.setMaximumWidth(240)
+        self.total.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.total.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.total.setToolTip("Show each segment's share of this column's total")
         self.total.view().setMinimumWidth(280)
@@ -100,7 +100,7 @@ class SegmentsPage(Panel):
         self.unfold = button("Title and notes", self._unfold, icon="note-edit-outline")
         self.unfold.setCheckable(True)
         self.unfold.setToolTip("For the report and the workbook")
-        self.segments = ExhibitView("Segments", even=False, first_width=190)
+        self.segments = ExhibitView("Segments", even=False)
         self.migration = ExhibitView("Who moved where")
         self.migration.cells.modelReset.connect(self._list_movers)
         self.migration.selectionModel().currentChanged.connect(self._list_movers)
@@ -221,6 +221,10 @@ class SegmentsPage(Panel):
         for part in (self._top, self._key, self._rule_key, self._more, self.movers):
             part.setMaximumWidth(max(room, 0))
         changes = findings.changes
+        warnings = [
+            *(changes.warnings if changes else ()),
+            *[_UNFINISHED] * (not findings.snapshot.stop),
+        ]
         cut = findings.k > _MOST_SEGMENTS or MOST_TRAITS in (
             sheet.profiles.height,
             sheet.others.height,
@@ -228,7 +232,7 @@ class SegmentsPage(Panel):
         for text_label, text in (
             (self.headlines, sheet.headlines),
             (self._rule_key, exhibits.segments_key(findings)),
-            (self.warnings, " ".join(changes.warnings) if changes else ""),
+            (self.warnings, " ".join(warnings)),
             (
                 self._moved,
                 f"Who moved since {changes.since}" if changes and sheet.migration.height else "",
