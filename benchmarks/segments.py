@@ -31,7 +31,8 @@ def peer(frame: pd.DataFrame) -> Pipeline:
 
 
 def main() -> None:
-    large, small = customers(1_000_000), customers(20_000)
+    large = customers(1_000_000)
+    small = large[:20_000]
     with tempfile.TemporaryDirectory() as name:
         work, book = Path(name, "work.kmeans"), Path(name, "book.xlsx")
         found, pipeline = ks.cluster(small, K), peer(small)
