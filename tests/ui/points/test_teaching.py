@@ -225,14 +225,15 @@ def test_the_animation_keeps_the_tints_of_the_regions(studio, tmp_path):
     assert np.abs(drawn[:, None] - kept).max(2).min(1).max() <= 3
 
 
-def test_advice_makes_way_for_the_run_but_an_error_stays(studio, tmp_path):
+def test_advice_and_errors_make_way_for_the_sentence_of_a_step(studio, tmp_path):
     studio.lesson(0)
     assert "Press Step" in studio.message
     studio.press(Qt.Key.Key_S)
     assert studio.message == ""
     studio.drop(tmp_path / "gone.csv")
-    studio.press(Qt.Key.Key_S)
     assert "gone.csv" in studio.message
+    studio.press(Qt.Key.Key_S)
+    assert studio.message == ""
 
 
 def test_the_empty_canvas_says_what_to_do(studio):
