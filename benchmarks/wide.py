@@ -16,6 +16,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from rabitqlib import RaBitQKMeans
 from safetensors import safe_open
+from scipy.sparse import csr_array
 from superkmeans import SuperKMeans
 
 import kmeans_studio as ks
@@ -57,6 +58,16 @@ def super_kmeans(points: np.ndarray, k: int) -> tuple:
     return centers, model.assign_training_points(points, centers)
 
 
+def plain_lloyd(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """Labels, in float64. scikit-learn would not do: it shifts the points, which breaks ties."""
+    for _ in range(ITERATIONS + 1):
+        parts, squares = np.array_split(points, 50), np.square(centers).sum(1)
+        labels = np.concatenate([(squares - 2 * (part @ centers.T)).argmin(1) for part in parts])
+        members = csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+        centers = members @ points / members.sum(1)[:, None]
+    return labels
+
+
 def timed(fit: Callable[[], tuple]) -> tuple[float, tuple]:
     """The best of three runs, or of one if it is slow."""
     times: list[float] = []
@@ -80,7 +91,7 @@ def row(name: str, k: int) -> list[str]:
         theirs, answer = timed(rival)
         excess = cost(points, *answer) / result.inertia - 1
         cells.append(f"{theirs / seconds:.1f}x ({excess:+.2%})")
-    _, labels = peers.from_start(points.astype(np.float64), start, ITERATIONS)["scikit-learn"]()
+    labels = plain_lloyd(points.astype(np.float64), start)
     return [*cells, str(np.count_nonzero(labels != result.labels))]
 
 
@@ -105,5 +116,5 @@ if __name__ == "__main__":
     jobs = sys.argv[1:] or ["fashion:100", "fashion:1000", "text:100", "text:1000"]
     print(f"Peer's time over ours (and its extra cost). OpenBLAS: {peers.blas_kernels()}\n")
     rivals = ("scikit-learn", "faiss", "rabitqlib", "SuperKMeans")
-    header = ("data", "ours", *rivals, "labels unlike scikit-learn's in float64")
+    header = ("data", "ours", *rivals, "labels unlike plain Lloyd's")
     print_table(header, (row(name, int(k)) for name, k in (job.split(":") for job in jobs)))

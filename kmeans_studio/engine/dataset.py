@@ -99,8 +99,7 @@ class Dataset:
             self.weights = frozen(np.asarray(weights)) if colours else _weights(weights, len(rows))
         self.masses: Floats = frozen(np.empty(0)) if self.weights is None else self.weights
         """The weights as kernels take them: empty where each is 1."""
-        whole = colours or rows.dtype.kind != "f"
-        self._largest = 1.0 if whole else magnitude(self.points, "points")
+        self._largest = magnitude(self.points, "points") if rows.dtype.kind == "f" else 1.0
         exponent = math.frexp(self._largest)[1]
         self.zoom = 1.0 if -300 < exponent < 480 else 2.0 ** min(480 - exponent, 1000)
         """A power of two that keeps the squares of tiny or huge values within float64."""
@@ -139,7 +138,7 @@ class Dataset:
     def scanner(self, k: int, plain: bool = False) -> Scanner:
         """The quickest for `k` centres, or the `plain` one, which measures Hamerly's margins."""
         n, d = self.points.shape
-        if not plain and n > 1000 and d >= 64 and k * d >= 2**14:
+        if not plain and n > 1000 and d >= 64 and k >= 8 and k * d >= 2**14:
             return WideScanner(self.zoomed, self._quantised, k)
         if not plain and (self.colours or (d <= 4 and k >= 1000 and n * k >= 2**24)):
             return CellScanner(self._cells, self.frame)

@@ -46,15 +46,12 @@ class Distinct:
         return out
 
 
-def distinct(rows: Array, colour_type: DTypeLike = np.uint8) -> Distinct:
-    """Of (n, 1 to 4) uint8 colours, or of (n,) or (n, 1) numbers of any type.
-
-    Colours of three channels come as `colour_type`, which can save converting them.
-    """
+def distinct(rows: Array) -> Distinct:
+    """Of (n, 1 to 4) uint8 colours, or of (n,) or (n, 1) numbers of any type."""
     rows = rows[:, None] if rows.ndim == 1 else rows
     wide = rows.dtype.itemsize > 8
     rows = frozen(rows, np.float64 if wide else rows.dtype.newbyteorder("="))
-    return _colours(rows, colour_type) if rows.shape[1] == 3 else _hashed(rows)
+    return _colours(rows) if rows.shape[1] == 3 else _hashed(rows)
 
 
 def _part_size(n: int) -> int:
@@ -117,7 +114,7 @@ def _number(index: Array, code: Any) -> Any:
 
 @kernel
 def _list_colours(
-    tables: Bytes, cubes: Array, index: Array, colours: Array, counts: Floats
+    tables: Bytes, cubes: Array, index: Array, colours: Bytes, counts: Floats
 ) -> None:
     """Fill the flat (m * 3,) `colours` and the (m,) `counts` for some cubes."""
     sums = np.empty(64, np.int32)
@@ -167,7 +164,7 @@ def _z_order() -> Array:
     return np.arange(_CUBES).reshape([2] * 18).transpose(bits).ravel()
 
 
-def _colours(rows: Bytes, dtype: DTypeLike) -> Distinct:
+def _colours(rows: Bytes) -> Distinct:
     n, size, flat = len(rows), _part_size(len(rows)), rows.reshape(-1)
     tables = np.zeros((max(-(-n // size), 1), 64 * _CUBES), np.uint8)
     met = np.zeros((len(tables), _CUBES), np.uint8)
@@ -179,7 +176,7 @@ def _colours(rows: Bytes, dtype: DTypeLike) -> Distinct:
         np.empty((_CUBES, 2), np.uint64),
     )
     found = _index_colours(tables, cubes, index)
-    colours, counts = np.empty(3 * found, dtype), np.empty(found)
+    colours, counts = np.empty(3 * found, np.uint8), np.empty(found)
     map_chunks(
         lambda a, b: _list_colours(tables, cubes[a:b], index, colours, counts), len(cubes), 4096
     )

@@ -5,8 +5,8 @@ keeps neighbours together. Each 64 are a *cell*, and cells pair up into a binary
 box hands down only the centres that are nearest somewhere in it, and once that is one centre, its
 points are labelled unseen.
 
-`boxes` is (2 * cells, 2, 4) float64, as a heap whose root is 1: the upper corners, and the negated
-lower ones. The number of cells is padded to a power of two.
+`boxes` is (2 * cells, 2, 4), as a heap whose root is 1: the upper corners, and the negated lower
+ones. The number of cells is padded to a power of two.
 """
 
 from typing import Any
@@ -23,7 +23,7 @@ CELL = 64
 
 
 @kernel
-def enclose(points: Array, boxes: Floats) -> None:
+def enclose(points: Array, boxes: Array) -> None:
     """Fill the (cells, 2, 4) boxes of the cells."""
     n, d = points.shape
     for cell in range(len(boxes)):
@@ -31,13 +31,13 @@ def enclose(points: Array, boxes: Floats) -> None:
         for i in range(cell * CELL, (cell + 1) * CELL if (cell + 1) * CELL < n else n):
             point = load4(points, i * d, d)
             high, low = maximum(high, point), maximum(low, 0 - point)
-        simd.store(boxes, 8 * cell, high)
-        simd.store(boxes, 8 * cell + 4, low)
+        simd.store4(boxes, 8 * cell, high)
+        simd.store4(boxes, 8 * cell + 4, low)
 
 
 @subroutine
 def _filter(
-    boxes: Floats, node: int, centers: Floats, given: Array, count: int, kept: Array
+    boxes: Array, node: int, centers: Floats, given: Array, count: int, kept: Array
 ) -> int:
     """Keep those of the `given` centres that the box's middlemost does not beat all over it."""
     high, low = load4(boxes, 8 * node, 4), load4(boxes, 8 * node + 4, 4)
@@ -99,7 +99,7 @@ def _record(winners: Array, start: int, labels: Array, moved: Array, changes: An
 def assign(
     points: Array,
     scale: float,
-    boxes: Floats,
+    boxes: Array,
     root: int,
     centers: Floats,
     padded: Floats,

@@ -85,7 +85,7 @@ class Cells:
         self.points = points if self.order is None else points[self.order]
         self.points.flags.writeable = False
         count = 1 << ((len(points) - 1) // CELL).bit_length()
-        self.boxes = boxes = np.empty((2 * count, 2, 4))
+        self.boxes = boxes = np.empty((2 * count, 2, 4), points.dtype)
         map_chunks(
             lambda a, b: cells.enclose(self.points[a * CELL :], boxes[count + a : count + b]),
             count,
