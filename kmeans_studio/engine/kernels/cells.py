@@ -36,9 +36,7 @@ def enclose(points: Array, boxes: Array) -> None:
 
 
 @subroutine
-def _filter(
-    boxes: Array, node: int, centers: Floats, given: Array, count: int, kept: Array
-) -> int:
+def _filter(boxes: Array, node: int, centers: Floats, given: Array, count: int, kept: Array) -> int:
     """Keep those of the `given` centres that the box's middlemost does not beat all over it."""
     high, low = load4(boxes, 8 * node, 4), load4(boxes, 8 * node + 4, 4)
     middle = (high - low) * 0.5

@@ -25,7 +25,7 @@ BATCH = 512
 """Points that meet each block together, while it is in the cache."""
 ZERO = 90
 """The byte for 0. Values reach 90 either way, so that two products fit in an int16."""
-STRETCH = 96
+STRETCH = 64
 """Columns whose products are summed in int16, half of them in each of two."""
 _LONGEST = 176.0
 """For such a half. Rounded, it is at most 180, and by Cauchy-Schwarz the sum is under 2^15."""
@@ -135,7 +135,6 @@ def _multiply(codes: Bytes, rows: Array, first: int, blocks: Blocks, block: int,
         t = stretch * STRETCH
         for at in range(first + _TOGETHER, first + 2 * _TOGETHER):
             simd.prefetch(codes, rows[np.uint64(at)] * padded + t)
-            simd.prefetch(codes, rows[np.uint64(at)] * padded + t + 64)
         stop = t + STRETCH if t + STRETCH < padded else padded
         while t < stop:
             lanes = load(panel, (block * padded + t) * WIDTH)
