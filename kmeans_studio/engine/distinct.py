@@ -94,7 +94,7 @@ def _count_colours(pixels: Bytes, table: Bytes, met: Bytes) -> Array:
 
 @kernel
 def _index_colours(tables: Bytes, cubes: Array, index: Array) -> int:
-    """Give each cube a bit for each colour in it, and the number of the colours before it."""
+    """Give each cube a bit for each colour in it, and a count of those in the `cubes` before."""
     found = np.uint64(0)
     for at, cube in enumerate(cubes):
         present, ahead = np.uint64(0), cubes[at + 16 if at + 16 < len(cubes) else at]
@@ -114,9 +114,9 @@ def _number(index: Array, code: Any) -> Any:
 
 @kernel
 def _list_colours(
-    tables: Bytes, cubes: Array, index: Array, colours: Bytes, counts: Floats
+    tables: Bytes, cubes: Array, first: int, index: Array, colours: Bytes, counts: Floats
 ) -> None:
-    """Fill the flat (m * 3,) `colours` and the (m,) `counts` for some cubes."""
+    """Fill the flat (3 m,) `colours` and the (m,) `counts` for some cubes, from number `first`."""
     sums = np.empty(64, np.int32)
     for number, cube in enumerate(cubes):
         ahead = cubes[number + 4 if number + 4 < len(cubes) else number]
@@ -127,7 +127,8 @@ def _list_colours(
             simd.prefetch(tables, table * tables.shape[1] + 64 * ahead)
             for place in range(64):
                 sums[place] += tables[table, np.uint64(64 * cube + place)]
-        present, at = index[cube, 0], np.int64(index[cube, 1])
+        present, at = index[cube, 0], np.int64(index[cube, 1]) + first
+        index[cube, 1] = at
         while present:
             place = simd.lowest_bit(present)
             present &= present - np.uint64(1)
@@ -175,10 +176,14 @@ def _colours(rows: Bytes) -> Distinct:
         _z_order().compress(met.max(axis=0).take(_z_order())),
         np.empty((_CUBES, 2), np.uint64),
     )
-    found = _index_colours(tables, cubes, index)
-    colours, counts = np.empty(3 * found, np.uint8), np.empty(found)
+    step = 8192
+    found = map_chunks(lambda a, b: _index_colours(tables, cubes[a:b], index), len(cubes), step)
+    firsts = np.cumsum([0, *found])
+    colours, counts = np.empty(3 * firsts[-1], np.uint8), np.empty(firsts[-1])
     map_chunks(
-        lambda a, b: _list_colours(tables, cubes[a:b], index, colours, counts), len(cubes), 4096
+        lambda a, b: _list_colours(tables, cubes[a:b], firsts[a // step], index, colours, counts),
+        len(cubes),
+        step,
     )
     _carry(index, np.concatenate(carried), counts)
 
