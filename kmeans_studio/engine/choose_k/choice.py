@@ -30,7 +30,7 @@ _CREST = 0.01
 _LEADING = 0.8
 _USEFUL_K, _USEFUL_SHARE = 4, 0.05
 """Slices of a continuum are half price up to this many, and should each hold this share."""
-_SCREENINGS = 5
+_TRIED, _SCREENINGS = 4, 5
 _FEW = 0.06
 """Groups are separate when a smaller share of the rows than this lies near a border."""
 # Depths of valleys, in standard errors.
@@ -41,6 +41,8 @@ _CHANCE, _SUGGESTIVE, _CONVINCING, _CERTAIN, _OVERWHELMING = 1.5, 2.2, 3.0, 3.5,
 class Choice:
     ranking: list[int]
     """Indices of the fits, the recommended one first."""
+    unstable: list[int]
+    """Those that scored better, but had a less stable cluster."""
     verdict: Verdict
     stability: Floats
     """Of each cluster of the recommended fit."""
@@ -76,8 +78,9 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
 
     def choice(verdict: Verdict, peers: list[int], others: list[int], least: float = 0) -> Choice:
         best, stability = _first_stable(points, fits, peers, least)
-        ranking = [best, *(index for index in peers + others if index != best)]
-        return Choice(ranking, verdict, stability, scores, references)
+        unstable = peers[: min(peers.index(best), _TRIED)]
+        ranking = [best, *(index for index in peers if index not in (best, *unstable))]
+        return Choice(ranking + unstable + others, unstable, verdict, stability, scores, references)
 
     if copies.distinct in ks and copies.are_the_clusters():
         return choice("separate", *_ranked(-np.abs(np.array(ks) - copies.distinct)))
@@ -107,8 +110,8 @@ def _first_stable(
     """The first fit whose clusters all have that stability, or else the most stable; and theirs."""
     whole = cache(lambda index: stabilities(points, fits[index]))
     weakest: dict[int, float] = {}
-    # Resampling is dear, so past the four best only the smallest K is tried, each briefly at first.
-    for index in ranking[:4] + sorted(ranking[4:])[:1]:
+    # Resampling is dear, so past the best few only the smallest K is tried, each briefly at first.
+    for index in ranking[:_TRIED] + sorted(ranking[_TRIED:])[:1]:
         weakest[index] = stabilities(points, fits[index], _SCREENINGS).min() if least else 0
         if weakest[index] >= least:
             weakest[index] = whole(index).min()

@@ -192,6 +192,13 @@ def test_no_handful_of_cardholders_claims_a_segment(command, data):
     assert min(command(data / "tables/business/credit_cards.csv", "-k", 10)["sizes"]) > 200
 
 
+def test_an_unstable_k_is_passed_over(data):
+    table = read_table(data / "tables/business/credit_cards.csv")
+    sweep = cluster_table(table, Settings(), Run(3), auto=True).sweep
+    assert (sweep.k > 2, min(sweep.stability) >= 0.6, sweep.smallest > 0.05) == (True, True, True)
+    assert "less stable: K = 6, 7" in sweep.reason
+
+
 def test_mcdonalds_is_clustered_on_its_questions(data):
     path = data / "tables/business/mcdonalds.csv"
     assert prepare(read_table(path), Settings()).columns[:11] == tuple(pd.read_csv(path))[:11]

@@ -48,6 +48,8 @@ class Sweep:
     """Of each cluster at the recommended K."""
     smallest: float
     """The share of the rows in its smallest cluster."""
+    less_stable: tuple[int, ...] = ()
+    """The Ks that scored better, but were passed over."""
 
     def __post_init__(self) -> None:
         whole = len(self.costs) - 1 == len(self.silhouettes) == len(self.references)
@@ -80,6 +82,9 @@ class Sweep:
             f"clusters gives {reference:.2f}. Its smallest segment has {self.smallest:.1%} of the "
             f"rows, and its weakest is {stability_word(weakest)} ({weakest:.2f})."
         )
+        if self.less_stable:
+            others = ", ".join(map(str, sorted(self.less_stable)))
+            reason += f" Distinct too, but less stable: K = {others}."
         if self.structure and self.k == self.ks[-1] and self.relative_costs[-1] > 1e-12:
             reason += " It is the largest K tried, so try a wider range."
         return reason
@@ -148,6 +153,7 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple
         k=best + 2,
         runners_up=tuple(index + 2 for index in others[:2]),
         stability=stable,
+        less_stable=tuple(index + 2 for index in choice.unstable),
         smallest=float(fits[best].sizes.min() / len(points)),
     )
     return sweep, fits[best]
