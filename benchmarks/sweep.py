@@ -23,7 +23,7 @@ from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Settings
 
 MAX_K = 12
 # Rows, columns, and the spread of six blobs: at 6 they overlap.
-TABLES = ((200, 2, 1), (5_000, 4, 1), (100_000, 10, 6), (1_000_000, 10, 2))
+TABLES = ((200, 2, 1), (5_000, 4, 1), (5_000, 8, 6), (100_000, 10, 6), (1_000_000, 10, 2))
 
 
 def peer_costs(points: Floats) -> list[float]:

@@ -109,13 +109,15 @@ class Walker:
     def control(self):
         controls = [
             each
-            for kind in (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox)
+            for kind in (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit)
             for each in self.window.centralWidget().findChildren(kind)
             if each.isVisible() and each.isEnabled()
         ]
         control = self.random.choice(controls)
         if not isinstance(control, QAbstractButton):
-            self.studio.qtbot.keyClick(control, self.random.choice([Key.Key_Up, Key.Key_Down]))
+            typed = isinstance(control, QLineEdit)
+            keys = [Key.Key_A, Key.Key_Backspace] if typed else [Key.Key_Up, Key.Key_Down]
+            self.studio.qtbot.keyClick(control, self.random.choice(keys))
         elif not self.opens_a_popup(control):
             self.studio.click(control, wait=False)
 

@@ -15,6 +15,7 @@ from kmeans_studio.files.tables.read import read_table, table_from_text
 from kmeans_studio.jobs.points.analysis.sweep import Sweep, stability
 from kmeans_studio.jobs.points.clustering import cluster_table
 from kmeans_studio.jobs.points.problem import prepare
+from kmeans_studio.jobs.points.scatter.projection import project
 from kmeans_studio.jobs.points.settings import Settings
 from kmeans_studio.jobs.recipe import Run
 
@@ -57,6 +58,7 @@ def test_an_untidy_table_gives_its_groups(untidy):
     assert (found.problem.columns, found.sweep.verdict) == (("spend", "age"), "separate")
     assert np.flatnonzero(found.problem.outliers).tolist() == [4]
     assert found.problem.values[4, 1] == untidy.age[4]
+    assert project(found.problem).y[4] == untidy.age.drop(4).max()
     assert adjusted_rand_score(np.arange(300) % 3, found.snapshot.labels) > 0.98
 
 

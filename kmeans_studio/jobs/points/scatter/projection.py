@@ -107,6 +107,10 @@ def project(problem: PointsProblem, columns: tuple[str, str] | None = None) -> P
         first, second = (f"Component {n + 1} ({shares[n]:.0%} of the variance)" for n in (0, 1))
         titles = first, second
     x, y = np.array(x, np.float64), np.array(y, np.float64)
+    # An outlier is drawn where it is fitted, so that it doesn't squeeze the rest into a line.
+    features = [each for each in problem.features for _ in each.coordinates]
+    for shown, axis in zip((x, y), axes, strict=False):
+        shown.clip(*features[axis].caps, out=shown)
     bounds = (*_span(x), *_span(y)) if len(x) else CANVAS
     return Projection(problem, axes, titles, x, y, bounds, mean, basis)
 
