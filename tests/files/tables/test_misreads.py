@@ -1,5 +1,7 @@
 """Files that invite a wrong guess."""
 
+import json
+
 import duckdb
 import numpy as np
 import openpyxl
@@ -130,6 +132,18 @@ def test_a_sheets_percentages_read_as_shown_and_are_written_back(percentages, tm
     write_labelled(tmp_path / "out.xlsx", table, Added(["c"], [[1]], np.zeros(3, int)), [])
     cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"]
     assert (cell.value, cell.number_format[-1]) == (0.7, "%")
+
+
+def test_version_1_work_keeps_its_fractions(percentages, tmp_path, cli):
+    centers = [[0.7], [0.04]]
+    work = {"format": "kmeans-studio", "version": 1, "mode": "points", "run": {"k": 2}}
+    work["source"], work["settings"] = {"name": "old.xlsx", "files": ["old.xlsx"]}, {}
+    work["model"] = {"features": [{"name": "whole"}], "centers": centers}
+    work["result"] = {"columns": ["whole"], "centers": centers, "iteration": 1, "stop": "converged"}
+    work["result"] |= {"names": ["", ""], "colours": ["#000000"] * 2}
+    (tmp_path / "w.kmeans").write_text(json.dumps(work))
+    done = cli("apply", tmp_path / "w.kmeans", percentages, "--json")
+    assert json.loads(done.stdout)["sizes"] == [1, 2]
 
 
 def test_a_blank_first_line_leaves_the_export_readable(tmp_path):
