@@ -99,6 +99,19 @@ def test_a_huge_file_of_orders_opens_as_its_customers(studio, tmp_path, monkeypa
     assert studio.document.problem.source.row_count == 3 * lines.count("\n")
 
 
+def test_orders_under_unknown_names_are_chosen_by_hand(studio, tmp_path):
+    rows = "".join(f"c{at % 5},2025-03-{at + 1:02},{at}\n" for at in range(30))
+    (tmp_path / "o.csv").write_text("kdo,kdy,kolik\n" + rows)
+    studio.drop(tmp_path / "o.csv")
+    panel = studio.workspace.orders
+    assert not panel.isVisible()
+    next(each for each in studio.workspace.commands if "customer" in each.text()).trigger()
+    studio.settle()
+    choose(studio, panel.boxes["date"], "kdy")
+    studio.click(panel.group)
+    assert column(studio, "monetary").tolist() == [75, 81, 87, 93, 99]
+
+
 def test_dates_in_doubt_are_settled_in_the_file_panel(studio, tmp_path):
     rows = "".join(f"c{at % 5},0{at % 7 + 1}/03/2025,{at}.5\n" for at in range(30))
     (tmp_path / "o.csv").write_text("customer,date,total\n" + rows)

@@ -104,8 +104,8 @@ def describe_recodings(found: Mapping[Column, Recoding]) -> list[str]:
     for column, recoding in found.items():
         points = sorted((float(new), old) for old, new in recoding if new)
         (low, lowest), (high, highest) = points[0], points[-1]
-        ends = {f"“{lowest}” is {low:g}": 0, f"“{highest}” is {high:g}": 0}
-        said = f"a scale, on which {' and '.join(ends)}"
+        said = f"a scale, on which “{lowest}” is {low:g} and “{highest}” is {high:g}"
+        said = said if len(points) > 1 else f"a scale, on which “{lowest}” is {low:g}"
         said += "".join(f"; “{old}” is missing" for old, new in recoding if not new)
         said = "a tick box, with a blank for no" if (BLANK, "0") in recoding else said
         alike.setdefault(said, []).append(column.name)

@@ -94,6 +94,9 @@ def replay(
 
     if isinstance(source, Path):
         source = read_like(source, reading, fits, whole=saved.orders is None)
+    elif reading.day_first is not None:
+        # A frame has been read already, but its dates have not.
+        source = replace(source, reading=replace(reading, tentative=True))
     return derived(source)
 
 

@@ -184,7 +184,9 @@ def _unchanged(origin: Origin) -> bool:
 
 
 def _query(lines: str, orders: Orders, until: int | None, extras: str = "") -> str:
-    frequency = "count(DISTINCT receipt)" if orders.order else "count(*)"
+    # A 64-bit hash tells one customer's orders apart, in a fraction of the memory of their names.
+    distinct = "count(DISTINCT if(receipt IS NULL, NULL, hash(receipt)))"
+    frequency = distinct if orders.order else "count(*)"
     where = "" if until is None else f"WHERE coalesce(day <= {until}, true)"
     return _TOTALS.format(lines=lines, where=where, frequency=frequency, extras=extras)
 
