@@ -143,11 +143,11 @@ class Welcome(QScrollArea):
         card.setProperty("role", "card")
         card.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        card.setFixedHeight(88)
+        card.setFixedHeight(96)
         picture = self._pictures[lesson.sample]
-        picture.setFixedSize(88, 66)
+        picture.setFixedSize(56, 42)
         words = label(lesson.title, "heading", wrap=True), label(lesson.summary, "muted", wrap=True)
-        card.setLayout(row(picture, column(None, *words, None, spacing=2), margin=10, spacing=12))
+        card.setLayout(row(picture, column(None, *words, None, spacing=2), margin=8, spacing=8))
         card.clicked.connect(partial(self._emit, "lesson_chosen", lesson))
         return card
 

@@ -91,7 +91,8 @@ class ValuesPanel(Panel):
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(VALUE, QHeaderView.ResizeMode.Stretch)
-        header.setMaximumSectionSize(600)
+        header.setSectionResizeMode(COUNTS_AS, QHeaderView.ResizeMode.Fixed)
+        header.resizeSection(COUNTS_AS, self.fontMetrics().horizontalAdvance("Counts as") + 28)
         self.up, self.down = (
             tool(action(self, title, partial(self._move, step), icon=icon, hint=hint), text=False)
             for title, step, icon, hint in (
