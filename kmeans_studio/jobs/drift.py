@@ -69,7 +69,7 @@ def _moved(old: Baseline, new: Baseline) -> str:
     stretched = leeway < 1 and wide > narrow * _FAR_SPREAD * math.exp(leeway)
     if shifted or (stretched and gap > narrow):
         side = "higher" if new.level > old.level else "lower"
-        return f"is far {side} than in the saved work: about {_pair(new.level, old.level)}"
+        return f"is far {side} than in the saved work: typically {_pair(new.level, old.level)}"
     if stretched:
         side = "more" if new.spread > old.spread else "less"
         return f"varies far {side} than in the saved work: by {_pair(new.spread, old.spread)}"

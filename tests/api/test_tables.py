@@ -99,6 +99,15 @@ def test_orders_in_a_frame_become_customers():
         assert len(found.labels) == len(last)
 
 
+def test_nested_and_long_cells_are_carried_along_as_text(people, tmp_path):
+    frame = as_polars(people).with_columns(tags=pl.lit([1, 2]), more=pl.struct("visits"))
+    frame = frame.with_columns(remark=pl.lit("Too long to be kept inside a string's own slot"))
+    found = ks.cluster(frame, 3)
+    found.export("workbook", tmp_path / "out.xlsx")
+    assert found.columns == ("spend", "visits")
+    assert found.table["tags"][0] == "[1 2]"
+
+
 def test_the_workbook_has_real_dates(people, tmp_path):
     written = people.assign(joined=people.joined.dt.strftime("%d/%m/%Y"))
     written.to_csv(tmp_path / "people.csv", index=False)

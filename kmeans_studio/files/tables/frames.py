@@ -35,7 +35,10 @@ def _cells(values: Array, missing: Array) -> Array:
     """Numbers, or else text."""
     if values.dtype == object and all(isinstance(v, float | Decimal) for v in values[~missing]):
         return np.where(missing, np.nan, values).astype(float)
-    if values.dtype.kind in "iuf":
+    if values.dtype.kind in "iuf" and values.ndim == 1:
         return values
-    texts: Array = (values.astype("M8[s]") if values.dtype.kind == "M" else values).astype(TEXT)
+    if values.dtype.kind == "M":
+        texts = values.astype("M8[s]").astype(TEXT)
+    else:
+        texts = np.array([str(value) for value in values], TEXT)
     return np.where(missing, "", texts)

@@ -45,6 +45,8 @@ def cluster_table(
     presentation = replace(plain, names=names or plain.names)
     if write_up and write_up.total:
         [at] = require_columns(problem.source, (write_up.total,))
+        if problem.source.columns[at].numbers is None:
+            raise InputError(f"{write_up.total} holds text, which has no total. Choose another.")
         write_up = replace(write_up, total=problem.source.names[at])
     return PointsOutcome(problem, run, snapshot, presentation, sweep, write_up)
 

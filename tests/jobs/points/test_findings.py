@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy.stats import kruskal
 
+import kmeans_studio as ks
 from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.tables.read import read_table
@@ -124,6 +125,15 @@ def test_a_clustered_category_is_put_in_words_and_rules(people, fit):
     findings = fit(people, columns=("Income (k$)", "town")).findings
     assert findings.profiles.descriptions[0] == "low income, town always york"
     assert fit(people, 3, columns=("town",)).findings.rules[0].text.startswith("town = ")
+
+
+def test_items_under_a_long_question_go_by_their_own_headings(people, tmp_path):
+    question = "Please say how much you would pay for each of the following things"
+    rows = people.iloc[:, :2].dropna().to_csv(index=False, header=False)
+    (tmp_path / "survey.csv").write_text(f"{question},\nTea,Coffee\n{rows}")
+    profiles = ks.cluster(tmp_path / "survey.csv", 2, skip_rows=0, header_rows=2).profiles
+    assert profiles[0]["description"] == "low tea, high coffee"
+    assert profiles[0]["rule"].split()[0] in ("Tea", "Coffee")
 
 
 def test_exported_profiles_keep_text_as_text(people, fit, tmp_path):

@@ -100,7 +100,7 @@ class Findings:
     def _differences(self) -> Iterator[str]:
         ranked = list(dict.fromkeys(t.column for t in self.profiles.ranked(clustered=True)))
         if len(ranked) > 1 and self.k > 1:
-            best = ranked[: min(3, len(ranked) - 1)]
+            best = [self.profiles.brief[name] for name in ranked[: min(3, len(ranked) - 1)]]
             yield f"The segments differ most in {_listed(list(plain_names(best).values()))}."
         shaky = [at for at, each in enumerate(self.stability) if stability_word(each) == "unstable"]
         if shaky:

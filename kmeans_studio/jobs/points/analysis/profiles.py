@@ -6,6 +6,7 @@ One statistic, a segment's mean against that of all rows, gives the number, the 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ from kmeans_studio.jobs.points.prepare.roles import Role
 
 if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
+    from kmeans_studio.files.tables.table import Column
     from kmeans_studio.jobs.points.problem import PointsProblem
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -27,6 +29,7 @@ QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 _AMOUNTS = (Role.MEASURE, Role.GAPPY)
 _MOST_LEVELS = 12
 _MOST_PHRASES = 3
+_LONG_NAME = 50
 _RANKED_VALUES, _LEAST_RANKED_ROWS = 1_000_000, 2000
 # In mean absolute deviations: 0.4 and 2 standard deviations, on a bell curve.
 _NOTABLE, _EXTREME = 0.5, 2.5
@@ -113,6 +116,8 @@ class Profiles:
     traits: tuple[Trait, ...]
     """In the table's order, but those that were clustered come first."""
     descriptions: tuple[str, ...]
+    brief: dict[str, str]
+    """What sentences and rules call each clustered column."""
 
     @cached_property
     def shares(self) -> Floats:
@@ -140,12 +145,13 @@ def profile(problem: PointsProblem, snapshot: Snapshot) -> Profiles:
             traits += groups.measure(name, column.numbers, clustered=False)
     traits.sort(key=lambda trait: not trait.clustered)
     clustered = [trait for trait in traits if trait.clustered]
-    words = plain_names([trait.column for trait in clustered])
+    brief = _brief_names([column for column in table.columns if column.name in features])
+    words = dict(zip(brief, plain_names(list(brief.values())).values(), strict=True))
     descriptions = [
         _describe(clustered, words, at) if size else "no rows"
         for at, size in enumerate(groups.sizes)
     ]
-    return Profiles(groups.sizes, tuple(traits), tuple(descriptions))
+    return Profiles(groups.sizes, tuple(traits), tuple(descriptions), brief)
 
 
 class _Groups:
@@ -217,6 +223,18 @@ def _separation(values: Floats, labels: Ints) -> float:
     ranks = (np.cumsum(ties) - (ties + len(codes)) / 2)[codes]
     between = np.bincount(labels[known], ranks) ** 2 / np.bincount(labels[known]).clip(1)
     return float(between.sum() / ((ranks**2).sum() or 1))
+
+
+def _brief_names(columns: Sequence[Column]) -> dict[str, str]:
+    """An item under a survey's long question goes by its own heading or, if another has that too,
+    by the question's first words as well."""
+    options = {}
+    for column in columns:
+        name, item = column.name, " ".join("".join(column.headings[-1:]).split())
+        long = len(name) > _LONG_NAME and item not in ("", name) and name.endswith(item)
+        options[name] = [item, f"{' '.join(name.split()[:3])}… {item}"] if long else []
+    uses = Counter([*options, *(option for each in options.values() for option in each)])
+    return {name: next((o for o in each if uses[o] == 1), name) for name, each in options.items()}
 
 
 def plain_names(columns: Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ thresholds that are round numbers. How often a rule is right is then counted on 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -67,13 +67,13 @@ class _Condition:
         threshold = float(self.cuts.thresholds[self.at])
         return values > threshold if self.above else values <= threshold
 
-    def __str__(self) -> str:
-        trait = self.cuts.trait
+    def text(self, names: Mapping[str, str]) -> str:
+        trait, name = self.cuts.trait, names[self.cuts.trait.column]
         if trait.level is not None:
-            return f"{trait.column} {'=' if self.above else '≠'} {trait.level}"
+            return f"{name} {'=' if self.above else '≠'} {trait.level}"
         if trait.quantiles is None:
-            return f"{trait.column} = {'yes' if self.above else 'no'}"
-        return f"{trait.column} {'>' if self.above else '≤'} {self.cuts.thresholds[self.at]:z,.15g}"
+            return f"{name} = {'yes' if self.above else 'no'}"
+        return f"{name} {'>' if self.above else '≤'} {self.cuts.thresholds[self.at]:z,.15g}"
 
 
 def find_rules(
@@ -97,7 +97,8 @@ def find_rules(
         met = np.ones(len(labels), bool)
         for each in conditions:
             met &= each.meets(_values(problem, each.cuts.trait, problem.rows))
-        hits, text = int((met & inside).sum()), " and ".join(map(str, conditions))
+        hits = int((met & inside).sum())
+        text = " and ".join(each.text(profiles.brief) for each in conditions)
         found = hits and conditions
         rules.append(Rule(text, hits / int(met.sum()), hits / int(inside.sum())) if found else None)
     return tuple(rules)
