@@ -6,10 +6,10 @@ All three get the same GIF. Only iss634 was among the clips that the constants w
 """
 
 import io
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -116,15 +116,15 @@ def measure(name: str, folder: Path) -> tuple[str, ...]:
         first.save(source, save_all=True, append_images=rest, duration=DELAY_MS, loop=0)
     else:
         real = DATA / "images" / "formats" / "iss634.gif"
-        subprocess.run(["gifsicle", f"-d{DELAY_MS // 10}", real, "-o", source], check=True)
+        subprocess.run(["gifsicle", "-w", f"-d{DELAY_MS // 10}", real, "-o", source], check=True)
     original, curves, seconds = frames_of(source), [], []
     for at, frame in enumerate(original):
         Image.fromarray(frame).save(folder / f"frame{at:03}.png", compress_level=1)
     next(ours(source))  # Loads the kernels.
     for tool in (ours, gifsicle, gifski):
-        start = time.perf_counter()
+        start = sum(os.times()[:4])
         files = list(tool(source))
-        seconds.append(f"{(time.perf_counter() - start) / len(files):.2f}")
+        seconds.append(f"{(sum(os.times()[:4]) - start) / len(files):.2f}")
         curves.append(np.array([judge(original, file, folder) for file in files]))
         points = (
             f"{score:.0f} ({-far:.1f}) in {np.exp(size):,.0f}" for size, score, far in curves[-1]
@@ -142,7 +142,7 @@ def main() -> None:
     for name in sys.argv[1:] or CLIPS:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(measure(name, Path(folder)))
-    print_table(("Clip", *header, "Seconds: ours / gifsicle / gifski"), rows)
+    print_table(("Clip", *header, "CPU seconds: ours / gifsicle / gifski"), rows)
 
 
 if __name__ == "__main__":
