@@ -107,11 +107,10 @@ def fit_quality(
         return best
     if miss:
         return min(filter(None, (best, miss)), key=search.size)
+    remedy = "allow more colours" if ks[-1] < limits.MAX_PALETTE else "keep the source"
     raise OutOfReachError(
         f"No palette of {ks[-1]} colours takes {problem.source.origin.name} to quality "
-        f"{quality:g}: the best scores "
-        f"{search.highest:.0f}. Ask for less"
-        f"{', or allow more colours' if ks[-1] < limits.MAX_PALETTE else ', or keep the source'}."
+        f"{quality:g}: the best scores {search.highest:.0f}. Ask for less, or {remedy}."
     )
 
 
