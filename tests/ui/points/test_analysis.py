@@ -236,6 +236,18 @@ def test_a_birth_year_is_listed_and_profiled_as_an_age(studio, tmp_path):
     ].startswith("51.5")
 
 
+def test_profiling_that_was_cancelled_can_be_asked_for_again(studio):
+    studio.lesson(0)
+    studio.run()
+    studio.click(studio.workspace.switch.buttons["Segments"], wait=False)
+    studio.document.workers.analysis.cancel()
+    studio.settle()
+    page = studio.workspace.pages.currentWidget()
+    assert page.run.isVisible()
+    studio.click(page.run)
+    assert len(listed(page.segments, 0)) == 3
+
+
 def test_the_segments_of_an_unfinished_run_say_so(studio):
     studio.lesson(0)
     warnings = studio.page("Segments").warnings

@@ -74,7 +74,7 @@ class SegmentsPage(Panel):
         self._asked: Snapshot | None = None
         self._findings: Findings | None = None
         self._sheet: _Sheet | None = None
-        self.run = button("Find segments", document.player.play, icon="play", primary=True)
+        self.run = button("Find segments", self._find, icon="play", primary=True)
         self._invitation = label("", "muted", wrap=True)
         self._invitation.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._empty = QWidget()
@@ -150,7 +150,11 @@ class SegmentsPage(Panel):
             self._asked = shown.snapshot
             outcome = PointsOutcome.of(shown, document.presentation, state.write_up)
             document.workers.analysis.submit(
-                lambda: outcome.findings, self._studied, key="findings", doing="Profiling segments"
+                lambda: outcome.findings,
+                self._studied,
+                key="findings",
+                ended=partial(self._ended, shown.snapshot),
+                doing="Profiling segments",
             )
         elif not (document.snapshot or document.player.pending):
             self._forget()
@@ -177,6 +181,15 @@ class SegmentsPage(Panel):
         for view in (self.segments, self.migration, self.profiles, self.others):
             view.display(exhibits.EMPTY, (), 0)
         self._show()
+
+    def _find(self) -> None:
+        self.document.player.play()
+        self.refresh(Change(0))
+
+    def _ended(self, asked: Snapshot) -> None:
+        """After Cancel, the button is back."""
+        if asked is self._asked and not (self._findings and self._findings.snapshot is asked):
+            self._forget()
 
     def _studied(self, findings: Findings) -> None:
         self._findings = findings
@@ -220,27 +233,21 @@ class SegmentsPage(Panel):
             view.display(exhibit, markers, room)
         for part in (self._top, self._key, self._rule_key, self._more, self.movers):
             part.setMaximumWidth(max(room, 0))
-        changes = findings.changes
-        warnings = [
-            *(changes.warnings if changes else ()),
-            *[_UNFINISHED] * (not findings.snapshot.stop),
-        ]
-        cut = findings.k > _MOST_SEGMENTS or MOST_TRAITS in (
-            sheet.profiles.height,
-            sheet.others.height,
-        )
+        self._fill_words(sheet)
+        self._place_names(sheet.segments.height)
+        self._list_movers()
+
+    def _fill_words(self, sheet: _Sheet) -> None:
+        findings, changes = sheet.findings, sheet.findings.changes
+        warnings = " ".join(changes.warnings) if changes else ""
+        moved = f"Who moved since {changes.since}" if changes and sheet.migration.height else ""
+        longest = max(sheet.profiles.height, sheet.others.height)
         for text_label, text in (
             (self.headlines, sheet.headlines),
             (self._rule_key, exhibits.segments_key(findings)),
-            (self.warnings, " ".join(warnings)),
-            (
-                self._moved,
-                f"Who moved since {changes.since}" if changes and sheet.migration.height else "",
-            ),
-            (
-                self._more,
-                _CUT * cut,
-            ),
+            (self.warnings, warnings if findings.snapshot.stop else _UNFINISHED),
+            (self._moved, moved),
+            (self._more, _CUT * (findings.k > _MOST_SEGMENTS or longest == MOST_TRAITS)),
         ):
             text_label.setText(text)
             text_label.setVisible(bool(text))
@@ -250,8 +257,6 @@ class SegmentsPage(Panel):
             self.total.addItem(name or "no column", name)
         self.total.setCurrentIndex(self.total.findData(sheet.total))
         self.report_title.setPlaceholderText(f"Title: {findings.title}")
-        self._place_names(sheet.segments.height)
-        self._list_movers()
 
     def _place_names(self, shown: int) -> None:
         """The fields lie over the table's first column."""
