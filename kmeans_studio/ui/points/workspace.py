@@ -236,10 +236,11 @@ class PointsWorkspace(Workspace):
         )
 
     def _on_turned(self) -> None:
-        page, player = self.pages.switch.value, self.document.player
+        page, document = self.pages.switch.value, self.document
         self.wants_room.emit(page != PLOT)
-        if page == SEGMENTS and self.document.state and not (player.snapshot or player.pending):
-            player.play()
+        begun = document.snapshot or document.player.pending
+        if page == SEGMENTS and document.state and not (begun or document.trouble):
+            document.player.play()
 
     def _offer_orders(self) -> None:
         self.orders.asked = True

@@ -248,6 +248,13 @@ def test_profiling_that_was_cancelled_can_be_asked_for_again(studio):
     assert len(listed(page.segments, 0)) == 3
 
 
+def test_the_segments_page_of_a_table_with_no_numbers_waits_for_nothing(studio, tmp_path):
+    (tmp_path / "words.csv").write_text("a,b\nsome,words\nmore,text\n")
+    studio.drop(tmp_path / "words.csv")
+    assert not studio.page("Segments").run.isVisible()
+    assert not studio.document.player.pending
+
+
 def test_the_segments_of_an_unfinished_run_say_so(studio):
     studio.lesson(0)
     warnings = studio.page("Segments").warnings
