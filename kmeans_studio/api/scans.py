@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_studio.arrays import Array, Bytes, Floats
+from kmeans_studio.arrays import Array, Bools, Bytes, Floats
 from kmeans_studio.engine.dataset import numbers
 from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
@@ -24,7 +24,7 @@ from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.segment import report
 from kmeans_studio.jobs.segment.apply import check_series_chosen
 from kmeans_studio.jobs.segment.exports import EXPORTS, SegmentOutcome
-from kmeans_studio.jobs.segment.problem import prepare
+from kmeans_studio.jobs.segment.problem import problem_of
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.settings import Settings
 from kmeans_studio.jobs.segment.voxels import select
@@ -60,6 +60,18 @@ class Segmented:
         """The shading that the values were divided by, if it was corrected."""
         found = self._outcome.result.problem.voxels.field
         return found.gain(()).reshape(self.labels.shape) if found else None
+
+    def mask(
+        self, clusters: ArrayLike, *, largest_piece: bool = False, fill_holes: bool = False
+    ) -> Bools:
+        """These clusters, after the window's steps of the same names: a `mask` for `segment`."""
+        from kmeans_studio.jobs.segment import masks
+
+        scan = self._outcome.result.problem.scan
+        inside = np.isin(self.labels, clusters).reshape(scan.shape)
+        if largest_piece:
+            inside = masks.largest_piece(inside, scan.geometry.spacing)
+        return (masks.without_holes(inside) if fill_holes else inside).reshape(self.labels.shape)
 
     def export(self, name: str, path: str | PathLike[str]) -> None:
         """Write one of the window's exports."""
@@ -101,15 +113,16 @@ def segment(
     )
     for group in merge:
         settings = settings.merging(group, k)
+    voxels = select(scan, settings)
     if mask is not None:
         inside = numbers(mask, "mask's values") != 0
-        if inside.shape != shape or not inside.any():
-            raise InputError(f"The mask must have the shape {shape}, and must not be all 0.")
-        # The background is found in the whole picture, as it is with a mask from a file.
-        keep = select(scan, settings).keep
-        scan = replace(scan, valid=inside.reshape(scan.shape) & (True if keep is None else keep))
-        settings = replace(settings, ignore_background=False)
-    problem = prepare(scan, settings)
+        if inside.shape != shape:
+            raise InputError(f"The mask must have the shape {shape}; got {inside.shape}.")
+        keep = inside.reshape(scan.shape) & (True if voxels.keep is None else voxels.keep)
+        if not keep.any():
+            raise InputError("The mask must leave something to cluster.")
+        voxels = replace(voxels, keep=keep)
+    problem = problem_of(scan, voxels, settings)
     last = solve(problem.dataset, problem.plan(Run(int(k), seed=int(seed))))
     result = Segmentation(problem, last.centers)
     return Segmented(

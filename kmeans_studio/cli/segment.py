@@ -235,9 +235,8 @@ class _Batch:
         twin = sum(other.name == path.name for other in flags.batch) > 1
         name = str(path) if twin else scan.origin.name
         name = anonymous if scan.origin.gives_away(name) else name
-        if flags.finds_objects:
-            len(result.objects)  # Refuses a cluster that is not there, before any file is written.
-        console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes)))
+        doubts = result.doubts_on_objects() if flags.finds_objects else ()
+        console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes, *doubts)))
         fields = {"input": name, **report.fields(result, snapshot.inertia)}
         if self.outputs:
             others = [flags.shared.save, flags.stats, flags.objects, *flags.exports.values()]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bools, Floats
-from kmeans_studio.jobs.segment.filters import noise_level
+from kmeans_studio.jobs.segment.filters import MEDIAN_OF_NORMAL, noise_level
 
 _RIM = 3
 _DEVIATIONS = 3.3
@@ -12,6 +12,8 @@ _FEW = 0.01
 _FAINT = 0.3
 """A background that is more than noise must vary by less than this share of the contrast."""
 _ROUNDS = 20
+_NEARLY_BLACK = 0.2
+"""Of the subject's brightness."""
 
 
 def noise_ceiling(values: Floats, kept: Bools) -> float | None:
@@ -19,6 +21,11 @@ def noise_ceiling(values: Floats, kept: Bools) -> float | None:
 
     None where the background is one exact value, or there is none.
     """
+    at_rim = _ceiling_at_rim(values, kept)
+    return _ceiling_of_dark_peak(values[kept]) if at_rim is None else at_rim
+
+
+def _ceiling_at_rim(values: Floats, kept: Bools) -> float | None:
     everything = values[kept]
     darkest = everything.min(initial=np.inf)
     fill = np.mean(everything == darkest)
@@ -46,6 +53,26 @@ def noise_ceiling(values: Floats, kept: Bools) -> float | None:
     return float(ceiling) if faint or even else None
 
 
+def _ceiling_of_dark_peak(values: Floats) -> float | None:
+    """Where the rim is no guide, air still shows as the histogram's tallest peak, nearly black."""
+    darkest = values.min(initial=np.inf)
+    ordered = np.sort(values[values > darkest])
+    if not (tenth := len(ordered) // 10):
+        return None
+    densest = (ordered[tenth:] - ordered[:-tenth]).argmin()
+    # A peak with no dark flank is the blurred edge of an exact background.
+    if ordered[densest] == ordered[0]:
+        return None
+    peak = ordered[densest : densest + tenth].mean()
+    ceiling = peak + _DEVIATIONS * np.median(peak - ordered[ordered < peak]) / MEDIAN_OF_NORMAL
+    subject = ordered[ordered > ceiling]
+    # Where a fill is most of what is dark, the air has been cleared, and the peak is bone.
+    if len(subject) < tenth or len(values) - len(ordered) > 2 * (len(ordered) - len(subject)):
+        return None
+    dark = ceiling - darkest < _NEARLY_BLACK * (subject.mean() - darkest)
+    return float(ceiling) if dark else None
+
+
 def _interior(kept: Bools) -> Bools:
     """Along the two longest axes, since a stack's end slices may cut through the subject."""
     inside = kept.copy()
@@ -57,7 +84,18 @@ def _interior(kept: Bools) -> Bools:
     return inside
 
 
-def outvote(bright: Bools) -> Bools:
+def subject_in(bright: Bools) -> Bools:
+    """From the (slices, rows, columns) voxels that are above the noise's ceiling."""
+    subject = _outvote(bright)
+    if 1 not in subject.shape:
+        return subject
+    from kmeans_studio.jobs.segment.masks import without_holes
+
+    # The ink of a page is as dark as the desk around it.
+    return without_holes(subject)
+
+
+def _outvote(bright: Bools) -> Bools:
     """Turns each voxel that three quarters of its neighbours disagree with."""
     votes: Array = bright.view(np.uint8)
     voters = 1

@@ -11,17 +11,19 @@ from kmeans_studio.engine.kernels.jit import kernel, map_chunks
 from kmeans_studio.files.scans.geometry import Geometry
 from kmeans_studio.files.scans.scan import Scan, stride_for
 
+MEDIAN_OF_NORMAL = 0.6745
+"""The median size of a normal error, in deviations."""
+
 _REACH = 4
 """Sigmas."""
 _UNCHANGED = np.ones(1)
 _VOTERS = 25
 """The nearest voxels that have a say: 5 x 5 in a picture, and 3 x 3 x 3 in a volume."""
-_GUIDE_BLUR = 0.38
-"""The guide's sigma, as a share of the voters' usual distance."""
+_GUIDE_BLUR = 0.55
+"""The guide's sigma, in voxels. With more, a line one voxel wide would fade from it."""
 _ALIKE = 2
 """Deviations of the noise, past which a neighbour is taken to lie across a border."""
 _NOISE_SAMPLE = 200_000
-_MEDIAN_OF_NORMAL = 0.6745
 _FARTHEST = 2
 _SLAB_VOXELS = 1 << 22
 _RUN = 512
@@ -86,7 +88,7 @@ def noise_level(values: Array, keep: Bools | None) -> float:
         found = found[:, (found > found.min(initial=np.inf)).any(axis=0)]
         if found.size:
             levels.append(float(np.median(np.abs(found[0] - found[1] - found[2] + found[3]))))
-    return min(levels, default=0) / 2 / _MEDIAN_OF_NORMAL
+    return min(levels, default=0) / 2 / MEDIAN_OF_NORMAL
 
 
 def denoise(stored: Array, geometry: Geometry, keep: Bools | None, out: Array) -> None:
@@ -101,7 +103,8 @@ def denoise(stored: Array, geometry: Geometry, keep: Bools | None, out: Array) -
     squares = ((shifts * geometry.spacing) ** 2).sum(axis=1)
     near = squares <= np.sort(squares)[:_VOTERS][-1] * 1.001
     shifts, squares = shifts[near], squares[near]
-    blur = np.exp(-squares / (2 * _GUIDE_BLUR**2 * squares.mean())).astype(np.float32)
+    adjacent = np.sort(squares)[:5][-1]
+    blur = np.exp(-squares / (2 * _GUIDE_BLUR**2 * adjacent)).astype(np.float32)
     margins = np.abs(shifts).max(axis=0)
     axis = int(stored.shape[1] > 8 * stored.shape[0])
     count, halo = stored.shape[axis], 2 * int(margins[axis])

@@ -67,13 +67,18 @@ def find_objects(signal: Array, kept: Bools | None, spacing: Floats) -> Array:
         return np.zeros(shape, np.uint16)
     progress.report("Outlining the objects")
     ndimage.gaussian_filter(signal, min(blur, _MOST_BLUR * radius) / spacing, output=signal)
-    mask = _with_holes_filled(_over_half_height(signal, radius / spacing), radius, spacing)
+    mask = _over_half_height(signal, radius / spacing)
+    del signal  # No more than two arrays of four bytes a voxel are ever held at once.
+    mask = _with_holes_filled(mask, radius, spacing)
     if kept is not None:
         mask &= kept.reshape(mask.shape)
     numbers = _split(mask, radius, spacing)
     sizes = sizes_of(numbers)
     # The halfway rule also outlines faint things of which no voxel is in the cluster.
-    sizes[np.bincount(numbers[cluster], minlength=len(sizes)) == 0] = sizes[0] = 0
+    strays = np.ones(len(sizes), bool)
+    for plane, inside in zip(numbers, cluster, strict=True):
+        strays[plane[inside]] = False
+    sizes[strays] = sizes[0] = 0
     wanted = (sizes > 0) & (sizes >= _SPECK * _typical(sizes, sizes))
     renumbered = wanted.cumsum() * wanted
     found: Array = renumbered.astype("u2" if renumbered.max() < 2**16 else "u4")[numbers]
@@ -138,7 +143,6 @@ def _split(mask: Bools, radius: float, spacing: Floats) -> Array:
     from skimage.segmentation import watershed
 
     pieces, count = ndimage.label(mask)
-    numbers: Array = np.zeros_like(pieces)
     used = 0
     for index, box in enumerate(map(_widened, ndimage.find_objects(pieces))):
         progress.report("Splitting the objects that touch", index / count)
@@ -156,9 +160,11 @@ def _split(mask: Bools, radius: float, spacing: Floats) -> Array:
             markers, found = ndimage.label(peaks, np.ones((3,) * mask.ndim))
             if found > 1:
                 basins = watershed(-height, markers, mask=coarse if step == 1 else None)
-                parts = enlarged(basins, step, piece.shape)
-        numbers[box][piece] = parts[piece] + used
+                parts = enlarged(basins.astype(np.min_scalar_type(found)), step, piece.shape)
+        # Written over the pieces, and negative until the end so as not to pass for one of them.
+        np.subtract(-used, parts, out=pieces[box], where=piece, dtype=pieces.dtype)
         used += max(found, 1)
+    numbers: Array = np.negative(pieces, out=pieces)
     return numbers
 
 

@@ -109,7 +109,7 @@ def prepare(
     if known := _recent.get(_key(source, settings, model)):
         problem = replace(known, settings=settings)
     else:
-        problem = _prepare(source, scan, settings, model)
+        problem = problem_of(source, _chosen(source, scan, settings, model), settings, model)
     _recent[_key(source, settings, model)] = problem
     return problem
 
@@ -143,14 +143,15 @@ def _chosen(source: Scan | Picture, scan: Scan, settings: Settings, model: Model
     return replace(voxels, keep=keep)
 
 
-def _prepare(
-    source: Scan | Picture, scan: Scan, settings: Settings, model: Model | None
+def problem_of(
+    source: Scan | Picture, chosen: Voxels, settings: Settings, model: Model | None = None
 ) -> SegmentProblem:
-    voxels = corrected(_chosen(source, scan, settings, model), settings)
+    """Corrects the chosen voxels' values, and gathers them as points."""
+    voxels = corrected(chosen, settings)
     if model and len(model.scales) != voxels.channels:
         raise InputError(
-            f"{scan.origin.name} has {voxels.channels} channel(s), and the saved work was fitted "
-            f"on {len(model.scales)}. Apply it to a scan of the same kind."
+            f"{source.origin.name} has {voxels.channels} channel(s), and the saved work was "
+            f"fitted on {len(model.scales)}. Apply it to a scan of the same kind."
         )
     scales = np.array(model.scales) if model else None
     features = choose_features(voxels, settings.colour_space, scales)

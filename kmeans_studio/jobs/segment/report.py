@@ -106,10 +106,11 @@ def lines(result: Segmentation, inertia: float, presentation: Presentation, name
     size = problem.scan.voxel_size()
     shape = describe_shape(problem.scan.shape, "x")
     printed = [f"{name}: {shape}, K = {result.k}, cost {inertia:.10g}"]
-    centers, counts = problem.to_original(result.centers).tolist(), result.sizes()
+    centers, counts = problem.to_original(result.centers), result.sizes()
     extents = counts if problem.scan.geometry.heights is None else result.measurements.extents
     for index in (number - 1 for number in result.numbers):
-        where = ", ".join(f"{value:.7g}" for value in centers[index])
+        merged = centers[result.merged[1:] == index + 1].tolist()
+        where = " and ".join(", ".join(f"{value:.7g}" for value in each) for each in merged)
         # Plain digits for the powers: some consoles can't show superscripts.
         extent = f", {extents[index] * size[0]:,.7g} {_SIZE_COLUMNS[size[1]][-3:]}" if size else ""
         amount = f"{counts[index]:,} {'pixels' if problem.scan.flat else 'voxels'}{extent}"

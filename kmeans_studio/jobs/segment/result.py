@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 _SPECKLED = 0.004
 """The share of a slice's voxels that have no neighbour in their own cluster."""
+_SURROUNDS = 0.4
+"""The share of a slice's edge from which a cluster looks like the background."""
+_SCARCE = 0.002
 _KNOTS = 1024
 _COUNT, _SUM, _SQUARES, _LOW, _HIGH = range(5)
 
@@ -142,6 +145,21 @@ class Segmentation:
         voxels = self.problem.voxels
         numbers = find_objects(self._signal(), voxels.keep, self.problem.scan.geometry.spacing)
         return measure_objects(numbers, voxels.scans)
+
+    def doubts_on_objects(self) -> list[str]:
+        """Why the brightest cluster, if nobody chose it, may not be the one that is wanted."""
+        if self.problem.settings.objects_in or len(self.numbers) == 1:
+            return []
+        inside = self.labels(Plane.through(self.problem.scan).where()) == self.objects_in
+        if np.hstack([inside[0], inside[-1], inside[:, 0], inside[:, -1]]).mean() > _SURROUNDS:
+            return ["The brightest cluster may be the background. Dark objects are in cluster 1."]
+        sizes = self.sizes()
+        if sizes[self.objects_in - 1] < _SCARCE * sum(sizes):
+            return [
+                "The brightest cluster is tiny. If it is dust or hot pixels, raise K and merge "
+                "all but cluster 1."
+            ]
+        return []
 
     def _signal(self) -> Array:
         """How far each voxel lies from the next centre (0) towards that of the objects (1)."""

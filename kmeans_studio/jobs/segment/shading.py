@@ -59,7 +59,7 @@ class Field:
         return gain
 
 
-def find_field(scan: Scan, keep: Bools | None) -> Field:
+def find_field(scan: Scan, keep: Bools | None, doing: str = "Finding the shading") -> Field:
     """Alternates exact k-means on a sample with a robust fit of the field to what is left over."""
     places, values = _sample(scan, keep)
     noise = noise_level(scan.stored[..., 0], keep) * scan.slope
@@ -83,7 +83,7 @@ def find_field(scan: Scan, keep: Bools | None) -> Field:
     fits = [np.zeros(len(_POWERS))]
     for stage, k in enumerate(_CLUSTERS):
         for done in range(_ROUNDS):
-            progress.report("Finding the shading", (stage + done / _ROUNDS) / len(_CLUSTERS))
+            progress.report(doing, (stage + done / _ROUNDS) / len(_CLUSTERS))
             clusters = _Clusters.of(values / np.exp(terms @ fits[-1]), k, noise)
             fits.append(fits[-1] + clusters.change_of(fits[-1], terms))
             if (terms @ (fits[-1] - fits[-2])).std() < _SETTLED:

@@ -47,7 +47,7 @@ class Voxels:
     @cached_property
     def shaded(self) -> bool:
         """Whether a correction would find any shading."""
-        return not find_field(self.scans[0], self.keep).even
+        return not find_field(self.scans[0], self.keep, doing="").even
 
     def kept(self, values: Array, where: Where) -> Array:
         """(n, channels): the kept ones among the values of a block."""
@@ -204,7 +204,7 @@ def _drop_background(keep: Bools, scan: Scan, settings: Settings) -> float:
     bright = np.empty(scan.shape, bool)
     for where in blocks(scan.shape, doing):
         bright[where] = _brightness(scan, where) >= floor
-    keep &= bright if noisy is None else background.outvote(bright)
+    keep &= bright if noisy is None else background.subject_in(bright)
     return float(sign * floor)
 
 

@@ -108,7 +108,11 @@ class MaskPanel(Panel):
         if part or not picks:
             step = MaskStep(what, part)
             steps = (*self.document.settings_as(Settings).mask_steps, step)
-            edit_settings(self.document, _describe(step), mask_steps=steps)
+            self._edit(_describe(step), steps)
 
     def _clear(self) -> None:
-        edit_settings(self.document, "Clear the mask", mask_steps=())
+        self._edit("Clear the mask", ())
+
+    def _edit(self, verb: str, steps: tuple[MaskStep, ...]) -> None:
+        # The clusters that were merged are not those that will have their numbers.
+        edit_settings(self.document, verb, mask_steps=steps, merged=())

@@ -24,7 +24,7 @@ _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 
 
-def short(value: float) -> str:
+def _short(value: float) -> str:
     if math.isnan(value):
         return ""
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
@@ -204,8 +204,8 @@ class MeasurementsPanel(Panel):
             number: [
                 f"{measured.counts[number - 1]:.0f}",
                 f"{measured.percents[number - 1]:.1f}",
-                *([short(measured.extents[number - 1] * size[0] * factor)] if size else []),
-                *(short(values[number - 1, channel]) for values in statistics),
+                *([_short(measured.extents[number - 1] * size[0] * factor)] if size else []),
+                *(_short(values[number - 1, channel]) for values in statistics),
             ]
             for number in result.numbers
         }

@@ -12,7 +12,7 @@ from kmeans_studio.jobs.segment.report import object_columns
 from kmeans_studio.jobs.segment.result import Segmentation
 from kmeans_studio.jobs.segment.settings import DEFAULT_RUN, Settings
 from kmeans_studio.ui.model.document import Change, Document
-from kmeans_studio.ui.segment.measurements import in_handy_units, short
+from kmeans_studio.ui.segment.measurements import in_handy_units
 from kmeans_studio.ui.segment.options import edit_settings
 from kmeans_studio.ui.widgets.controls import action, button, column, label, named, row, tool
 from kmeans_studio.ui.widgets.grid import Grid
@@ -20,14 +20,28 @@ from kmeans_studio.ui.widgets.workspace import Panel
 
 _Index = QModelIndex | QPersistentModelIndex
 _TITLES = {"object": "No.", "area_pixels": "Pixels", "volume_voxels": "Voxels"}
-_TITLES |= {"diameter_pixels": "Diameter", "x": "x", "y": "y", "z": "z"}
+_TITLES |= {"x": "x", "y": "y", "z": "z", "diameter_pixels": "Diam.", "diameter_mm": "Diam., "}
+_TITLES |= {"area_mm2": "", "volume_mm3": "", "elongation": "Aspect", "at_edge": "Edge"}
+_HINTS = {
+    "Diam": "The diameter of a disc or ball of the same size",
+    "Aspect": "The longest axis over the shortest",
+    "Edge": "1 if the picture's edge cuts it",
+}
 _POWERS = {"diameter_mm": 1, "area_mm2": 2, "volume_mm3": 3}
+
+
+def _decimals(name: str, values: Array) -> int:
+    """The same down a column: enough for three digits of a usual value. Places are whole voxels."""
+    usual = np.median(np.abs(values)) if len(values) else 0
+    whole = values.dtype.kind == "i" or name in ("x", "y", "z")
+    return 0 if whole or not usual else max(0, 2 - int(np.floor(np.log10(usual))))
 
 
 class _Rows(QAbstractTableModel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self._columns: list[tuple[str, Array]] = []
+        self._columns: list[tuple[str, Array, int]] = []
+        """Titles, values and decimals."""
         self.order: Array = np.arange(0)
         """Each row's object, from 0."""
 
@@ -38,8 +52,8 @@ class _Rows(QAbstractTableModel):
             title = _TITLES.get(name, name.replace("_", " ").capitalize())
             if result and name in _POWERS:
                 factor, unit = in_handy_units(result.problem.scan, _POWERS[name])
-                title, values = "Diameter, " * (_POWERS[name] == 1) + unit, values * factor
-            self._columns.append((title, values))
+                title, values = title + unit, values * factor
+            self._columns.append((title, values, _decimals(name, values)))
         self.order = np.arange(len(result.objects) if result else 0)
         self.endResetModel()
 
@@ -59,12 +73,16 @@ class _Rows(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation is Qt.Orientation.Vertical or section >= len(self._columns):
             return None
-        return self._look(role) or (self._columns[section][0] if not role else None)
+        title = self._columns[section][0]
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return _HINTS.get(title.partition(".")[0])
+        return self._look(role) if role else title
 
     def data(self, index: _Index, role: int = 0) -> Any:
         if role != Qt.ItemDataRole.DisplayRole:
             return self._look(role)
-        return short(float(self._columns[index.column()][1][self.order[index.row()]]))
+        _, values, decimals = self._columns[index.column()]
+        return f"{values[self.order[index.row()]]:.{decimals}f}"
 
     @staticmethod
     def _look(role: int) -> Qt.AlignmentFlag | None:
@@ -111,7 +129,9 @@ class ObjectsPanel(Panel):
         )
         choice = row(label("In"), self.cluster, tool(copy), tool(self.stop, text=False))
         choice.setStretch(1, 1)
-        self._after.setLayout(column(choice, self.table))
+        self.doubts = label("", "muted", wrap=True)
+        self.doubts.hide()
+        self._after.setLayout(column(choice, self.doubts, self.table))
         whole = column(self.count, self._before, self._after, margin=12)
         whole.setStretch(1, 1)
         whole.setStretch(2, 1)
@@ -139,11 +159,12 @@ class ObjectsPanel(Panel):
         self._result, worker = result, self.document.workers.analysis
         worker.cancel(self)
         self._model.fill(None)
+        self.doubts.hide()
         self.count.setText("Finding objects…" if result else "Objects")
         if result:
             worker.submit(
-                lambda: result.objects,
-                lambda _: self._show(result),
+                lambda: (result.objects, result.doubts_on_objects()),
+                lambda found: self._show(result, found[1]),
                 key=self,
                 failed=self.count.setText,
                 ended=lambda: self._end(result),
@@ -155,7 +176,9 @@ class ObjectsPanel(Panel):
         rows = np.flatnonzero(self._model.order == number - 1).tolist()
         self.table.setCurrentIndex(self._model.index(rows[0], 0) if rows else QModelIndex())
 
-    def _show(self, result: Segmentation) -> None:
+    def _show(self, result: Segmentation, doubts: list[str]) -> None:
+        self.doubts.setText(" ".join(doubts))
+        self.doubts.setVisible(bool(doubts))
         self._model.fill(result)
         header = self.table.horizontalHeader()
         self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import tifffile
@@ -42,6 +44,31 @@ def test_spheres_in_thick_slices():
     assert (alone["x"], alone["y"], alone["z"], alone["mean"]) == pytest.approx((52, 45, 20, 900))
     assert alone["volume_mm3"] == (truth == 3).sum() / 4
     assert (alone["diameter_mm"], alone["elongation"]) == pytest.approx((10, 1), rel=0.03)
+
+
+def test_a_volume_takes_under_12_bytes_a_voxel():
+    values = np.tile(balls((40,) * 3, [(20, 20, 14), (20, 20, 26)], 7) > 0, (3, 4, 4)) * 100
+    assert len(ks.segment(values[:40, :40, :40], 2).objects) == 2
+    found = ks.segment(values, 2)
+    tracemalloc.start()
+    count, peak = len(found.objects), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (count, peak < 12 * values.size) == (96, True)
+
+
+def test_a_doubtful_cluster_for_objects_is_pointed_out(cli, tmp_path):
+    def notes(values, *more):
+        np.save(tmp_path / "a.npy", values)
+        table = ("--objects", tmp_path / "a.csv", "--force")
+        return cli("segment", tmp_path / "a.npy", *table, *more).stderr
+
+    cells = 50.0 * (balls((90, 90), [(25, 25), (60, 60)], 12) > 0)
+    assert "cluster" not in notes(cells) + notes(50 - cells, "--objects-in", 1)
+    assert "may be the background" in notes(50 - cells)
+    cells[5, 80] = 65535
+    assert "hot pixels" in notes(cells)
+    assert "cluster" not in notes(cells, "-k", 3, "--merge", "2,3")
+    assert len((tmp_path / "a.csv").read_text().splitlines()) == 3
 
 
 def test_the_table_agrees_with_scikit_image():

@@ -65,6 +65,16 @@ def test_denoising_keeps_borders_and_thin_lines(scale):
     assert (found.labels[10:12] == 2).mean() > 0.95
 
 
+def test_lines_one_pixel_wide_survive_heavy_noise():
+    lines = np.zeros((120, 120), bool)
+    lines[10:60:10] = lines[:60, 10::20] = True
+    truth = lines | (np.arange(120) > 70)[:, None]
+    values = 100 * truth + np.random.default_rng(0).normal(100, 25, truth.shape)
+    found = ks.segment(values, 2, denoise=True).labels == 2
+    assert found[lines].mean() > 0.92
+    assert (found != truth)[~lines].mean() < 0.005
+
+
 def test_denoising_is_seamless_and_ignores_what_is_left_out(monkeypatch):
     values, truth, _ = head(noise=10)
     geometry, keep = Scan.of_array(values, Origin("")).geometry, truth > 0
@@ -114,10 +124,34 @@ def test_a_background_of_one_value_is_all_that_goes(noise, blur):
 
 
 def test_real_scans_keep_their_tissue(data):
-    for name, share in (("png/BrainT1Slice.png", 0.68), ("dicom/MR_small.dcm", 1)):
+    for name, share in (
+        ("png/BrainT1Slice.png", 0.71),
+        ("dicom/MR2_J2KI.dcm", 0.58),
+        ("nifti/head_t1.nii.gz", 0.556),
+        ("dicom/MR_small.dcm", 1),
+    ):
         found = ks.segment(data / "mri" / name, 3, ignore_background=True)
         assert (found.labels > 0).mean() == pytest.approx(share, abs=0.02)
     assert "Hardly any background" in found.notes[-1]
+
+
+def test_the_ink_of_a_page_on_a_dark_desk_is_not_background():
+    page = np.full((80, 80), 200)
+    page[10:70:8, 10:70] = page[11:70:8, 10:70] = 30
+    values = np.pad(page, 20, constant_values=30) + np.random.default_rng(0).normal(
+        0, 3, (120, 120)
+    )
+    labels = ks.segment(values, 2, ignore_background=True).labels
+    assert np.array_equal(labels, np.pad(np.where(page == 30, 1, 2), 20))
+
+
+def test_a_mask_is_made_from_a_result_in_python():
+    values = np.zeros((40, 60))
+    values[5:25, 5:25], values[30:36, 40:50], values[10:14, 10:14] = 200, 200, 0
+    mask = ks.segment(values, 2).mask(2, largest_piece=True, fill_holes=True)
+    inside = ks.segment(values, 2, mask=mask)
+    assert np.bincount(inside.labels.ravel()).tolist() == [2000, 16, 384]
+    assert inside.notes == ()
 
 
 def test_mask_steps_in_turn():

@@ -116,3 +116,43 @@ def test_merge_then_click_a_piece_and_cut_it_out(studio, discs, tmp_path):
     clusters.merge.trigger()
     studio.settle()
     assert space.gallery.count() == 4
+
+
+def merge_rows(studio, first, second):
+    clusters = studio.panel("Clusters")
+    click_row(studio, clusters.table, first)
+    click_row(studio, clusters.table, second, Qt.KeyboardModifier.ControlModifier)
+    clusters.merge.trigger()
+    studio.settle()
+
+
+def test_a_step_of_the_mask_ends_a_merge(studio, tmp_path):
+    studio.drop(save_nifti(tmp_path / "t1.nii", head(noise=8)[0], np.eye(4)))
+    merge_rows(studio, 0, 1)
+    studio.click(studio.panel("Mask").drop)
+    assert studio.workspace.gallery.numbers == [1, 2, 3, 4]
+
+
+def test_every_setting_is_reopened_and_applied(studio, cli, tmp_path):
+    scan = save_nifti(tmp_path / "t1.nii", head(noise=8, shading=0.5)[0], np.eye(4))
+    studio.drop(scan)
+    studio.click(studio.workspace.measurements.clean_up)
+    studio.type_into(studio.panel("Options").pixel_size, "0.5 x 0.5 x 0.6 mm")
+    mask, view = studio.panel("Mask"), studio.workspace.original
+    mask.draw.trigger()
+    studio.drag(view, *(spot(view, *at) for at in ((2, 2), (2, 25), (25, 25), (25, 2))))
+    for step in (mask.drop, mask.drop, mask.largest, mask.fill):
+        studio.click(step)
+    merge_rows(studio, 2, 3)
+    studio.click(studio.panel("Objects").start)
+    settings = studio.document.problem.settings
+    assert (len(settings.mask_steps), settings.merged, settings.objects) == (4, (1, 2, 3, 3), True)
+    labels = studio.export(tmp_path / "a.nii", "Label map alone").read_bytes()
+    table = rows_of(studio.export(tmp_path / "a.csv", "Table of objects"))
+    work = studio.save(tmp_path / "work.kmeans")
+    studio.drop(work)
+    assert studio.document.problem.settings == settings
+    assert studio.export(tmp_path / "b.nii", "Label map alone").read_bytes() == labels
+    assert cli("apply", work, scan, "-o", tmp_path / "c.nii").exit_code == 0
+    assert (tmp_path / "c.nii").read_bytes() == labels
+    assert rows_of(tmp_path / "c-objects.csv") == table != []
