@@ -114,8 +114,9 @@ def _over_half_height(signal: Array, radii: Floats) -> Bools:
     window = 2 * np.rint(_NEARBY * radii).astype(int) + 1
     # Blurred, so that one bright spot does not set the height.
     half = ndimage.uniform_filter(signal, window // 2 | 1)
-    progress.report()
-    ndimage.maximum_filter(half, window, output=half)
+    for axis, size in enumerate(window.tolist()):
+        progress.report()
+        ndimage.maximum_filter1d(half, size, axis, output=half)
     half /= 2
     over: Bools = signal > np.maximum(half, _FAINTEST, out=half)
     return over
