@@ -108,7 +108,7 @@ class ClusterLabels:
         return replace(self, each=tuple(each))
 
     def carried_to(self, problem: Problem, snapshot: Snapshot) -> "ClusterLabels":
-        """Each mark on the cluster that has the same members, or on none."""
+        """Each label on the cluster that has the same members, or on none."""
         old, new = self.problem.members(self.snapshot), problem.members(snapshot)
         if len(old) != len(new):
             return ClusterLabels.blank(problem, snapshot)
@@ -118,5 +118,5 @@ class ClusterLabels:
 
     def presentation(self) -> Presentation:
         pairs = zip(self.each, self.snapshot.ids.tolist(), strict=True)
-        colours = tuple(mark.colour or default_colour(center) for mark, center in pairs)
-        return Presentation(tuple(mark.name for mark in self.each), colours)
+        colours = tuple(label.colour or default_colour(center) for label, center in pairs)
+        return Presentation(tuple(label.name for label in self.each), colours)

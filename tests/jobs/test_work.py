@@ -66,6 +66,15 @@ def test_a_source_moved_beside_the_work_is_found(work):
     assert result(found).snapshot.sizes.tolist() == [10, 10, 10]
 
 
+def test_a_mask_moved_beside_the_work_is_found(tmp_path, cli):
+    (tmp_path / "masks").mkdir()
+    np.save(tmp_path / "a.npy", np.arange(48.0).reshape(6, 8))
+    Image.fromarray(np.eye(6, 8, dtype=np.uint8)).save(mask := tmp_path / "masks" / "m.png")
+    cli("segment", tmp_path / "a.npy", "-k", 2, "--mask", mask, "--save", tmp_path / "w.kmeans")
+    mask.rename(tmp_path / "m.png")
+    assert result(reopen(tmp_path / "w.kmeans")).sizes == (3, 3)
+
+
 def test_a_lost_source_is_named(work):
     shutil.rmtree(work.parent / "data")
     with pytest.raises(MissingSourceError, match=r"t\.csv"):
@@ -113,6 +122,7 @@ def test_version_1_files_open_whole(path):
     assert found.work.modes[found.work.mode].presentation().colours == (
         *saved["result"]["colours"],
     )
+    assert list(result(found).problem.columns) == saved["result"]["columns"]
     centers = result(found).problem.to_original(result(found).snapshot.centers)
     assert centers == pytest.approx(np.array(saved["result"]["centers"]), abs=1e-3)
 

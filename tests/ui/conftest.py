@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QMimeData, QPointF, QSettings, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
+from kmeans_studio.jobs.samples.catalogue import LESSONS
 from kmeans_studio.ui.shell.window import MainWindow
 from kmeans_studio.ui.widgets import dialogs
 
@@ -127,7 +128,10 @@ class Studio:
         self.type_into(QApplication.focusWidget(), name)
 
     def sample(self, name):
-        self.click(self.window.welcome.samples[name])
+        if card := self.window.welcome.samples.get(name):
+            self.click(card)
+        else:
+            self.lesson([lesson.sample for lesson in LESSONS].index(name))
 
     def lesson(self, index):
         self.click(self.window.welcome.lessons[index])

@@ -13,13 +13,18 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
     QComboBox,
+    QDialog,
     QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QToolButton,
 )
 
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
 from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets.controls import finish_typing
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 200)), int(os.environ.get("WALK_SEED", 0))
@@ -27,7 +32,7 @@ KEYS = [
     *(Key.Key_S, Key.Key_S, Key.Key_F5, Key.Key_F5, Key.Key_B, Key.Key_R, Key.Key_D, Key.Key_I),
     *(Key.Key_H, Key.Key_G, Key.Key_C, Key.Key_P, Key.Key_E, Key.Key_V, Key.Key_W, Key.Key_X),
     *(Key.Key_BracketLeft, Key.Key_BracketRight, Key.Key_Escape, Key.Key_Delete, Key.Key_F6),
-    *(Key.Key_A, Key.Key_Up, Key.Key_Return),
+    *(Key.Key_A, Key.Key_Up, Key.Key_Return, Key.Key_F2, Key.Key_F11),
 ]
 
 
@@ -58,6 +63,7 @@ class Walker:
     def __init__(self, studio, files, outputs):
         self.studio, self.window, self.files, self.outputs = studio, studio.window, files, outputs
         self.random = random.Random(SEED)
+        self.next_file = None
 
     def drop(self):
         saved = sorted(self.outputs.glob("*.kmeans"))
@@ -84,11 +90,77 @@ class Walker:
         if saved := sorted(self.outputs.glob("*.kmeans")):
             self.studio.drop(self.random.choice(saved), self.random.choice(self.files), wait=False)
 
+    def paste(self):
+        texts = ("[[3, 3], [6, 2]]", "[9 9 9; 200 90 0]", "[40 120]", "p\tq\n1\t2\n5\t7\n9\t4\n")
+        QApplication.clipboard().setText(self.random.choice(texts))
+        self.window.focus_view()
+        self.studio.press(Key.Key_V, CTRL, wait=False)
+
+    def menu(self):
+        """Any entry of the menu bar, or of a button's menu."""
+        buttons = self.usable(QPushButton, QToolButton)
+        menus = [each.menu() for each in (*self.window.menuBar().actions(), *buttons)]
+        entries = [each for menu in filter(None, menus) for each in menu.actions()]
+        usable = [each for each in entries if each.isEnabled() and each.objectName() != "quit"]
+        self.random.choice(usable).trigger()
+        for sheet in self.window.findChildren(QDialog):
+            sheet.close()
+        self.window.activateWindow()
+
+    def turn(self):
+        """To another panel or page."""
+        switch = self.window.workspace and self.window.workspace.switch
+        tabs = [*self.window.sidebar.buttons.values(), *(switch.buttons.values() if switch else ())]
+        if tabs := [each for each in tabs if each.isVisible()]:
+            self.studio.click(self.random.choice(tabs), wait=False)
+
     def write(self):
-        """Into a segment's name, or the report's title."""
-        fields = self.window.centralWidget().findChildren(QLineEdit)
-        if fields := [each for each in fields if each.isVisible() and each.isEnabled()]:
-            self.studio.qtbot.keyClicks(self.random.choice(fields), "a")
+        """Into a field or the note, and not always to the end."""
+        if fields := self.usable(QLineEdit, QPlainTextEdit):
+            (field := self.random.choice(fields)).setFocus()
+            self.studio.qtbot.keyClicks(field, self.random.choice("a25"))
+            self.studio.press(self.random.choice([Key.Key_Return, Key.Key_End]), wait=False)
+
+    def name(self):
+        if self.studio.document.result:
+            self.studio.document.mark(0, name=self.random.choice(["Ann", "<b>", "=1"]))
+
+    def round_trip(self):
+        """Saved work opens with its note and names, and exports what it did."""
+        document, saved = self.studio.document, self.outputs / "trip.kmeans"
+        finish_typing()
+        self.studio.settle()
+        if document.state is None:
+            return
+        finished, mode = document.player.finished, document.state.mode
+
+        def facts():
+            if not finished:
+                return document.state.write_up
+            offer = self.window.saver.exports(self.window.workspace)[0]
+            offer.write(target := self.outputs / f"trip{offer.suffixes[0]}")
+            return document.state.write_up, document.presentation, target.read_bytes()
+
+        before, source = facts(), document.state.source
+        self.next_file = saved
+        self.studio.action("save_as").trigger()
+        self.studio.settle()
+        assert not self.window.saver.unsaved, self.studio.message
+        self.studio.drop(saved)
+        assert document.state.source is not source, self.studio.message
+        assert not self.window.saver.unsaved
+        if document.state.mode is not mode:
+            self.studio.action("switch").trigger()
+            self.studio.settle()
+        assert facts() == before
+
+    def save_file(self, _parent, _title, stem, suffixes):
+        chosen, self.next_file = self.next_file, None
+        return chosen or self.outputs / (stem + self.random.choice(suffixes))
+
+    def usable(self, *kinds):
+        found = (each for kind in kinds for each in self.window.findChildren(kind))
+        return [each for each in found if each.isVisible() and each.isEnabled()]
 
     def mouse(self):
         area = self.random.choice([self.window.workspace] * 3 + [self.window.sidebar.current])
@@ -107,17 +179,10 @@ class Walker:
         qtbot.mouseRelease(target, button, pos=end)
 
     def control(self):
-        controls = [
-            each
-            for kind in (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit)
-            for each in self.window.centralWidget().findChildren(kind)
-            if each.isVisible() and each.isEnabled()
-        ]
+        controls = self.usable(QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox)
         control = self.random.choice(controls)
         if not isinstance(control, QAbstractButton):
-            typed = isinstance(control, QLineEdit)
-            keys = [Key.Key_A, Key.Key_Backspace] if typed else [Key.Key_Up, Key.Key_Down]
-            self.studio.qtbot.keyClick(control, self.random.choice(keys))
+            self.studio.qtbot.keyClick(control, self.random.choice([Key.Key_Up, Key.Key_Down]))
         elif not self.opens_a_popup(control):
             self.studio.click(control, wait=False)
 
@@ -146,7 +211,7 @@ def test_a_random_walk_breaks_nothing(studio, tmp_path_factory, monkeypatch):
     walker = Walker(studio, make_files(tmp_path_factory.mktemp("inputs")), outputs)
     before = [path.read_bytes() for path in walker.files]
     for name, answer in {
-        "save_file": lambda _, title, name, filters: outputs / name,
+        "save_file": walker.save_file,
         "choose_folder": lambda *_: outputs,
         "open_file": lambda *_: walker.random.choice(walker.files),
         "open_files": lambda *_: [walker.random.choice(walker.files)],
@@ -162,7 +227,12 @@ def test_a_random_walk_breaks_nothing(studio, tmp_path_factory, monkeypatch):
         "command": 5,
         "export": 1,
         "apply": 1,
-        "write": 2,
+        "paste": 1,
+        "menu": 4,
+        "turn": 5,
+        "write": 3,
+        "name": 1,
+        "round_trip": 2,
         "mouse": 8,
         "control": 10,
     }

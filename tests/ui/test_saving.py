@@ -142,6 +142,50 @@ def test_running_reopened_work_again_is_no_edit(studio, named):
     assert not dotted(studio)
 
 
+@pytest.mark.parametrize("leaving", ["save", "close"])
+def test_a_name_that_is_still_being_typed_is_saved(studio, named, leaving):
+    grid = studio.panel("Centres").table
+    studio.click(grid.viewport(), grid.visualRect(grid.model().index(0, 0)).center())
+    studio.press(Key.Key_F2)
+    studio.qtbot.keyClicks(QApplication.focusWidget(), "near")
+    if leaving == "save":
+        studio.press(Key.Key_S, CTRL)
+        assert QApplication.focusWidget() is grid
+    else:
+        studio.answers.append("save")
+        studio.window.close()
+        studio.qtbot.waitUntil(lambda: not studio.window.isVisible(), timeout=PATIENCE_MS)
+    assert saved_result(named, "points")["names"] == ["near", "", "far"]
+
+
+def test_a_seed_that_is_still_being_typed_is_the_one_that_runs(studio, table):
+    studio.window.run_bar.seed.setFocus()
+    studio.qtbot.keyClicks(studio.window.run_bar.seed, "7")
+    studio.press(Key.Key_F5)
+    assert (studio.document.state.run.seed, studio.document.player.finished) == (7, True)
+
+
+def test_a_run_that_never_finished_is_saved_as_far_as_it_has_got(studio, tmp_path):
+    studio.lesson(0)
+    studio.drop(studio.save(tmp_path / "w.kmeans"))
+    studio.press(Key.Key_S)
+    studio.press(Key.Key_S, CTRL)
+    assert saved_result(tmp_path / "w.kmeans", "points")["iteration"] == 1
+
+
+@pytest.mark.parametrize(("key", "centers"), [(Key.Key_R, [3, 3, 6, 2, 8, 5]), (Key.Key_X, [])])
+def test_an_exercise_that_was_tried_does_not_open_at_its_answer(studio, tmp_path, key, centers):
+    studio.lesson(0)
+    studio.action("note").trigger()
+    studio.qtbot.keyClicks(studio.window.note.field, "Where does it end?")
+    studio.run()
+    studio.press(key)
+    studio.drop(studio.save(tmp_path / "w.kmeans"))
+    assert np.ravel(studio.document.centers()[0]).tolist() == pytest.approx(centers)
+    assert (studio.message, dotted(studio)) == ("", False)
+    assert saved_result(tmp_path / "w.kmeans", "points")["stop"] == "converged"
+
+
 def test_a_stray_paste_asks_about_left_out_rows(studio, table, tmp_path):
     assert not dotted(studio)
     leave_out_first_row(studio)

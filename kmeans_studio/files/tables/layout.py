@@ -15,6 +15,7 @@ from kmeans_studio.files.tables.spelling import (
     is_filled,
     is_missing_number,
     is_text,
+    number,
     qualified_number,
 )
 from kmeans_studio.files.targets import free_name
@@ -81,12 +82,19 @@ def find_header(grid: Cells, reading: ReadOptions) -> tuple[int, int]:
     head = list(zip(*grid.text(near, places), strict=True))
     if not any(is_filled(text) for row in head for text in row):
         return start, count or 0
-    top, body = _locate(head, _shape(head, reading.missing))
+    if reading.legacy:
+        head = [tuple(map(_unqualified, row)) for row in head]
+    top, body = _locate(head, _shape(head, reading.missing), reading.legacy)
     return (
         (top, body - top if count is None else count)
         if skip is None
         else (skip, body * (body > top))
     )
+
+
+def _unqualified(text: str) -> str:
+    """A cell such as `<0.1` as a word, which version 1 work took it for."""
+    return f"word {text}" if number(text) is None and not is_text(text) else text
 
 
 def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
@@ -106,7 +114,7 @@ def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
     return _Shape(live, numeric, median(sum(map(is_filled, row)) for row in usual), marks)
 
 
-def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
+def _locate(head: Sequence[Row], shape: _Shape, legacy: bool) -> tuple[int, int]:
     """The first header row and the first data row, which are the same where there is no header."""
     solid = _first_data(head, shape)
     if solid is None:
@@ -120,7 +128,7 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
         and shape.is_complete(head[last])
         and shape.filled(head[solid]) >= shape.fill
     )
-    if not full and _numbers_as_names(head[solid:], shape, named):
+    if (legacy or not full) and _numbers_as_names(head[solid:], shape, named):
         last = solid
     if last is None:
         while solid and shape.numbers(head[solid - 1]) and not shape.words(head[solid - 1]):
@@ -131,7 +139,7 @@ def _locate(head: Sequence[Row], shape: _Shape) -> tuple[int, int]:
     top = last
     while top and _extends_header(head[top - 1], head[top : last + 1], shape):
         top -= 1
-    for at in range(top, last):
+    for at in () if legacy else range(top, last):
         if shape.is_complete(head[at]) and _is_like_data(head[at + 1], head[solid:], shape):
             return top, at + 1
     named_places = sum(any(is_filled(row[p]) for row in head[top : last + 1]) for p in shape.live)

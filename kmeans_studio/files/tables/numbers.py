@@ -113,7 +113,8 @@ def _decimal_marks(
     samples: Samples, reading: ReadOptions, found: DetectedLayout
 ) -> dict[int, tuple[Decimal, str]]:
     """By a column's own cells, or else by the other columns', or else by what is likelier."""
-    if found.format == "parquet" or (reading.decimal and not reading.tentative):
+    typed = found.format == "parquet" and not reading.legacy
+    if typed or (reading.decimal and not reading.tentative):
         return dict.fromkeys(samples, (reading.decimal or ".", ""))
     own, doubts, hundreds = dict[int, Decimal](), dict.fromkeys(samples, ""), set[int]()
     for place, sample in samples.items():

@@ -15,7 +15,7 @@ _SIZES = ("tinyint", "smallint", "integer", "bigint")
 _NUMERIC = {"float", "double", *_SIZES, *(f"u{size}" for size in _SIZES)}
 
 
-def read_parquet(path: Path) -> tuple[Cells, list[str]]:
+def read_parquet(path: Path, legacy: bool) -> tuple[Cells, list[str]]:
     """The cells, and the names of the columns."""
     with connect() as connection:
         # DuckDB reads a path as a pattern, and a folder such as year=2024 as a column.
@@ -27,7 +27,8 @@ def read_parquet(path: Path) -> tuple[Cells, list[str]]:
         for place, kind in enumerate(source.types):
             progress.report("Reading", place / len(source.types))
             # A DECIMAL with no fraction may be an identifier, too long for a double.
-            if kind.id in _NUMERIC or (kind.id == "decimal" and dict(kind.children)["scale"]):
+            fraction = kind.id == "decimal" and dict(kind.children)["scale"]
+            if kind.id in _NUMERIC or (fraction and not legacy):
                 columns.append(np.asanyarray(source.select(f"#{place + 1} AS v").fetchnumpy()["v"]))
                 continue
             texts = source.select(f"coalesce(#{place + 1}::VARCHAR, '')").sql_query()

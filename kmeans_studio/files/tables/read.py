@@ -37,7 +37,7 @@ def read_table(path: Path, reading: ReadOptions = AUTOMATIC, *, whole: bool = Tr
         if magic == b"PAR1":
             from kmeans_studio.files.tables.parquet import read_parquet
 
-            grid, names = read_parquet(path)
+            grid, names = read_parquet(path, reading.legacy)
             return understand(grid, origin, reading, DetectedLayout("parquet"), names)
         if magic in _WORKBOOKS:
             from kmeans_studio.files.tables.sheets import read_sheet

@@ -21,7 +21,7 @@ from kmeans_studio.jobs.samples.points import PRESETS
 PICTURES = {"Balloons": balloons, "Brain phantom": phantom}
 CANVAS, ORDERS = "Empty canvas", "Shop orders"
 PRESETS_BY_TITLE = {preset.title: preset for preset in PRESETS.values()}
-SAMPLES = (*PRESETS_BY_TITLE, CANVAS, ORDERS, *PICTURES)
+SAMPLES = (*PRESETS_BY_TITLE, ORDERS, *PICTURES, CANVAS)
 _UNSCALED = Recipe(Run(2), points.Settings(scale=False))
 
 
@@ -81,7 +81,7 @@ class Lesson:
 LESSONS = (
     Lesson(
         "Watch k-means converge",
-        "Three blobs, from (3,3), (6,2) and (8,5)",
+        "Three blobs, step by step",
         PRESETS["blobs"].title,
         Mode.POINTS,
         _with_run(Mode.POINTS, Run(3, "random", placed=((3, 3), (6, 2), (8, 5)))),
@@ -102,7 +102,7 @@ LESSONS = (
     ),
     Lesson(
         "Segment customers",
-        "From a shop's orders to a report",
+        "From orders to a report",
         ORDERS,
         Mode.POINTS,
         _with_run(Mode.POINTS, Run(4)),

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -21,6 +22,7 @@ from kmeans_studio.jobs.points.analysis.sweep import Sweep
 from kmeans_studio.jobs.recipe import Centers, ModeModel, ModeSettings, Run
 from kmeans_studio.jobs.work.links import follow
 from kmeans_studio.jobs.work.migrate import VERSION, migrated
+from kmeans_studio.jobs.work.model import OpensAt
 from kmeans_studio.limits import MAX_SEED
 
 _FORMAT = "kmeans-studio"
@@ -103,6 +105,7 @@ class SavedWork:
     mode: Mode
     source: SavedSource
     write_up: WriteUp = field(default_factory=WriteUp)
+    opens_at: OpensAt = "result"
     home: Home | None = None
     """In a recovery copy, with a link for its file."""
     modes: dict[Mode, SavedMode] = field(default_factory=dict)
@@ -124,14 +127,19 @@ def read_work(path: Path) -> tuple[SavedWork, Home]:
             raise InputError("it is not saved work. Choose a file that k-means Studio saved.")
         fields = migrated(fields)
         parts = msgspec.convert(fields.pop("modes"), dict[Mode, object])
-        modes = {
-            mode: _read_mode(mode, part, lambda link: str(follow(link, path.parent)))
-            for mode, part in parts.items()
-        }
+        find = partial(_linked_file, path.parent)
+        modes = {mode: _read_mode(mode, part, find) for mode, part in parts.items()}
         work = replace(msgspec.convert(fields, SavedWork), modes=modes)
         if work.mode not in modes:
             raise ValueError("it has no settings for its mode")
         return work, Home(str(path.absolute()), digest(contents))
+
+
+def _linked_file(folder: Path, link: str) -> str:
+    """A mask or a channel. Like the source, it is looked for beside the work if it has moved."""
+    path = follow(link, folder)
+    beside = folder.resolve() / path.name
+    return str(beside if not path.exists() and beside.exists() else path)
 
 
 def _read_mode(mode: Mode, fields: object, find: Callable[[str], str]) -> SavedMode:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.points.analysis.changes import Changes, Moves
     from kmeans_studio.jobs.points.analysis.sweep import Sweep
+
+OpensAt = Literal["result", "start", "points"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,8 @@ class Work:
     """The one on screen; in a file, the one that opens first."""
     modes: Mapping[Mode, ModeWork]
     write_up: WriteUp = field(default_factory=WriteUp)
+    opens_at: OpensAt = "result"
+    """An exercise opens as it was left, so that it does not give its answer away."""
 
     @classmethod
     def of(

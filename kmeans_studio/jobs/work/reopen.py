@@ -63,11 +63,9 @@ def reopen(path: Path, moved_to: Path | None = None, *, recovering: bool = False
         mode: _Restorer(mode, part, source, changed, notes).restored()
         for mode, part in saved.modes.items()
     }
-    work = Work(source, saved.mode, modes, saved.write_up)
-    if recovering:
-        own = saved.home and replace(saved.home, file=str(follow(saved.home.file, path.parent)))
-        return Reopened(work, own, tuple(dict.fromkeys(notes)), changed)
-    return Reopened(work, home, tuple(dict.fromkeys(notes)), changed)
+    work = Work(source, saved.mode, modes, saved.write_up, saved.opens_at)
+    own = saved.home and replace(saved.home, file=str(follow(saved.home.file, path.parent)))
+    return Reopened(work, own if recovering else home, tuple(dict.fromkeys(notes)), changed)
 
 
 def _find(paths: list[Path], work: Path, moved_to: Path | None) -> list[Path]:
@@ -160,6 +158,8 @@ def labelled(problem: Problem, snapshot: Snapshot, saved: SavedResult) -> Cluste
     usual = {default_colour(at): at for at in range(len(saved.names))}
     if sorted(saved.colours) == sorted(usual):
         snapshot = replace(snapshot, ids=np.array([usual[each] for each in saved.colours]))
+        if not any(saved.names):
+            return ClusterLabels.blank(problem, snapshot)
     return ClusterLabels(problem, snapshot, tuple(map(ClusterLabel, saved.names, saved.colours)))
 
 

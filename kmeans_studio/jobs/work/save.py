@@ -78,7 +78,7 @@ def _as_saved(work: Work, folder: Path, paths: Sequence[Path]) -> SavedWork:
         origin.kind in ("pasted", "frame") and not paths,
     )
     modes = {mode: _saved_mode(mode, part, source, folder) for mode, part in work.modes.items()}
-    return SavedWork(work.mode, saved, work.write_up, modes=modes)
+    return SavedWork(work.mode, saved, work.write_up, work.opens_at, modes=modes)
 
 
 def _saved_mode(mode: Mode, part: ModeWork, source: Source, folder: Path) -> SavedMode:

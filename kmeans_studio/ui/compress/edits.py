@@ -33,7 +33,7 @@ def change(document: Document, verb: str, *, merge: bool = False, **changes: Any
     state, settings = document.state, document.settings_as(Settings)
     if state is None or (edited := replace(settings, **changes)) == settings:
         return
-    run = replace(state.run, improve=False) if state.leg else state.run
+    run = replace(state.run, improve=False) if state.continuation else state.run
     at_start = run.placed and not document.player.finished and not document.player.running
     goal = Goal.START if at_start else Goal.END
     document.edit(verb, run=run, settings=edited, goal=goal, merge=merge)
@@ -139,7 +139,9 @@ def free_palette_for_new_run(document: Document, before: State | None) -> None:
         verb = document.history.undoText()
         document.history.undo()
         recipe = replace(state.recipe, settings=replace(settings, palette=()))
-        document.commit(verb, replace(state, recipe=recipe), Goal.START if state.leg else Goal.END)
+        document.commit(
+            verb, replace(state, recipe=recipe), Goal.START if state.continuation else Goal.END
+        )
 
 
 def place_centroid(document: Document, colour: Bytes, palette: Bytes) -> None:

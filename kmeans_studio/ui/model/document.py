@@ -16,7 +16,7 @@ from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.points.analysis.sweep import Sweep
 from kmeans_studio.jobs.problem import Problem, Source
 from kmeans_studio.jobs.recipe import ModeSettings, Recipe, Run, as_centers
-from kmeans_studio.jobs.work.model import Result, Work
+from kmeans_studio.jobs.work.model import OpensAt, Result, Work
 from kmeans_studio.ui.model.player import Goal, Player
 from kmeans_studio.ui.model.state import Continuation, State
 from kmeans_studio.ui.model.workers import Workers
@@ -43,7 +43,7 @@ class Change(Flag):
 
 def _words(state: State) -> object:
     """What can be edited without running anything again."""
-    return state.marks, state.write_up
+    return state.labels, state.write_up
 
 
 class Document(QObject):
@@ -92,11 +92,11 @@ class Document(QObject):
         return snapshot if snapshot and snapshot.phase.whole and not self.player.pending else None
 
     @property
-    def marks(self) -> ClusterLabels | None:
+    def labels(self) -> ClusterLabels | None:
         """The user's names and colours, as they fall on the snapshot on screen."""
         if self.state is None or self.problem is None or self.snapshot is None:
             return None
-        given = self.state.marks
+        given = self.state.labels
         if given and self._carried and self._carried[0] is given:
             given = given if given.snapshot is self.snapshot else self._carried[1]
         if given and given.snapshot is self.snapshot:
@@ -106,8 +106,8 @@ class Document(QObject):
     @property
     def presentation(self) -> Presentation:
         """A name and colour for each cluster of the snapshot on screen."""
-        marks = self.marks
-        return marks.presentation() if marks else Presentation.plain(0)
+        labels = self.labels
+        return labels.presentation() if labels else Presentation.plain(0)
 
     @property
     def shown(self) -> Result | None:
@@ -115,7 +115,7 @@ class Document(QObject):
         state, snapshot = self.state, self.snapshot
         if not (state and self.problem and snapshot and snapshot.sizes.any()):
             return None
-        restored = state.leg and state.leg.restored
+        restored = state.continuation and state.continuation.restored
         if restored and restored.snapshot is snapshot:
             return replace(restored, sweep=self.sweep)
         return Result(self.problem, state.recipe, state.run, snapshot, self.sweep)
@@ -125,8 +125,11 @@ class Document(QObject):
         """What Save writes. Until a run has finished, where it stands does for a result."""
         if (state := self.state) is None:
             return None
-        shown = self.result and self.shown
-        return state.work(({state.mode: shown} if shown else {}) | self._results)
+        results, kept = self._results, self._results.get(state.mode)
+        worth_keeping = kept and (kept.snapshot.stop or state.named)
+        if not worth_keeping and self.result and (shown := self.shown):
+            results = results | {state.mode: shown}
+        return replace(state.work(results), opens_at=self._opens_at(state))
 
     @property
     def settled(self) -> bool:
@@ -148,10 +151,10 @@ class Document(QObject):
         """The centres on screen, or about to be, in the source's units; and their ids."""
         if self.problem and (snapshot := self.snapshot):
             return self.problem.to_original(snapshot.centers).tolist(), snapshot.ids.tolist()
-        placed = [list(center) for center in self.state.run.placed] if self.state else []
-        return placed, list(
-            self.state.leg.ids if self.state and self.state.leg else range(len(placed))
-        )
+        if (state := self.state) is None:
+            return [], []
+        ids = state.continuation.ids if state.continuation else range(len(state.run.placed))
+        return [list(center) for center in state.run.placed], list(ids)
 
     # Editing
 
@@ -196,7 +199,7 @@ class Document(QObject):
         recipe = Recipe(run or state.recipe.run, settings or state.recipe.settings)
         if recipe != state.recipe and (run or state.mode is Mode.POINTS):
             recipe = state.mode.description.afresh(recipe)
-        edited = replace(state, source=source or state.source, recipe=recipe, leg=None)
+        edited = replace(state, source=source or state.source, recipe=recipe, continuation=None)
         if goal or not edited.same_run(state):
             self.commit(verb, edited, goal or self._goal_after_edit(edited), merge=merge)
 
@@ -232,8 +235,8 @@ class Document(QObject):
         if past and not (past[-1].iteration or improve):
             past = ()
         recipe = state.recipe if past or improve else replace(state.recipe, run=run)
-        leg = Continuation(run, past, tuple(kept), past[-1].iteration if past else 0)
-        edited = replace(state, recipe=recipe, leg=leg)
+        continuation = Continuation(run, past, tuple(kept), past[-1].iteration if past else 0)
+        edited = replace(state, recipe=recipe, continuation=continuation)
         rush = Goal.PLAY if state.mode is Mode.POINTS else Goal.END
         self.commit(verb, edited, rush if improve else Goal.START, merge=merge)
 
@@ -245,13 +248,13 @@ class Document(QObject):
 
     def mark(self, index: int, *, merge: bool = False, **changes: str) -> None:
         """Give a cluster a `name` or a `colour` (#rrggbb)."""
-        if self.state and (marks := self.marks):
-            edited = marks.edited(index, **changes)
-            if edited.each != marks.each:
+        if self.state and (labels := self.labels):
+            edited = labels.edited(index, **changes)
+            if edited.each != labels.each:
                 self._keep_result()
                 verb = f"{'Rename' if 'name' in changes else 'Recolour'} cluster {index + 1}"
                 self.commit(
-                    verb, replace(self.state, marks=edited), self.whereabouts(), merge=merge
+                    verb, replace(self.state, labels=edited), self.whereabouts(), merge=merge
                 )
 
     def describe(self, write_up: WriteUp) -> None:
@@ -271,10 +274,9 @@ class Document(QObject):
         if (state := self.state) is None:
             return
         recipe = state.mode.description.afresh(state.recipe)
-        if recipe != state.recipe or (
-            state.leg and (state.leg.restored or state.leg.run != recipe.run)
-        ):
-            self.commit("Reset", replace(state, recipe=recipe, leg=None), Goal.START)
+        carried_on = state.continuation and (state.continuation.restored or state.run != recipe.run)
+        if recipe != state.recipe or carried_on:
+            self.commit("Reset", replace(state, recipe=recipe, continuation=None), Goal.START)
         else:
             self._restart(Goal.START)
 
@@ -305,9 +307,18 @@ class Document(QObject):
         if not self._frame.isActive():
             self._frame.start()
 
+    def _opens_at(self, state: State) -> OpensAt:
+        """An exercise is points with a note and no names."""
+        exercise = state.mode is Mode.POINTS and state.write_up.notes and not state.named
+        if not exercise or self.player.pending or self.player.finished:
+            return "result"
+        if self.snapshot is None:
+            return "points"
+        return "result" if self.snapshot.iteration else "start"
+
     def _past(self) -> tuple[Snapshot, ...]:
         if self.snapshot is None:
-            return self.state.leg.past if self.state and self.state.leg else ()
+            return self.state.continuation.past if self.state and self.state.continuation else ()
         earlier = self.player.timeline[: self.player.position]
         return (*earlier, replace(self.snapshot, stop=None))
 
@@ -343,7 +354,7 @@ class Document(QObject):
         state, self.trouble = self.state, ""
         self.announce(Change.SNAPSHOT)
         if state and self.problem:
-            past = state.leg.past if state.leg else ()
+            past = state.continuation.past if state.continuation else ()
             self.player.load(state.snapshots(self.problem), goal, past, search=state.searches)
             return
         self.player.load(None, goal)
@@ -389,11 +400,11 @@ class Document(QObject):
         self._changes = changes & held
         if Change.SNAPSHOT not in held:
             self._announced = self.snapshot
-        self._carry_marks()
+        self._carry_labels()
         self.changed.emit(changes & ~held)
 
-    def _carry_marks(self) -> None:
-        given, snapshot = self.state and self.state.marks, self.result
+    def _carry_labels(self) -> None:
+        given, snapshot = self.state and self.state.labels, self.result
         if not (given and snapshot and self.problem) or given.snapshot is snapshot:
             return
         if self._carried and self._carried[0] is given and self._carried[1].snapshot is snapshot:
@@ -404,7 +415,7 @@ class Document(QObject):
             self.announce(Change.LOOKS)
 
         work = partial(given.carried_to, self.problem, snapshot)
-        self.workers.views.submit(work, adopt, key="marks")
+        self.workers.views.submit(work, adopt, key="labels")
 
 
 class Edit(QUndoCommand):

@@ -46,8 +46,8 @@ class State:
     mode: Mode
     source: Source
     recipe: Recipe
-    leg: Continuation | None = None
-    marks: ClusterLabels | None = None
+    continuation: Continuation | None = None
+    labels: ClusterLabels | None = None
     columns: tuple[str, ...] = ()
     """What the coordinates of placed centres mean. They are dropped when that changes."""
     parked: "State | None" = None
@@ -59,21 +59,24 @@ class State:
         """It shows the saved result, unless the recipe has since been set up for another."""
         part = work.modes[mode]
         recipe, result = part.recipe, part.result
-        state = cls(mode, work.source, recipe, marks=part.labels, write_up=work.write_up)
+        state = cls(mode, work.source, recipe, labels=part.labels, write_up=work.write_up)
         if result is None or result.recipe.settings != recipe.settings:
             return state
-        named = part.labels and any(label.name for label in part.labels.each)
-        if not part.current and (recipe.run.placed or not named):
+        if work.opens_at != "result":
+            return state
+        if not part.current and (recipe.run.placed or not state.named):
             return state
         problem, snapshot = result.problem, result.snapshot
         run, ids = result.run if part.current else recipe.run, tuple(snapshot.ids.tolist())
         if snapshot.stop:
-            leg = Continuation(run, (snapshot,), ids, snapshot.iteration, result)
+            continuation = Continuation(run, (snapshot,), ids, snapshot.iteration, result)
         else:
             placed = as_centers(problem.to_original(snapshot.centers))
             run = replace(run, k=len(placed), placed=placed, held=(), restarts=1, improve=False)
-            leg = Continuation(run, (), ids, snapshot.iteration)
-        return replace(state, source=problem.source, leg=leg, columns=problem.columns)
+            continuation = Continuation(run, (), ids, snapshot.iteration)
+        return replace(
+            state, source=problem.source, continuation=continuation, columns=problem.columns
+        )
 
     def switched_to(self, mode: Mode) -> "State":
         """Each mode comes back as it was left."""
@@ -82,14 +85,18 @@ class State:
 
     def work(self, results: Mapping[Mode, Result]) -> Work:
         modes = {
-            each.mode: ModeWork(each.recipe, results.get(each.mode), each.marks)
+            each.mode: ModeWork(each.recipe, results.get(each.mode), each.labels)
             for each in filter(None, (self, self.parked))
         }
         return Work(self.source, self.mode, modes, self.write_up)
 
     @property
     def run(self) -> Run:
-        return self.leg.run if self.leg else self.recipe.run
+        return self.continuation.run if self.continuation else self.recipe.run
+
+    @property
+    def named(self) -> bool:
+        return bool(self.labels and any(label.name for label in self.labels.each))
 
     @property
     def searches(self) -> bool:
@@ -101,14 +108,18 @@ class State:
         return same_source and bool(self.recipe.settings == other.recipe.settings)
 
     def same_run(self, other: "State") -> bool:
-        return self.same_problem(other) and self.run == other.run and self.leg is other.leg
+        return (
+            self.same_problem(other)
+            and self.run == other.run
+            and self.continuation is other.continuation
+        )
 
     def fitted_to(self, problem: Problem) -> "State":
         state = replace(self, source=problem.source, columns=problem.columns)
         if self.columns in ((), problem.columns):
             return state
         run = replace(self.recipe.run, placed=(), held=())
-        return replace(state, recipe=replace(self.recipe, run=run), leg=None)
+        return replace(state, recipe=replace(self.recipe, run=run), continuation=None)
 
     def snapshots(self, problem: Problem) -> Iterator[Snapshot]:
         """Lazy, so that all of it, the import too, happens on the engine's thread."""
@@ -118,8 +129,8 @@ class State:
             yield problem.hold(self.run.held)
             return
         plan = problem.plan(self.run)
-        kept = self.leg.ids if self.leg else ()
-        offset = self.leg.iteration if self.leg else 0
+        kept = self.continuation.ids if self.continuation else ()
+        offset = self.continuation.iteration if self.continuation else 0
         ids = np.concatenate([np.array(kept, int), np.setdiff1d(np.arange(4 * plan.k + 64), kept)])
         for snapshot in snapshots(problem.dataset, replace(plan, detail=plan.k <= _MAX_DETAILED_K)):
             settle = self.searches and snapshot.stop

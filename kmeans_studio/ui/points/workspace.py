@@ -178,7 +178,7 @@ class PointsWorkspace(Workspace):
         if (
             Change.OPENED in change
             and (state := document.state)
-            and (state.run.held or (state.marks and any(mark.name for mark in state.marks.each)))
+            and (state.run.held or state.named)
         ):
             self.pages.turn_to(SEGMENTS)
         self.pages.refresh(change)

@@ -123,10 +123,14 @@ def from_work(path: Path, moved_to: Path | None = None, *, recovering: bool = Fa
     work, notes = found.work, found.notes
     parked = (State.restored(work, mode) for mode in work.modes if mode is not work.mode)
     state = replace(State.restored(work, work.mode), parked=next(parked, None))
-    part, usual = work.modes[work.mode], fresh(work.source, work.mode).goal
-    if part.result and not part.current and (state.leg or usual is Goal.WAIT):
+    part, goal = work.modes[work.mode], fresh(work.source, work.mode).goal
+    outdated = part.result and not part.current and work.opens_at == "result"
+    if outdated and (state.continuation or goal is Goal.WAIT):
         notes += ("The settings were changed after the last result. Press Run to use them.",)
-    goal = 0 if state.leg else Goal.START if state.run.placed else usual
+    if state.continuation:
+        goal = 0
+    elif state.run.placed or work.opens_at == "start":
+        goal = Goal.START
     results = {mode: part.result for mode, part in work.modes.items() if part.result}
     return Arrival(state, goal, results, notes, found.home, path if recovering else None)
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QMainWindow, QMenu, QToolButton, QWidget
 from kmeans_studio.jobs.mode import Mode, modes_for
 from kmeans_studio.jobs.samples.catalogue import LESSONS, SAMPLES
 from kmeans_studio.ui.model import preferences
-from kmeans_studio.ui.model.document import Document
+from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.shell.help import show_about, show_shortcuts
 from kmeans_studio.ui.shell.opener import Opener
 from kmeans_studio.ui.shell.panels.run_bar import RunBar
@@ -23,6 +23,7 @@ from kmeans_studio.ui.widgets.controls import (
     action,
     caption,
     divider,
+    finish_typing,
     row,
     tool,
 )
@@ -66,6 +67,7 @@ class Commands(QObject):
             ("quit", "&Quit", window.close, "", "Ctrl+Q"),
             ("undo", "&Undo", history.undo, "undo", "Ctrl+Z"),
             ("redo", "&Redo", history.redo, "redo", "Ctrl+Shift+Z Ctrl+Y"),
+            ("from_zero", "Count from &0, as courses do", self._renumber, "", ""),
             ("shortcuts", "&Keyboard shortcuts", self._show_shortcuts, "keyboard-outline", "F1"),
             ("about", "&About k-means Studio", partial(show_about, window), "", ""),
             *own,
@@ -74,6 +76,7 @@ class Commands(QObject):
         for name, text, slot, icon, keys in table:
             self.named[name] = action(window, text, slot, icon=icon, keys=tuple(keys.split()))
             self.named[name].setObjectName(name)
+        self.named["from_zero"].setCheckable(True)
         self.named["home"].setToolTip("Close this work, and go to the lessons and samples")
         self.export_menu = QMenu("E&xport as", window)
         self.export_menu.aboutToShow.connect(self._list_exports)
@@ -156,7 +159,16 @@ class Commands(QObject):
                 *(run.random, run.improve, run.more, run.fewer, None, cancel),
             ),
             "Tools": (),
-            "View": ("present", "switch", "next_panel", "focus_view", None, themes),
+            "View": (
+                "present",
+                "from_zero",
+                None,
+                "switch",
+                "next_panel",
+                "focus_view",
+                None,
+                themes,
+            ),
             "Help": ("shortcuts", "about"),
         }
         for title, entries in menus.items():
@@ -203,11 +215,16 @@ class Commands(QObject):
         if state and self.modes.value is not state.mode:
             self.named["switch"].trigger()
 
+    def _renumber(self) -> None:
+        self._document.first_number = 0 if self.named["from_zero"].isChecked() else 1
+        self._document.announce(Change.LOOKS)
+
     def _export_first(self) -> None:
         if offered := self._saver.exports(self._workspace):
             self._saver.export(offered[0])
 
     def _list_exports(self) -> None:
+        finish_typing()
         self.export_menu.clear()
         saver = self._saver
         for export in saver.exports(self._workspace):

@@ -16,6 +16,7 @@ from kmeans_studio.ui.shell import loading
 from kmeans_studio.ui.shell.loading import Arrival
 from kmeans_studio.ui.shell.saving import Saver
 from kmeans_studio.ui.widgets import dialogs
+from kmeans_studio.ui.widgets.controls import finish_typing
 
 _MOST_RECENT = 10
 
@@ -74,6 +75,7 @@ class Opener(QObject):
 
     def after_asking(self, proceed: Callable[[], object]) -> None:
         """Proceed, at once or after saving, unless the user would rather keep working."""
+        finish_typing()
         state = self._document.state
         answer = (
             dialogs.ask_to_save(self._window, state.source.origin.name)

@@ -84,7 +84,7 @@ class Saver(QObject):
             return
         work, target = self.to_save(work), self.path
         if ask or target is None:
-            stem = work.source.origin.public_stem()
+            stem = target.stem if target else work.source.origin.public_stem()
             if target := dialogs.save_file(self._window, "Save", stem, (".kmeans",)):
                 self._save(work, target, then, replacing=True)
         else:

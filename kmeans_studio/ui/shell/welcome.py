@@ -1,7 +1,6 @@
 """The empty window: a drop zone, the lessons, the samples and recent files."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from kmeans_studio.jobs.samples.catalogue import (
     SAMPLES,
     Lesson,
 )
+from kmeans_studio.jobs.samples.points import PRESETS
 from kmeans_studio.ui.model.workers import Worker
 from kmeans_studio.ui.widgets import theme
 from kmeans_studio.ui.widgets.controls import (
@@ -35,6 +35,9 @@ from kmeans_studio.ui.widgets.image_raster import to_qimage
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _THUMBNAIL = QSize(192, 144)
 _RECENT_SHOWN = 4
+_SCALES = PRESETS["scales"].title
+_TAUGHT = (ORDERS, _SCALES)
+"""These samples open just as their lessons do, so one card serves for both."""
 
 
 def _thumbnails() -> dict[str, QImage]:
@@ -67,7 +70,8 @@ def _thumbnail(name: str) -> QImage:
         points -= (points.min(0) + points.max(0)) / 2
         half = np.array([image.width(), image.height()]) / 2
         painter.setBrush(QColor(default_colour(0)))
-        for x, y in (half + points * ((half - 6) / points.max(0)).min()).tolist():
+        scales = (half - 6) / points.max(0)
+        for x, y in (half + points * (scales if name == _SCALES else scales.min())).tolist():
             painter.drawEllipse(QPointF(x, y), 3, 3)
     return image
 
@@ -81,15 +85,15 @@ class Welcome(QScrollArea):
         super().__init__(widgetResizable=True)
         self._pictures = {lesson.sample: label() for lesson in LESSONS}
         self.lessons = [self._lesson_card(lesson) for lesson in LESSONS]
-        self.samples = {name: self._sample_card(name) for name in SAMPLES}
+        self.samples = {name: self._sample_card(name) for name in SAMPLES if name not in _TAUGHT}
         self._recent = row(spacing=2)
         cards = list(self.samples.values())
-        page = QWidget(maximumWidth=1120)
+        page = QWidget(maximumWidth=980)
         page.setLayout(
             column(
                 *(None, self._drop_zone(open_action), label("Start with a lesson", "heading")),
                 *(row(*self.lessons, spacing=10), label("Or try a sample", "heading")),
-                *(row(*cards[:7], spacing=10), row(*cards[7:], spacing=10), None),
+                *(row(*cards[:6], spacing=10), row(*cards[6:], spacing=10), None),
                 margin=16,
                 spacing=10,
             )
@@ -117,12 +121,12 @@ class Welcome(QScrollArea):
             link.setText(
                 caption(self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 170))
             )
-            link.clicked.connect(partial(self._emit, "file_chosen", path))
+            link.clicked.connect(lambda _=False, path=path: self.file_chosen.emit(path))
             self._recent.addWidget(link)
 
     def _drop_zone(self, open_action: QAction) -> QFrame:
         self._zone = QFrame()
-        self._zone.setMinimumHeight(190)
+        self._zone.setMinimumHeight(168)
         self._zone.setObjectName("dropZone")
         mark = label()
         mark.setPixmap(QIcon(theme.resource("icon.svg")).pixmap(44))
@@ -143,12 +147,15 @@ class Welcome(QScrollArea):
         card.setProperty("role", "card")
         card.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        card.setFixedHeight(96)
         picture = self._pictures[lesson.sample]
-        picture.setFixedSize(56, 42)
-        words = label(lesson.title, "heading", wrap=True), label(lesson.summary, "muted", wrap=True)
-        card.setLayout(row(picture, column(None, *words, None, spacing=2), margin=8, spacing=8))
-        card.clicked.connect(partial(self._emit, "lesson_chosen", lesson))
+        picture.setFixedSize(88, 66)
+        layout = column(margin=8, spacing=1)
+        for part in (picture, label(lesson.title, "heading"), label(lesson.summary, "muted")):
+            layout.addWidget(part, alignment=_CENTRE)
+        layout.insertSpacing(1, 3)
+        card.setLayout(layout)
+        card.setFixedHeight(layout.sizeHint().height())
+        card.clicked.connect(lambda: self.lesson_chosen.emit(lesson))
         return card
 
     def _sample_card(self, name: str) -> QToolButton:
@@ -161,15 +168,13 @@ class Welcome(QScrollArea):
         card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         if preset := PRESETS_BY_TITLE.get(name):
             card.setToolTip(preset.teaches)
-        card.clicked.connect(partial(self._emit, "sample_chosen", name))
+        card.clicked.connect(lambda: self.sample_chosen.emit(name))
         return card
-
-    def _emit(self, signal: str, choice: object, *_: object) -> None:
-        getattr(self, signal).emit(choice)
 
     def _show_thumbnails(self, images: dict[str, QImage]) -> None:
         for name, image in images.items():
             icon = QIcon(QPixmap.fromImage(image))
-            self.samples[name].setIcon(icon)
+            if card := self.samples.get(name):
+                card.setIcon(icon)
             if picture := self._pictures.get(name):
                 picture.setPixmap(icon.pixmap(picture.size(), self.devicePixelRatioF()))

@@ -30,7 +30,6 @@ from kmeans_studio.ui.model.player import Goal
 from kmeans_studio.ui.shell import loading
 from kmeans_studio.ui.shell.menus import Command, Commands
 from kmeans_studio.ui.shell.opener import Opener
-from kmeans_studio.ui.shell.panels.banner import Banner
 from kmeans_studio.ui.shell.panels.centres import CentresPanel
 from kmeans_studio.ui.shell.panels.lecture import Caption, Note
 from kmeans_studio.ui.shell.panels.restarts import RestartsPanel
@@ -72,6 +71,7 @@ class MainWindow(QMainWindow):
         self.opener = Opener(document, self.saver, self)
         self.run_bar = RunBar(document, self)
         self.status_line = StatusLine(document, self)
+        self.banner = self.status_line.banner
         self.sidebar = Sidebar(document)
         self.centres, self.restarts = CentresPanel(document), RestartsPanel(document)
         self.note, self.caption = Note(document), Caption()
@@ -79,7 +79,6 @@ class MainWindow(QMainWindow):
         self.commands.build_menus(self.run_bar, self.status_line.cancel)
         self.welcome = Welcome(self.commands.named["open"], document.workers.views)
         self._lay_out()
-        self.banner = Banner(self, self.status_line.story)
         self._connect()
         self._restore()
         self._list_recent()
@@ -104,8 +103,9 @@ class MainWindow(QMainWindow):
         """The full screen, with only the view, the run bar and a caption, all drawn large."""
         on = not self.presenting
         self.caption.setVisible(on)
-        for part in (self.commands.bar, self.sidebar, self.status_line):
+        for part in (self.commands.bar, self.sidebar):
             part.setVisible(not on)
+        self._make_room_for_messages()
         # A hidden menu bar would take its shortcuts with it.
         self.menuBar().setMaximumHeight(0 if on else self.maximumHeight())
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
@@ -217,6 +217,12 @@ class MainWindow(QMainWindow):
             self.banner.offer("Recover", partial(self.opener.recover, copy))
             self.banner.offer("Discard", discard)
 
+    def _make_room_for_messages(self) -> None:
+        telling = not self.banner.isHidden()
+        self.status_line.story.setVisible(not telling)
+        self.status_line.status.setVisible(not (self.presenting or self.document.state is None))
+        self.status_line.setVisible(telling or not self.presenting)
+
     def _allow_closing(self) -> None:
         self._may_close = True
 
@@ -248,6 +254,7 @@ class MainWindow(QMainWindow):
         document.changed.connect(self._refresh)
         document.told.connect(self.banner.tell)
         document.refused.connect(self._refuse)
+        self.banner.toggled.connect(self._make_room_for_messages)
         document.workers.exports.idle.connect(self._close_if_waiting)
         opener.arrived.connect(self._open)
         opener.remedy.connect(self.banner.offer)
@@ -296,6 +303,7 @@ class MainWindow(QMainWindow):
                 self.toggle_presenting()
             self.saver.begin(None, None)
             self.document.open(None)
+            self.offer_recovery()
             return
         clean = None if arrival.recovered else arrival.state.work(arrival.results)
         self.saver.begin(clean, arrival.home)
@@ -341,6 +349,7 @@ class MainWindow(QMainWindow):
             self.sidebar.offer(panels, workspace.first_panel() or self.centres)
         self.commands.mount(self.workspace)
         self._pages.setCurrentWidget(self._studio if state else self.welcome)
+        self._make_room_for_messages()
         self._size_sidebar()
         self.focus_view()
 

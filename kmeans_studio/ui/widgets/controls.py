@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -69,10 +70,16 @@ class ElidedLabel(QLabel):
             painter.drawText(box, self.alignment(), text)
 
 
+def finish_typing() -> None:
+    """Buttons and shortcuts leave the focus alone, so what is still being typed is taken here."""
+    if isinstance(field := QApplication.focusWidget(), QAbstractSpinBox | QLineEdit):
+        field.clearFocus()
+        # A cell's editor has now closed.
+        (field if field.isVisible() else field.parentWidget() or field).setFocus()
+
+
 def _after_typing(slot: Callable[[], object]) -> None:
-    """Buttons and shortcuts leave the focus alone, so a number still being typed is taken here."""
-    if isinstance(field := QApplication.focusWidget(), QAbstractSpinBox):
-        field.interpretText()
+    finish_typing()
     slot()
 
 

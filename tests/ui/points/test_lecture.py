@@ -155,18 +155,32 @@ def test_centroids_paste_into_the_window_and_the_field(studio, plot):
 def test_centres_copy_as_a_course_has_them(studio):
     studio.lesson(1)
     panel = studio.panel("Centres")
-    studio.click(panel.from_zero, QPoint(8, panel.from_zero.height() // 2))
+    studio.action("from_zero").trigger()
+    studio.settle()
     panel.table.copy()
     copied = np.loadtxt(QApplication.clipboard().text().splitlines()[1:])
     assert copied[:, 0].tolist() == list(range(16))
     assert copied[:, 2:] == pytest.approx(np.array(studio.document.centers()[0]) / 255, abs=1e-6)
 
 
-def test_a_message_covers_no_points(studio):
+@pytest.mark.parametrize("presenting", [False, True])
+def test_a_long_message_shows_whole_and_covers_nothing(studio, presenting):
     studio.sample("Outliers")
-    view, banner = studio.workspace, studio.window.banner
-    assert banner.isVisible()
-    assert banner.y() > view.mapTo(studio.window, view.rect().bottomLeft()).y()
+    window, message = studio.window, studio.window.banner.message
+    if presenting:
+        studio.press(Key.Key_F11)
+    window.banner.hide()
+    studio.settle()
+    height = studio.workspace.height()
+    studio.document.refused.emit("That went wrong, for many reasons. " * 19)
+    studio.qtbot.waitUntil(lambda: message.height() >= message.heightForWidth(message.width()))
+    studio.qtbot.waitUntil(
+        lambda: window.rect().contains(message.mapTo(window, message.rect().bottomRight()))
+    )
+    lowest = window.run_bar.mapTo(window, window.run_bar.rect().bottomLeft()).y()
+    assert message.mapTo(window, QPoint()).y() > lowest
+    window.banner.hide()
+    studio.qtbot.waitUntil(lambda: studio.workspace.height() == height)
 
 
 def test_the_lesson_on_scaling_goes_as_its_note_says(studio, plot):

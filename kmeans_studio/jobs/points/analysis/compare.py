@@ -68,7 +68,7 @@ class Comparison:
         return (
             f"{agreement}% agree; {count(differing, 'ringed point')} of {shared:,} "
             f"{'differs' if differing == 1 else 'differ'}. "
-            f"Adjusted Rand index {self.rand_index:.2f}."
+            f"Adjusted Rand index {self.rand_index:z.2f}."
         )
 
     def styles(self, colours: tuple[str, ...], ids: list[int]) -> tuple[list[str], list[int]]:

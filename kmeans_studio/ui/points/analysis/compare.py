@@ -101,7 +101,7 @@ class ReferencePlot(Plot):
             axes.place(drawn.means[present]),
             [drawn.markers[at] for at in present],
             [drawn.colours[at] for at in present],
-            [drawn.names[at] or str(at + 1) for at in present],
+            [drawn.names[at] or str(at + self._live.document.first_number) for at in present],
         )
         painter.restore()
 
@@ -241,8 +241,8 @@ class ComparePanel(Panel):
         elif not (problem and (shown := document.shown) and document.result):
             self._compared = None
             self._say("Press Run to compare." if document.snapshot is None else "")
-        elif self._compared != (shown.snapshot, document.presentation):
-            self._compared = shown.snapshot, document.presentation
+        elif self._compared != (shown.snapshot, document.presentation, document.first_number):
+            self._compared = shown.snapshot, document.presentation, document.first_number
             document.workers.analysis.submit(
                 partial(compare, reference, problem, shown.snapshot),
                 partial(self._show, describe(shown), document.presentation),
@@ -265,9 +265,10 @@ class ComparePanel(Panel):
         self._counts.clear()
         self.counts.setVisible(max(comparison.overlap.shape) <= _MOST_TABULATED)
         if not self.counts.isHidden():
-            clusters = [name or f"Now {at + 1}" for at, name in enumerate(presentation.names)]
+            first = self.document.first_number
+            clusters = [name or f"Now {at}" for at, name in enumerate(presentation.names, first)]
             self._counts.setHorizontalHeaderLabels(["", *clusters])
             for at, name in enumerate(comparison.reference.names):
-                cells = [name or f"Kept {at + 1}", *(f"{n:,}" for n in comparison.overlap[at])]
+                cells = [name or f"Kept {at + first}", *(f"{n:,}" for n in comparison.overlap[at])]
                 self._counts.appendRow([QStandardItem(cell) for cell in cells])
             self.counts.spread_columns()

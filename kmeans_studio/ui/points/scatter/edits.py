@@ -97,9 +97,9 @@ class Brush:
             improve=False,
         )
         recipe = Recipe(run, replace(document.settings_as(Settings), left_out=()))
-        leg = Continuation(run, (), tuple(ids)) if placed else None
+        continuation = Continuation(run, (), tuple(ids)) if placed else None
         document.commit(
             "Paint points" if stroke.added else "Erase points",
-            replace(state, source=table, recipe=recipe, leg=leg),
+            replace(state, source=table, recipe=recipe, continuation=continuation),
             Goal.START if placed else Goal.WAIT,
         )

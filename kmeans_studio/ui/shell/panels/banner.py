@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from kmeans_studio.ui.widgets.controls import action, button, label, restyle, row, tool
 
@@ -14,12 +15,14 @@ _MOST_LETTERS = 700
 
 
 class Banner(QFrame):
-    """Lies over the status line's sentence, where it hides no data and moves nothing."""
+    """Takes the place of the status line's sentence, so it covers no data and no control."""
 
-    def __init__(self, window: QWidget, under: QWidget) -> None:
-        super().__init__(window)
+    toggled = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
         self.setObjectName("banner")
-        self._under = under
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.message = label(wrap=True)
         self.message.setObjectName("message")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -34,8 +37,6 @@ class Banner(QFrame):
         self.setLayout(layout)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.hide)
-        for watched in (window, under):
-            watched.installEventFilter(self)
         self.hide()
 
     def tell(self, text: str) -> None:
@@ -56,7 +57,7 @@ class Banner(QFrame):
         self._remedies.append(remedy)
         choice.setText(verb)
         choice.show()
-        self._place()
+        self._fit()
 
     def make_way(self) -> None:
         """For the sentence of a step. A question stays."""
@@ -67,10 +68,12 @@ class Banner(QFrame):
         if self.property("error"):
             self.hide()
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move) and self.isVisible():
-            QTimer.singleShot(0, self, self._place)
-        return False
+    def setVisible(self, visible: bool) -> None:
+        super().setVisible(visible)
+        self.toggled.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
 
     def _show(self, text: str, *, error: bool) -> None:
         self._timer.stop()
@@ -80,17 +83,11 @@ class Banner(QFrame):
         self.message.setText(text if len(text) < _MOST_LETTERS else text[:_MOST_LETTERS] + "…")
         restyle(self, "error", error)
         self.show()
-        self.raise_()
-        self._place()
+        self._fit()
 
-    def _place(self) -> None:
-        window, under = self.window(), self._under
-        left = under.mapTo(window, under.rect().topLeft()).x() if under.isVisible() else 4
-        width = max(under.width(), window.width() // 2) if under.isVisible() else window.width() - 8
-        height = self.heightForWidth(width)
-        self.setGeometry(
-            min(left, window.width() - width), window.height() - height - 2, width, height
-        )
+    def _fit(self) -> None:
+        """A status bar does not ask how high wrapped text is."""
+        self.setMinimumHeight(self.heightForWidth(self.width()))
 
     def _take_remedy(self, at: int) -> None:
         self.hide()

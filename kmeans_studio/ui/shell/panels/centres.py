@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from kmeans_studio.jobs.labels import Presentation
 from kmeans_studio.jobs.mode import Mode
@@ -22,7 +22,8 @@ _Role = Qt.ItemDataRole
 _LEADING = ("Cluster", "Size")
 _NUMBERING = (
     "Clusters count from 1 here, in labelled tables and in label maps; "
-    "Python arrays and palette indices count from 0."
+    "Python arrays and palette indices count from 0. View > Count from 0 shows them so, "
+    "with colours from 0 to 1."
 )
 
 
@@ -156,15 +157,13 @@ class CentresPanel(Panel):
         self._remove.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.table.addAction(self._remove)
         self.table.selectionModel().selectionChanged.connect(self._offer_removal)
-        self.from_zero = QCheckBox("As courses do: from 0, with colours from 0 to 1")
-        self.from_zero.clicked.connect(self._renumber)
         heading = row(
             label("Sizes and centres", "heading"),
             None,
             tool(self._remove, text=False),
             tool(self._copy),
         )
-        self.setLayout(column(heading, self.table, self.entry, self.from_zero, margin=12))
+        self.setLayout(column(heading, self.table, self.entry, margin=12))
 
     def refresh(self, change: Change) -> None:
         if not change & (Change.SNAPSHOT | Change.PROBLEM | Change.LOOKS):
@@ -200,10 +199,6 @@ class CentresPanel(Panel):
         self.document.refused.emit(
             f"Type {len(columns)} numbers with commas between them: {', '.join(columns)}."
         )
-
-    def _renumber(self, from_zero: bool) -> None:
-        self.document.first_number = 0 if from_zero else 1
-        self.document.announce(Change.LOOKS)
 
     def _offer_removal(self) -> None:
         self._remove.setEnabled(self.table.selectionModel().hasSelection())

@@ -180,7 +180,9 @@ class RunBar(QFrame):
             if field.value() != value:
                 with QSignalBlocker(field):
                     field.setValue(value if field is self.seed else min(value, _MOST_ITERATIONS))
-        placed = run.placed and (state.recipe.run.placed or (state.leg and not state.searches))
+        placed = run.placed and (
+            state.recipe.run.placed or (state.continuation and not state.searches)
+        )
         self.start.setCurrentIndex(-1 if placed else self.start.findData(run.start))
 
     def _edit(self, verb: str, goal: Goal | None = None, **changes: Any) -> None:
@@ -209,8 +211,10 @@ class RunBar(QFrame):
     def _set_limit(self, limit: int) -> None:
         if state := self._document.state:
             recipe = replace(state.recipe, run=replace(state.recipe.run, max_iter=limit))
-            leg = state.leg and replace(state.leg, run=replace(state.leg.run, max_iter=limit))
-            edited = replace(state, recipe=recipe, leg=leg)
+            continuation = state.continuation and replace(
+                state.continuation, run=replace(state.run, max_iter=limit)
+            )
+            edited = replace(state, recipe=recipe, continuation=continuation)
             self._document.commit("Change limit", edited, self._document.whereabouts(), merge=True)
 
     def _set_speed(self, notch: int) -> None:

@@ -9,6 +9,7 @@ from kmeans_studio.jobs import narration
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.ui.model.document import Document
 from kmeans_studio.ui.model.workers import Job, Worker
+from kmeans_studio.ui.shell.panels.banner import Banner
 from kmeans_studio.ui.widgets.controls import ElidedLabel, action, label, named, row, tool
 
 # Quicker work would only flash a bar.
@@ -24,6 +25,7 @@ class StatusLine(QStatusBar):
         self.status.setObjectName("status")
         self.story = ElidedLabel("muted")
         self.story.setObjectName("story")
+        self.banner = Banner()
         self._doing = label("", "muted")
         self._bar = named(QProgressBar(textVisible=False), "Progress")
         self._bar.setFixedWidth(130)
@@ -31,10 +33,12 @@ class StatusLine(QStatusBar):
         self.cancel.setObjectName("cancel")
         self.activity = QWidget()
         self.activity.setLayout(row(self._doing, self._bar, tool(self.cancel)))
-        line = QWidget(minimumHeight=32)
-        layout = row(self.status, self.story, self.activity, spacing=12)
-        layout.setContentsMargins(8, 0, 4, 0)
+        line = QWidget()
+        layout = row(self.status, self.story, self.banner, self.activity, spacing=12)
+        layout.addStrut(34)
+        layout.setContentsMargins(8, 0, 8, 0)
         layout.setStretchFactor(self.story, 1)
+        layout.setStretchFactor(self.banner, 1)
         line.setLayout(layout)
         self.addWidget(line, 1)
         self._poll = QTimer(self, interval=100)
