@@ -1,5 +1,6 @@
 """The real window, with its settings isolated and its dialogs answered from a script."""
 
+import gc
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -163,6 +164,8 @@ class Studio:
 
 @pytest.fixture
 def studio(qtbot, tmp_path_factory, monkeypatch):
+    # As in the app: a collection on a worker, or inside a restyle, would delete widgets under Qt.
+    gc.disable()
     folder = str(tmp_path_factory.mktemp("settings"))
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
     window = MainWindow()
@@ -192,3 +195,4 @@ def studio(qtbot, tmp_path_factory, monkeypatch):
     qtbot.waitUntil(lambda: not any(each.isRunning() for each in workers), timeout=PATIENCE_MS)
     window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.enable()
