@@ -11,10 +11,10 @@ from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.points.analysis.sweep import sweep_k
 from kmeans_studio.jobs.points.exports import PointsOutcome
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
-from kmeans_studio.jobs.points.problem import prepare
+from kmeans_studio.jobs.points.problem import PointsProblem, prepare
 from kmeans_studio.jobs.points.settings import Settings
 from kmeans_studio.jobs.recipe import Run
-from kmeans_studio.jobs.work.model import Work
+from kmeans_studio.jobs.work.model import Result, Work
 
 
 def cluster_table(
@@ -68,4 +68,10 @@ def as_work(outcome: PointsOutcome) -> Work:
 def outcome_of(work: Work) -> PointsOutcome:
     part = work.modes[Mode.POINTS]
     assert part.result
-    return PointsOutcome.of(part.result, part.presentation(), work.write_up)
+    return presented(part.result, part.presentation(), work.write_up)
+
+
+def presented(result: Result, presentation: Presentation, write_up: WriteUp) -> PointsOutcome:
+    assert isinstance(result.problem, PointsProblem)
+    fit = result.problem, result.run, result.snapshot
+    return PointsOutcome(*fit, presentation, result.sweep, write_up, result.changes, result.moves)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from kmeans_studio.jobs.exports import Export
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from kmeans_studio.jobs.points.analysis.sweep import Sweep
     from kmeans_studio.jobs.points.problem import PointsProblem
     from kmeans_studio.jobs.recipe import Run
-    from kmeans_studio.jobs.work.model import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +31,6 @@ class PointsOutcome:
     write_up: WriteUp | None = None
     changes: Changes | None = None
     moves: Moves | None = None
-
-    @classmethod
-    def of(cls, result: Result, presentation: Presentation, write_up: WriteUp) -> PointsOutcome:
-        problem, run, snapshot = cast("PointsProblem", result.problem), result.run, result.snapshot
-        return cls(
-            problem,
-            run,
-            snapshot,
-            presentation,
-            result.sweep,
-            write_up,
-            result.changes,
-            result.moves,
-        )
 
     @cached_property
     def findings(self) -> Findings:

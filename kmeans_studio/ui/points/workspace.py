@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 from kmeans_studio.files.svg import Figure
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.exports import Offer, offers
-from kmeans_studio.jobs.points.exports import EXPORTS, PointsOutcome
+from kmeans_studio.jobs.points.clustering import presented
+from kmeans_studio.jobs.points.exports import EXPORTS
 from kmeans_studio.jobs.points.problem import PointsProblem
 from kmeans_studio.jobs.points.scatter.projection import Projection, holding_still, project
 from kmeans_studio.jobs.points.scatter.regions import has_regions
@@ -213,7 +214,7 @@ class PointsWorkspace(Workspace):
         document = self.document
         if not (document.state and document.result and (shown := document.shown)):
             return []
-        outcome = PointsOutcome.of(shown, document.presentation, document.state.write_up)
+        outcome = presented(shown, document.presentation, document.state.write_up)
         offered = offers(EXPORTS, outcome)
         if recording := self._recording():
             offered.append(run_animation(recording.projection.problem, recording.frames))

@@ -20,7 +20,7 @@ from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.points.analysis import exhibits
 from kmeans_studio.jobs.points.analysis.exhibits import MOST_TRAITS, Exhibit
 from kmeans_studio.jobs.points.analysis.findings import Findings
-from kmeans_studio.jobs.points.exports import PointsOutcome
+from kmeans_studio.jobs.points.clustering import presented
 from kmeans_studio.ui.model.document import Change, Document
 from kmeans_studio.ui.points.analysis.exhibit_view import MARKER, ExhibitModel, ExhibitView, Index
 from kmeans_studio.ui.widgets.controls import button, column, label, named, row
@@ -148,7 +148,7 @@ class SegmentsPage(Panel):
         state, shown = document.state, document.result and document.shown
         if state and shown and shown.snapshot is not self._asked:
             self._asked = shown.snapshot
-            outcome = PointsOutcome.of(shown, document.presentation, state.write_up)
+            outcome = presented(shown, document.presentation, state.write_up)
             document.workers.analysis.submit(
                 lambda: outcome.findings,
                 self._studied,
