@@ -140,7 +140,8 @@ def _prepare(
         magnitude(rows, "points")  # Refuses them, naming the caller's row.
     spread = replace(found, points=np.empty(0), counts=None).spread  # Keeps only the way back.
     dataset = Dataset(found.points, found.counts, colours=rows.shape[1] == 3)
-    return dataset, lambda labels: spread(labels, label_type())
+    # Each pixel looks its label up, so the smaller they are, the more of them stay in the cache.
+    return dataset, lambda labels: spread(labels.astype(np.min_scalar_type(k - 1)), label_type())
 
 
 def _warn_if_short(snapshot: Snapshot, k: int) -> None:
