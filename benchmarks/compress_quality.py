@@ -23,7 +23,7 @@ from kmeans_studio.engine.palette.ssimulacra2 import ssimulacra2
 
 KS = (16, 64, 256)
 DITHERINGS = ("--nofs", "--floyd=0.5", "--floyd=1")
-FITTED = ("graph", "gui", "terminal", "penguins_logo")
+FITTED = ("graph", "gui", "terminal", "penguins_logo", "pngquant_test", "transparent")
 """The constants were fitted on these, on `cases/` and on odd-numbered Kodak photos."""
 BYTES, SCORE, BUTTERAUGLI, WORST_SPOT, STREAKS = range(5)
 
@@ -125,7 +125,7 @@ def summary(
     name: str, results: list[tuple[np.ndarray, np.ndarray, list[float]]]
 ) -> tuple[str, ...]:
     ours, theirs, equal = map(np.array, zip(*results, strict=True))
-    ratios, lead = ours / np.maximum(theirs, 1e-9), (ours - theirs)[..., SCORE]
+    ratios, lead = (ours + 0.01) / (theirs + 0.01), (ours - theirs)[..., SCORE]
     allowed = 1.25 * np.maximum(1, theirs[..., STREAKS])
     return (
         name,

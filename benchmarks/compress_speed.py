@@ -1,10 +1,5 @@
-"""The `compress` command against pngquant, whole process: python -m benchmarks.compress_speed
+"""The `compress` command against pngquant, whole process: python -m benchmarks.compress_speed"""
 
-Scoring 8 MP takes long, so scores are of a 1 MP piece from the middle of each result.
-With --whole they are of the whole pictures.
-"""
-
-import io
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,19 +7,13 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from ssimulacra2 import compute_ssimulacra2
 
+from benchmarks.compress_quality import pixels_of
 from benchmarks.measure import DATA, print_table, whole_process
+from kmeans_studio.engine.palette.ssimulacra2 import ssimulacra2
 
 COMPRESS = (sys.executable, "-m", "kmeans_studio", "compress", "--force")
 SIZE = (3264, 2448)
-MIDDLE = (1056, 792, 2208, 1656)
-
-
-def piece(path: Path) -> io.BytesIO:
-    stream = io.BytesIO()
-    Image.open(path).crop(None if "--whole" in sys.argv else MIDDLE).save(stream, "BMP")
-    return stream
 
 
 def fastest(command: tuple[object, ...], repeats: int) -> float:
@@ -42,7 +31,7 @@ def batch(photos: list[Path], k: int, folder: Path) -> Iterator[tuple[str, ...]]
     yield f"{name}: size", *(f"{size:.2f} MB" for size in sizes.sum(0)), worst, "no larger"
     scores = np.array(
         [
-            [compute_ssimulacra2(piece(photo), piece(path)) for path in pair]
+            [ssimulacra2(pixels_of(photo), pixels_of(path)) for path in pair]
             for photo, pair in zip(photos, pairs, strict=True)
         ]
     )

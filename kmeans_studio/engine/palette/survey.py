@@ -53,14 +53,7 @@ def survey(pixels: Bytes) -> Survey:
     flats = found[largest].view(np.uint8).reshape(-1, 4)
     areas = blocks[largest].astype(np.float64) * BLOCK**2
     drawn = _blur(_blur(flat.astype(np.float32))) > 0
-    return Survey(
-        texture + 0.3 * _blur(texture),
-        relief,
-        _upright(means),
-        drawn,
-        flats,
-        areas,
-    )
+    return Survey(texture + 0.3 * _blur(texture), relief, _upright(means), drawn, flats, areas)
 
 
 def packed(colours: Bytes) -> Array:

@@ -15,14 +15,20 @@ _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0
 _BAND_PIXELS = 1 << 22
 _MASKING, _MASKING_POWER = 100.0, 0.7
 """The variance from which texture starts to hide error, and how fast."""
-_CROWDING = 0.14
-"""How far a part of the colour cube gives way to others as it fills with pixels."""
 _DRAWN, _FLAT = 2.5, 3
 """Outlines are hardly dithered and flat colours not at all, so their error shows in full."""
-_GREY, _GREY_LEVELS = 1.5, 24
-"""The extra weight of colours this near to grey, such as text and skin, where a tint is plain."""
-_ODD = 2.0
+_TRANSLUCENT = 2
+"""Such a colour must suit the worse of a dark and a light background, not just their mean."""
+_SKIN, _GREY, _GREY_LEVELS = 3.0, 1.5, 24
+"""The extra weight of skin, and of colours this near to grey: there a wrong hue is seen at once."""
+_CROWDING = 0.14
+"""How far a part of the colour cube gives way to others as it fills with pixels."""
+_ODD, _MOST_ODD = 2.0, 2.5
 """A colour this many standard deviations out counts double: the eye goes to it."""
+_INK_SHARE, _INK_MOST = 0.2, 60
+"""Text is thin, yet it is what people read. So its colour gains this share of the weight that is
+not flat, though none of its pixels counts as more than so many."""
+_TEXT_TEXTURE, _PAPER_SHARE = 100, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +49,23 @@ class Tally:
 def tally(pixels: Bytes, surveyed: Survey) -> Tally:
     exposure = (1 + (surveyed.texture + surveyed.relief) / _MASKING) ** -_MASKING_POWER
     exposure[surveyed.drawn] *= _DRAWN
+    blocks = np.dstack([exposure, surveyed.drawn & (surveyed.texture > _TEXT_TEXTURE)])
     for mask in _BIN_MASKS:
-        if len(sums := _bin(pixels, exposure, mask)):
+        if len(sums := _bin(pixels, blocks, mask)):
             break
-    counts = sums[:, 4].copy()
+    counts, exposed, in_text = sums[:, 4:].T.copy()
     colours = sums[:, :4] / counts[:, None]
     colours[colours[:, 3] == 0] *= counts[colours[:, 3] == 0, None]
-    codes = packed(np.rint(colours).astype(np.uint8))
-    flat = np.isin(codes & mask, packed(surveyed.flats) & mask)
-    # A background is left out here, or every other colour would seem rare and odd beside it.
+    flat = np.isin(packed(np.rint(colours).astype(np.uint8)) & mask, packed(surveyed.flats) & mask)
+    # Backgrounds are left out here, or every other colour would seem rare and odd beside them.
     varied = np.where(flat, 1, counts)
-    cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
-    weights = sums[:, 5] * np.bincount(cells, varied)[cells] ** -_CROWDING
-    weights *= 1 + np.minimum(_oddness(colours[:, :3], varied * colours[:, 3]) / _ODD, 8) ** 2
-    weights *= 1 + _GREY / (1 + (np.ptp(colours[:, :3], axis=1) / _GREY_LEVELS) ** 2)
-    weights[flat] *= _FLAT
+    weights = exposed * _salience(colours, varied) * np.where(flat, _FLAT, 1)
+
+    papers = surveyed.flats[surveyed.flat_areas > _PAPER_SHARE * counts.sum()]
+    contrast = np.abs(colours[:, None] - papers).max(2).min(1, initial=255)
+    inks = in_text * (np.ptp(colours[:, :3], axis=1) < _GREY_LEVELS) * (contrast > 2 * _GREY_LEVELS)
+    share = min(_INK_SHARE, _INK_MOST * inks.max() / varied.sum())
+    weights[inks.argmax()] += share * weights[~flat].sum()
     weights *= counts.sum() / weights.sum()
     return Tally(colours, counts, weights, surveyed.flats, surveyed.flat_areas)
 
@@ -86,6 +94,24 @@ def totals_by(bins: Array, values: Floats) -> Floats:
     return np.bincount(bins, values).astype(np.float64)
 
 
+def _salience(colours: Floats, counts: Floats) -> Floats:
+    """How much a pixel of each of (n, 4) colours matters, wherever it lies."""
+    cells = (colours.astype(np.int64) >> 5) @ [1, 8, 64, 512]
+    rarity = totals_by(cells, counts)[cells] ** -_CROWDING
+    oddness = np.minimum(_oddness(colours[:, :3], counts * colours[:, 3]) / _ODD, _MOST_ODD)
+    greyness = 1 / (1 + (np.ptp(colours[:, :3], axis=1) / _GREY_LEVELS) ** 2)
+    familiarity = 1 + _SKIN * _skin_likeness(colours) + _GREY * greyness
+    salience: Floats = rarity * (1 + oddness**2) * familiarity
+    return salience * np.where(colours[:, 3] < 255, _TRANSLUCENT, 1)
+
+
+def _skin_likeness(colours: Floats) -> Floats:
+    """From 0 to 1. Light or dark, skin has about the same shares of green and blue to its red."""
+    green, blue = colours[:, 1:3].T / (colours[:, 0] + 1)
+    likeness: Floats = np.exp(-(((green - 0.78) / 0.16) ** 2) - ((green - blue - 0.1) / 0.09) ** 2)
+    return likeness
+
+
 def _oddness(colours: Floats, masses: Floats) -> Floats:
     """How many standard deviations each colour lies from the picture's mean (Mahalanobis)."""
     shares = masses / max(masses.sum(), 1)
@@ -95,15 +121,15 @@ def _oddness(colours: Floats, masses: Floats) -> Floats:
     return distances
 
 
-def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats:
-    """Each bin's sums of R, G, B, A, pixels and exposure; no bins at all if they are too many."""
+def _bin(pixels: Bytes, blocks: Array, mask: int) -> Floats:
+    """Each bin's sums of R, G, B, A, pixels and the two values of `blocks`; none if too many."""
     slots = np.full(4 * _MOST_POINTS, -1, np.int32)
-    keys, sums = np.empty(_MOST_POINTS + 2, np.int64), np.zeros((_MOST_POINTS + 2, 6))
+    keys, sums = np.empty(_MOST_POINTS + 2, np.int64), np.zeros((_MOST_POINTS + 2, 7))
     rows, used = 1 + _BAND_PIXELS // BLOCK // pixels.shape[1], 0
-    for top in range(0, len(exposure), rows):
-        progress.report("Counting colours", top / len(exposure))
+    for top in range(0, len(blocks), rows):
+        progress.report("Counting colours", top / len(blocks))
         band = frozen(pixels[top * BLOCK : (top + rows) * BLOCK])
-        used = _count(band, exposure[top:], mask, slots, keys, sums, used)
+        used = _count(band, blocks[top:], mask, slots, keys, sums, used)
         if used < 0:
             return sums[:0]
     return sums[:used]
@@ -111,7 +137,7 @@ def _bin(pixels: Bytes, exposure: Array, mask: int) -> Floats:
 
 @kernel
 def _count(
-    pixels: Bytes, exposure: Array, mask: int, slots: Array, keys: Array, sums: Floats, used: int
+    pixels: Bytes, blocks: Array, mask: int, slots: Array, keys: Array, sums: Floats, used: int
 ) -> int:
     """Add pixels to an open hash table. Returns how many bins are used, or -1 if it is full."""
     height, width, channels = pixels.shape
@@ -137,5 +163,6 @@ def _count(
                 sums[at, 2] += blue
                 sums[at, 3] += alpha
             sums[at, 4] += 1
-            sums[at, 5] += exposure[y >> 2, x >> 2]
+            sums[at, 5] += blocks[y >> 2, x >> 2, 0]
+            sums[at, 6] += blocks[y >> 2, x >> 2, 1]
     return used

@@ -18,14 +18,14 @@ _OUTLINE = np.array([[1.4, 0.3, 0.3, 1.4], [3.5, 4, 4, 3.5]], f32)
 """Weights of drift and of grain, each in lightness, red, blue and alpha."""
 _GREY = 6.0
 """How much more a tint shows on a grey outline."""
-_SHADOW = 4.0
-"""How much more drift shows in translucent pixels, which are mostly smooth shadows."""
+_SHADOW, _GLASS, _SHADOW_CHROMA = 2.5, 0.55, 3
+"""How much more drift shows in translucent pixels: grey ones, where it draws rings, and others."""
 _SMOOTH = 0.8
 """How much more drift and tints show where there is no texture at all, as in a sky."""
 _RELIEF, _TEXTURE, _NOISE, _CONTRAST = 484, 20, 3, 100
 """Variances that start to hide drift, grain, a sky's patterns, and error in an outline."""
 _MASKING_POWER = 0.6
-_BIT, _BIT_POWER, _SIZE_POWER = 0.76, 0.9, 0.2
+_BIT, _BIT_POWER, _SIZE_POWER = 0.8, 0.9, 0.2
 _MOST_USUAL = 250
 """A very coarse palette needs all its dithering, so past this error a bit is worth no more."""
 
@@ -52,7 +52,8 @@ def visibility(planes: Array, exposed: Array, locked: Array, entries: Array) -> 
         solid = entries[:, 3].max()
         opaque = planes[:, 3] > solid - 0.1
         planes[:, 3][opaque], weights[:, 1, 3][opaque] = solid, NEVER
-        weights[:, 0] *= np.where(opaque, f32(1), f32(_SHADOW))[:, None]
+        grey = np.hypot(planes[:, 1], planes[:, 2]) < _SHADOW_CHROMA
+        weights[:, 0] *= np.where(opaque, 1, np.where(grey, _SHADOW, _GLASS))[:, None]
     return weights
 
 

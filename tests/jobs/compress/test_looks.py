@@ -108,6 +108,14 @@ def test_grey_text_stays_grey():
     assert np.ptp(text[pixels[:, :270, 0] < 220], axis=1).mean() < 4
 
 
+def test_a_little_text_beside_a_large_photo_keeps_its_colour():
+    ink, pixels = (31, 36, 50), np.full((360, 480, 3), 245, np.uint8)
+    pixels[:320] = balloons(320)
+    cv2.putText(pixels, "A caption of few words", (8, 346), 0, 0.6, ink, 2, cv2.LINE_AA)
+    shown = ks.quantize(pixels, 16).pixels()[(pixels == ink).all(2)]
+    assert np.abs(np.median(shown, 0) - ink).max() <= 10
+
+
 def test_a_real_screenshot_keeps_its_borders_and_a_chart_its_grid(data):
     for name, line in (("ui", BORDER), ("chart", GRID)):
         pixels = read(data / "cases" / f"{name}.png")
