@@ -32,8 +32,8 @@ def row(name: str, pixels: np.ndarray, k: int, left: int, top: int) -> np.ndarra
 
 if __name__ == "__main__":
     rows = [
-        row("A sky", data.rocket(), 32, 340, 130),
-        row("A face", data.astronaut(), 64, 165, 85),
-        row("A screenshot", pixels_of(IMAGES / "compress.png"), 16, 0, 0),
+        row("A sky", data.rocket(), 64, 340, 250),
+        row("A face", data.astronaut(), 128, 165, 85),
+        row("A screenshot", pixels_of(IMAGES / "window.png"), 16, 870, 415),
     ]
     Image.fromarray(np.vstack(rows)).save(IMAGES / "crops.png", optimize=True)

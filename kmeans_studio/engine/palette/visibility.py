@@ -26,8 +26,8 @@ _RELIEF, _TEXTURE, _NOISE, _CONTRAST = 484, 20, 3, 100
 """Variances that start to hide drift, grain, a sky's patterns, and error in an outline."""
 _MASKING_POWER = 0.6
 _BIT, _BIT_POWER, _SIZE_POWER = 0.8, 0.9, 0.2
-_MOST_USUAL = 250
-"""A very coarse palette needs all its dithering, so past this error a bit is worth no more."""
+_MOST_USUAL = 70
+"""A coarse palette needs all its dithering, so past this error a bit is worth no more."""
 
 
 def exposure(texture: Array, relief: Array) -> Array:
