@@ -24,7 +24,7 @@ from kmeans_studio.engine.palette.ssimulacra2 import ssimulacra2
 KS = (16, 64, 256)
 DITHERINGS = ("--nofs", "--floyd=0.5", "--floyd=1")
 FITTED = ("graph", "gui", "terminal", "penguins_logo", "pngquant_test", "transparent")
-"""The constants were fitted on these, on `cases/` and on odd-numbered Kodak photos."""
+"""Marked *: the constants were fitted on these, `cases/` and odd-numbered Kodak photos."""
 BYTES, SCORE, BUTTERAUGLI, WORST_SPOT, STREAKS = range(5)
 
 cached = Memory(Path(tempfile.gettempdir()) / "kmeans-studio-benchmarks", verbose=0).cache

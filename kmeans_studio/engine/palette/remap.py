@@ -25,6 +25,8 @@ _RUN_UP = 8
 _SMALL_STRIP_PIXELS = 1 << 16
 _SAMPLE_PIXELS = 1 << 14
 _FULL_THRIFT_STRENGTH = 0.8
+_FINE_PRICE = 0.8
+"""Where a bit is worth less, the palette is within a level of the picture, and dithering fades."""
 
 
 def _bayer() -> Floats:
@@ -74,8 +76,9 @@ class Remap:
     def diffused(self, surveyed: Survey, strength: float, thrift: float) -> Bytes:
         """As `strength` falls to 0, so does the trade for bytes."""
         entries = to_points(self.space, with_alpha(self.palette)).astype(np.float32)
-        bit = self._price_of_a_bit(surveyed) * thrift
-        bit *= min(1, strength / _FULL_THRIFT_STRENGTH) ** 2
+        price = self._price_of_a_bit(surveyed)
+        bit = price * thrift * min(1, strength / _FULL_THRIFT_STRENGTH) ** 2
+        strength *= min(1, price / _FINE_PRICE)
 
         def strip(start: int, stop: int) -> Ints:
             top = max(0, start - _RUN_UP)

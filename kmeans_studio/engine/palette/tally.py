@@ -13,7 +13,7 @@ from kmeans_studio.engine.palette.survey import BLOCK, Survey, packed
 _MOST_POINTS = 1 << 15
 _BIN_MASKS = (0xFFFFFFFF, 0xFEFEFEFE, 0xFCFCFCFC, 0xF8F8F8F8, 0xF0F0F0F0, 0xE0F0F0F0)
 _BAND_PIXELS = 1 << 22
-_MASKING, _MASKING_POWER = 220.0, 0.7
+_MASKING, _MASKING_POWER = 250.0, 0.7
 """The variance from which texture starts to hide error, and how fast."""
 _DRAWN, _FLAT = 2.5, 3
 """Outlines are hardly dithered and flat colours not at all, so their error shows in full."""
@@ -23,7 +23,7 @@ _SKIN, _GREY, _GREY_LEVELS = 2.0, 1.5, 24
 """The extra weight of skin, and of colours this near to grey: there a wrong hue is seen at once."""
 _CROWDING = 0.14
 """How far a part of the colour cube gives way to others as it fills with pixels."""
-_ODD, _MOST_ODD = 2.0, 3.5
+_ODD, _MOST_ODD = 2.0, 2.5
 """A colour this many standard deviations out counts double: the eye goes to it."""
 _INK_SHARE, _INK_MOST = 0.2, 60
 """Text is thin, yet it is what people read. So its colour gains this share of the weight that is
