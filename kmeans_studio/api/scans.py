@@ -14,9 +14,10 @@ from kmeans_studio.arrays import Array, Bools, Bytes, Floats
 from kmeans_studio.engine.dataset import numbers
 from kmeans_studio.engine.run import solve
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.images.pixels import is_picture, picture_from_array
+from kmeans_studio.files.arrays import StoredArray
+from kmeans_studio.files.images.pixels import is_picture
 from kmeans_studio.files.origin import Origin
-from kmeans_studio.files.scans.read import as_scan, read_scan_or_picture
+from kmeans_studio.files.scans.read import as_scan, image_from_stored, read_scan_or_picture
 from kmeans_studio.files.scans.scan import Scan
 from kmeans_studio.jobs.exports import export_named
 from kmeans_studio.jobs.labels import Presentation
@@ -140,6 +141,5 @@ def _read(given: ArrayLike | PathLike[str]) -> tuple[Scan, tuple[int, ...]]:
         check_series_chosen(scan, None, "Give a folder with just one of them")
         return scan, scan.shape[scan.shape[0] == 1 :]
     array = numbers(given, "pixels")
-    if is_picture(array):
-        return Scan.of_picture(picture_from_array(array, Origin("array"))), array.shape[:2]
-    return Scan.of_array(array, Origin("array")), array.shape
+    scan = as_scan(image_from_stored(StoredArray(Origin("array"), array)))
+    return scan, array.shape[:2] if is_picture(array) else array.shape

@@ -19,6 +19,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.reading import reading
 from kmeans_studio.files.scans import dicom_stack
+from kmeans_studio.files.scans.ct import without_fill
 from kmeans_studio.files.scans.dicom_header import Header, Slice, open_dataset, read_header
 from kmeans_studio.files.scans.recognise import DICOM_SUFFIXES, files_under, is_dicom
 from kmeans_studio.files.scans.scan import (
@@ -30,8 +31,6 @@ from kmeans_studio.files.scans.scan import (
     volume_note,
 )
 
-_LOWEST_AIR = -1024
-"""Hounsfield units."""
 _PLUGIN = "imagecodecs"
 _SYNTAXES = (
     *uid.JPEGTransferSyntaxes,
@@ -85,39 +84,11 @@ def read_dicom(paths: Sequence[Path], series: int | None, volume: int) -> Scan:
         notes=notes,
     )
     if headers[0].modality == "CT":
-        return _without_fill(replace(scan, window=headers[len(headers) // 2].window))
+        return without_fill(replace(scan, window=headers[len(headers) // 2].window))
     if (scaling := headers[0].dose_scaling) > 0 and scaling != 1:
         slope, intercept = scan.slope * scaling, scan.intercept * scaling
         return replace(scan, slope=slope, intercept=intercept, uncalibrated=scan)
     return scan
-
-
-def _without_fill(scan: Scan) -> Scan:
-    """Marks the constant that fills a CT outside its field of view, which few scanners declare."""
-    stored = scan.stored[..., 0]
-    corners = stored[:, [0, 0, -1, -1], [0, -1, 0, -1]]
-    fill = corners.flat[0]
-    if (
-        scan.colour
-        or (corners != fill).any()
-        or (scan.valid is not None and not scan.valid[0, 0, 0])
-    ):
-        return scan
-    padding = stored == fill
-    if fill * scan.slope + scan.intercept >= _LOWEST_AIR:
-        # Air can have this value too, so only what lies outside a round field of view is fill.
-        rows, columns = stored.shape[1:]
-        down, across = np.ogrid[:rows, :columns]
-        beyond = (
-            np.hypot(down - (rows - 1) / 2, across - (columns - 1) / 2) - min(rows, columns) / 2
-        )
-        always = padding.all(axis=0)
-        inner = always[(beyond > -4) & (beyond < -2)]
-        if not always[beyond > 1].all() or 2 * inner.sum() >= inner.size:
-            return scan
-        padding &= always & (beyond > -2)
-    valid = ~padding if scan.valid is None else scan.valid & ~padding
-    return replace(scan, valid=valid, uncalibrated=scan)
 
 
 def _members(paths: Sequence[Path]) -> list[Path]:

@@ -8,6 +8,7 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.arrays import StoredArray, read_array
 from kmeans_studio.files.images.picture import Picture
 from kmeans_studio.files.reading import reading
+from kmeans_studio.files.scans.ct import without_fill_if_ct
 from kmeans_studio.files.scans.recognise import is_dicom, is_nifti, is_scan, is_tiff
 from kmeans_studio.files.scans.scan import Scan, check_choice
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
@@ -34,7 +35,7 @@ def read_scan(paths: Sequence[Path], series: int | None = None, volume: int = 1)
             raise InputError("NIfTI files open one at a time. Add the others as channels.")
         from kmeans_studio.files.scans.nifti import read_nifti
 
-        return read_nifti(paths[0], volume)
+        return without_fill_if_ct(read_nifti(paths[0], volume))
 
 
 def read_scan_or_picture(path: Path, series: int | None = None, volume: int = 1) -> Scan | Picture:
@@ -58,7 +59,7 @@ def image_from_stored(stored: StoredArray) -> Scan | Picture:
 
     if is_picture(stored.array):
         return picture_from_array(stored.array, stored.origin)
-    return Scan.of_array(stored.array, stored.origin)
+    return without_fill_if_ct(Scan.of_array(stored.array, stored.origin))
 
 
 def as_scan(source: Scan | Picture, series: int | None = None, volume: int = 1) -> Scan:
@@ -73,10 +74,10 @@ def as_scan(source: Scan | Picture, series: int | None = None, volume: int = 1) 
 
         # Every change of a setting comes here, and a stack takes seconds to read.
         if source not in _stacks or _stacks[source].volume != volume:
-            _stacks[source] = read_tiff(source, volume)
+            _stacks[source] = without_fill_if_ct(read_tiff(source, volume))
         return _stacks[source]
     check_choice("volume", volume, 1)
-    return source if isinstance(source, Scan) else Scan.of_picture(source)
+    return source if isinstance(source, Scan) else without_fill_if_ct(Scan.of_picture(source))
 
 
 def _is_tiff_file(picture: Picture) -> bool:

@@ -21,11 +21,10 @@ from kmeans_studio.ui.widgets.workspace import Panel
 _Index = QModelIndex | QPersistentModelIndex
 _TITLES = {"object": "No.", "area_pixels": "Pixels", "volume_voxels": "Voxels"}
 _TITLES |= {"x": "x", "y": "y", "z": "z", "diameter_pixels": "Diam.", "diameter_mm": "Diam., "}
-_TITLES |= {"area_mm2": "", "volume_mm3": "", "elongation": "Aspect", "at_edge": "Edge"}
+_TITLES |= {"area_mm2": "", "volume_mm3": "", "elongation": "Aspect"}
 _HINTS = {
     "Diam": "The diameter of a disc or ball of the same size",
     "Aspect": "The longest axis over the shortest",
-    "Edge": "1 if the picture's edge cuts it",
 }
 _POWERS = {"diameter_mm": 1, "area_mm2": 2, "volume_mm3": 3}
 
@@ -48,7 +47,9 @@ class _Rows(QAbstractTableModel):
     def fill(self, result: Segmentation | None) -> None:
         self.beginResetModel()
         self._columns = []
-        for name, values in object_columns(result).items() if result else ():
+        columns = object_columns(result) if result else {}
+        columns.pop("at_edge", None)  # The picture shows it, and the table has no room.
+        for name, values in columns.items():
             title = _TITLES.get(name, name.replace("_", " ").capitalize())
             if result and name in _POWERS:
                 factor, unit = in_handy_units(result.problem.scan, _POWERS[name])

@@ -2,6 +2,7 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK
+import tifffile
 from pydicom import Dataset
 
 import kmeans_studio as ks
@@ -46,6 +47,24 @@ def test_fill_at_airs_value_is_padding_only_outside_a_round_field(tmp_path):
     assert valid[balls((64, 64), [(31.5, 31.5)], 30) > 0].all()
     assert not valid[~view].any()
     assert read_scan([save_dicom(tmp_path / "b", stored * body, **CT)]).valid is None
+
+
+@pytest.mark.parametrize("suffix", [".nii", ".tif", ".npy"])
+@pytest.mark.parametrize("slices", [1, 6])
+def test_a_converted_cts_fill_is_padding_too(tmp_path, suffix, slices):
+    view, body = (balls((64, 64), [(31.5, 31.5)], radius) > 0 for radius in (32, 15))
+    noise = np.random.default_rng(0).integers(-20, 20, (slices, 64, 64))
+    values = np.where(view, np.where(body, 40, -1000) + noise, -3024).astype(np.int16).squeeze()
+    path = tmp_path / f"ct{suffix}"
+    if suffix == ".nii":
+        nibabel.save(nibabel.Nifti1Image(values.T, np.eye(4)), path)
+    else:
+        (np.save if suffix == ".npy" else tifffile.imwrite)(path, values)
+    for given in (path, values):
+        assert (ks.segment(given, 2).labels == view * (1 + body)).all()
+    as_saved_earlier = prepare(read_scan_or_picture(path), Settings(calibrated=False))
+    assert as_saved_earlier.dataset.points.min() == -3024
+    assert ks.segment(values * 3, 3).labels.all()
 
 
 def test_two_spacings_keep_volumes_and_places(tmp_path):
