@@ -235,6 +235,7 @@ class _Batch:
         twin = sum(other.name == path.name for other in flags.batch) > 1
         name = str(path) if twin else scan.origin.name
         name = anonymous if scan.origin.gives_away(name) else name
+        # This also refuses a cluster that is not there, before any file is written.
         doubts = result.doubts_on_objects() if flags.finds_objects else ()
         console.note(*(f"{name}: {note}" for note in (*problem.notes, *snapshot.notes, *doubts)))
         fields = {"input": name, **report.fields(result, snapshot.inertia)}

@@ -148,11 +148,11 @@ class Segmentation:
 
     def doubts_on_objects(self) -> list[str]:
         """Why the brightest cluster, if nobody chose it, may not be the one that is wanted."""
+        inside = self.labels(Plane.through(self.problem.scan).where()) == self.objects_in
         if self.problem.settings.objects_in or len(self.numbers) == 1:
             return []
-        inside = self.labels(Plane.through(self.problem.scan).where()) == self.objects_in
         if np.hstack([inside[0], inside[-1], inside[:, 0], inside[:, -1]]).mean() > _SURROUNDS:
-            return ["The brightest cluster may be the background. Dark objects are in cluster 1."]
+            return ["The objects may be the background. For dark ones, choose cluster 1."]
         sizes = self.sizes()
         if sizes[self.objects_in - 1] < _SCARCE * sum(sizes):
             return [

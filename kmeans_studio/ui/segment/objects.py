@@ -50,7 +50,7 @@ class _Rows(QAbstractTableModel):
         columns = object_columns(result) if result else {}
         columns.pop("at_edge", None)  # The picture shows it, and the table has no room.
         for name, values in columns.items():
-            title = _TITLES.get(name, name.replace("_", " ").capitalize())
+            title = _TITLES.get(name, name.removeprefix("mean_").replace("_", " ").capitalize())
             if result and name in _POWERS:
                 factor, unit = in_handy_units(result.problem.scan, _POWERS[name])
                 title, values = title + unit, values * factor
