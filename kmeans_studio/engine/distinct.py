@@ -21,7 +21,7 @@ MAX_VALUES = 2**20
 
 _CUBES = 64**3
 _SIX = np.uint64(6)
-_BATCH = 2048
+_BATCH = 512
 _AHEAD = 48
 
 
@@ -69,6 +69,8 @@ def _encode(pixels: Bytes, start: int, codes: Array) -> int:
         red, green, blue = pixels[at], pixels[at + np.uint64(1)], pixels[at + np.uint64(2)]
         cube = (red & 252) << 16 | (green & 252) << 10 | (blue & 252) << 4
         codes[i] = cube | (red & 3) << 4 | (green & 3) << 2 | blue & 3
+    for ahead in range(3 * (start + _BATCH), 3 * (start + 2 * _BATCH), 64):
+        simd.prefetch(pixels, ahead)
     return count
 
 
