@@ -48,8 +48,9 @@ class _Rows(QAbstractTableModel):
         self.beginResetModel()
         self._columns = []
         columns = object_columns(result) if result else {}
-        columns.pop("at_edge", None)  # The picture shows it, and the table has no room.
-        for name, values in columns.items():
+        # There is no room for what the picture shows, or for a size twice.
+        spare = {"at_edge", *(("area_pixels", "volume_voxels") if "diameter_mm" in columns else ())}
+        for name, values in (each for each in columns.items() if each[0] not in spare):
             title = _TITLES.get(name, name.removeprefix("mean_").replace("_", " ").capitalize())
             if result and name in _POWERS:
                 factor, unit = in_handy_units(result.problem.scan, _POWERS[name])
