@@ -31,6 +31,7 @@ def as_centers(rows: Iterable[Iterable[float]]) -> Centers:
 
 def parse_centers(text: str) -> Centers | None:
     """`3,3;6,2`, or as Python, NumPy and MATLAB print them. None if it is no such list."""
+    text = re.sub(r",\s*dtype=[\w.]+", "", text)
     if listed := re.fullmatch(r"[\w\s.=(]*?([\[(]\s*[\[(].*[])]|\[.*])[\s);]*", text, re.DOTALL):
         text = listed[1]
     rows = (row.replace(",", " ").replace("−", "-").split() for row in re.split(r"[][();\n]", text))

@@ -28,6 +28,7 @@ from kmeans_studio.ui.widgets.controls import finish_typing
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 200)), int(os.environ.get("WALK_SEED", 0))
+_PLAIN = (".csv", ".png")
 KEYS = [
     *(Key.Key_S, Key.Key_S, Key.Key_F5, Key.Key_F5, Key.Key_B, Key.Key_R, Key.Key_D, Key.Key_I),
     *(Key.Key_H, Key.Key_G, Key.Key_C, Key.Key_P, Key.Key_E, Key.Key_V, Key.Key_W, Key.Key_X),
@@ -42,7 +43,7 @@ def make_files(folder):
     (folder / "wide.csv").write_text("kind,a,b,c,d\n" + rows + "x,,1,2,3\n")
     (folder / "words.csv").write_text("a,b\nsome,words\nmore,text\n")
     lines = (
-        f"c{n % 9},0{n % 7 + 1}/03/2025,{n}.5,{'Agree' if n % 4 else 'Neutral'}\n"
+        f"c{n % 9},{n % 7 + 11}/03/2025,{n}.5,{'Agree' if n % 4 else 'Neutral'}\n"
         for n in range(40)
     )
     (folder / "orders.csv").write_text("customer,date,total,q\n" + "".join(lines))
@@ -132,13 +133,17 @@ class Walker:
         self.studio.settle()
         if document.state is None:
             return
+        if not document.player.finished and self.random.random() < 0.7:
+            self.studio.run()
         finished, mode = document.player.finished, document.state.mode
 
         def facts():
             if not finished:
                 return document.state.write_up
             offer = self.window.saver.exports(self.window.workspace)[0]
-            offer.write(target := self.outputs / f"trip{offer.suffixes[0]}")
+            offer.write(
+                target := self.outputs / f"trip{max(offer.suffixes, key=_PLAIN.__contains__)}"
+            )
             return document.state.write_up, document.presentation, target.read_bytes()
 
         before, source = facts(), document.state.source

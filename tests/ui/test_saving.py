@@ -220,6 +220,15 @@ def test_a_source_that_gains_a_column_and_a_row_keeps_its_work(studio, table, tm
     assert "person0" not in work.read_text()
 
 
+def test_applying_the_open_work_takes_the_names_that_it_then_saves(studio, named, table):
+    studio.rename(0, "near")
+    studio.answers += [named, table, "save"]
+    studio.action("apply").trigger()
+    studio.settle()
+    assert studio.document.state.run.held
+    assert studio.document.presentation.names == ("near", "", "far")
+
+
 def test_the_report_is_the_same_after_reopening(studio, named, tmp_path):
     studio.panel("Choose K")
     before = studio.export(tmp_path / "before.html", "Report").read_text()

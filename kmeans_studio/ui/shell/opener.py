@@ -45,11 +45,11 @@ class Opener(QObject):
         if work and (
             file := dialogs.open_file(self._window, f"Apply {work.name} to", loading.FILTERS)
         ):
-            self._load(partial(loading.from_applying, work, file), file.name)
+            self._load(partial(loading.from_applying, work, file), file.name, [work])
 
     def files(self, paths: Sequence[Path]) -> None:
         if paths:
-            self._load(partial(loading.from_paths, paths), paths[0].name, paths[0])
+            self._load(partial(loading.from_paths, paths), paths[0].name, paths)
 
     def sample(self, name: str) -> None:
         self._load(partial(loading.from_sample, name), name)
@@ -88,7 +88,7 @@ class Opener(QObject):
             proceed()
 
     def recover(self, copy: Path) -> None:
-        self._load(partial(loading.from_work, copy, recovering=True), "the recovered work", copy)
+        self._load(partial(loading.from_work, copy, recovering=True), "the recovered work")
 
     def recent(self) -> list[Path]:
         return [Path(name) for name in preferences.recall().recent]
@@ -103,7 +103,7 @@ class Opener(QObject):
         preferences.remember(recent=tuple(map(str, paths)), folder=str(path.parent))
         self.recent_changed.emit()
 
-    def _load(self, read: Callable[..., Arrival], name: str, path: Path | None = None) -> None:
+    def _load(self, read: Callable[..., Arrival], name: str, paths: Sequence[Path] = ()) -> None:
         def work() -> Arrival | str:
             try:
                 return read()
@@ -112,22 +112,21 @@ class Opener(QObject):
 
         def locate() -> None:
             if moved_to := dialogs.open_file(self._window, "Locate the source", loading.FILTERS):
-                self._load(partial(read, moved_to=moved_to), name, path)
+                self._load(partial(read, moved_to=moved_to), name, paths)
 
         def done(arrival: Arrival | str) -> None:
             if isinstance(arrival, str):
                 self._document.refused.emit(arrival)
                 self.remedy.emit("Locate…", locate)
                 return
-            private = path and arrival.state.source.origin.gives_away(str(path.absolute()))
-            if path and not (private or arrival.recovered):
-                self._remember(path)
+            if paths and not arrival.state.source.origin.gives_away(str(paths[0].absolute())):
+                self._remember(paths[0])
             self.after_asking(partial(show, arrival, self._saver.home))
 
         def show(arrival: Arrival, before: Home | None) -> None:
             # Answering Save may have rewritten the very file that was read.
-            if self._saver.home is not before and path and self._saver.path == path.absolute():
-                self._load(read, name, path)
+            if self._saver.home is not before and self._saver.path in map(Path.absolute, paths):
+                self._load(read, name, paths)
             else:
                 self.arrived.emit(arrival)
 

@@ -108,7 +108,11 @@ class MainWindow(QMainWindow):
         self._make_room_for_messages()
         # A hidden menu bar would take its shortcuts with it.
         self.menuBar().setMaximumHeight(0 if on else self.maximumHeight())
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+        full = Qt.WindowState.WindowFullScreen
+        self.setWindowState(self.windowState() | full if on else self.windowState() & ~full)
+        self.banner.make_way()
+        if on and self.banner.isHidden():
+            self.banner.tell("Press S to step, Space to run, and Esc to leave the full screen.")
         theme.magnify(on)
         restyle(self._studio, "presenting", on)
         self.note.field.style().polish(self.note.field)
@@ -148,7 +152,8 @@ class MainWindow(QMainWindow):
     def paste(self) -> None:
         """A list in brackets is centroids for the work on screen. Anything else opens."""
         text = QApplication.clipboard().text()
-        if not (self.document.problem and "[" in text[:80] and self.centres.place_all(text)):
+        listed = "[" in text[:80] or ("(" in text[:80] and "\t" not in text)
+        if not (listed and self.centres.place_all(text)):
             self.opener.paste()
 
     def focus_view(self) -> None:

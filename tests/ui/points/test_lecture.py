@@ -183,6 +183,25 @@ def test_a_long_message_shows_whole_and_covers_nothing(studio, presenting):
     studio.qtbot.waitUntil(lambda: studio.workspace.height() == height)
 
 
+def test_a_long_caption_shows_whole(studio):
+    studio.lesson(0)
+    studio.press(Key.Key_F11)
+    sentence = studio.window.caption.sentence
+    studio.window.caption.say(
+        "Iteration 2", "Each centroid moved to the mean. " * (sentence.width() // 240)
+    )
+    assert sentence.heightForWidth(sentence.width()) <= sentence.height()
+
+
+def test_the_rail_fits_the_smallest_window(studio):
+    studio.sample("Shop orders")
+    studio.window.resize(studio.window.minimumSize())
+    studio.action("note").trigger()
+    studio.settle()
+    shown = [each for each in studio.window.sidebar.buttons.values() if each.isVisible()]
+    assert all(each.height() >= each.sizeHint().height() - 4 for each in shown)
+
+
 def test_the_lesson_on_scaling_goes_as_its_note_says(studio, plot):
     studio.lesson(4)
     assert "Standardise" in studio.window.note.field.toPlainText()

@@ -10,7 +10,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
-from kmeans_studio.engine.snapshot import Phase, Snapshot, Stop
+from kmeans_studio.engine.snapshot import Phase, Snapshot
 from kmeans_studio.files.svg import round_ticks
 from kmeans_studio.jobs.narration import figure
 from kmeans_studio.ui.model.document import Change, Document
@@ -99,7 +99,7 @@ class CostCurve(QWidget):
             at for at in self._stops if player.timeline[at].phase is not Phase.SEED
         ]
         shown = [player.timeline[at] for at in self.plot.positions]
-        self._body.setHidden(len(shown) == 1 and shown[0].stop is Stop.OPTIMAL)
+        self._body.setHidden(len(shown) == 1 and shown[0].stop is not None)
         self._draw(shown, [each for each in shown if each is player.snapshot])
 
     def _draw(self, shown: list[Snapshot], now: list[Snapshot]) -> None:

@@ -6,9 +6,11 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from kmeans_studio.ui.model.document import Document
-from kmeans_studio.ui.widgets.controls import action, column, label, named, row, tool
+from kmeans_studio.ui.widgets.controls import action, column, label, named, restyle, row, tool
 
 _MOST_NOTE_LINES = 6
+_LETTER_WIDTH = 19
+"""Of the caption's usual type, which has room for two lines."""
 
 
 class Note(QFrame):
@@ -71,3 +73,6 @@ class Caption(QFrame):
     def say(self, standing: str, sentence: str) -> None:
         self.standing.setText(standing)
         self.sentence.setText(sentence)
+        long = len(sentence) * _LETTER_WIDTH > 2 * self.width()
+        if long != self.sentence.property("long"):
+            restyle(self.sentence, "long", long)

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QFrame,
     QScrollArea,
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from kmeans_studio.ui.shell.panels.cost_curve import CostCurve
 
 RAIL_WIDTH = 68
+_BUTTON_EXTRA = 32
+"""The least height of a button's icon and padding."""
 
 
 class Sidebar(QWidget):
@@ -126,9 +129,23 @@ class Sidebar(QWidget):
             panel.clear()
         self._offered, self.current = (), None
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_rail()
+
     def _list_wanted(self) -> None:
         for panel, choice in self.buttons.items():
             choice.setVisible(panel in self._offered and panel.wanted())
+        self._fit_rail()
+
+    def _fit_rail(self) -> None:
+        """In a low window the buttons drop their words, rather than overlap."""
+        shown = sum(not choice.isHidden() for choice in self.buttons.values())
+        fits = shown * (self.fontMetrics().height() + _BUTTON_EXTRA) <= self.height()
+        style = Qt.ToolButtonStyle
+        for choice in self.buttons.values():
+            choice.setToolButtonStyle(
+                style.ToolButtonTextUnderIcon if fits else style.ToolButtonIconOnly
+            )
 
     def _catch_up(self) -> None:
         if self.current and not self.folded and (change := self._missed[self.current]):
@@ -143,7 +160,7 @@ class Sidebar(QWidget):
         choice.setIconSize(QSize(20, 20))
         choice.setText(panel.title)
         choice.setIcon(theme.icon(panel.icon))
-        choice.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        choice.setToolTip(panel.title)
         choice.setFixedWidth(RAIL_WIDTH - 9)
         choice.clicked.connect(partial(self._on_clicked, panel))
 
