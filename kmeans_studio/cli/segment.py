@@ -134,6 +134,8 @@ def segment(**given: Any) -> None:
         for table in filter(None, (flags.stats, flags.objects)):
             is_workbook(table)
         named = outputs.destination.path("") if outputs and outputs.destination.name else None
+        # The writer refuses a whole set at once, so that it can name each file of it.
+        named = None if flags.masks or flags.segments or flags.overlay else named
         options.check_outputs(
             [flags.stats, flags.objects, flags.shared.save, named, *flags.exports.values()],
             _inputs(flags),

@@ -229,10 +229,11 @@ def test_work_kept_in_its_own_dicom_folder_finds_the_scan_unchanged(tmp_path, cl
     assert reopen(tmp_path / "scan/w.kmeans").notes == ()
 
 
-def test_every_file_that_would_be_replaced_is_named(tmp_path, cli):
+@pytest.mark.parametrize("output", ["out/", "p-labels.png"])
+def test_every_file_that_would_be_replaced_is_named(tmp_path, cli, output):
     Image.fromarray(balloons(32)).save(tmp_path / "p.png")
-    command = ("segment", tmp_path / "p.png", "-o", f"{tmp_path}/out/", "--segments", "-k")
+    command = ("segment", tmp_path / "p.png", "-o", f"{tmp_path}/{output}", "--segments", "-k")
     cli(*command, 4)
     refusal = cli(*command, 3).stderr
     assert all(name in refusal for name in ("p-labels", "segment-1", "segment-2", "segment-3"))
-    assert "p-segment-4.png" in cli(*command, 3, "--force").stderr
+    assert "-segment-4.png" in cli(*command, 3, "--force").stderr

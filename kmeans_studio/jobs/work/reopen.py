@@ -119,6 +119,8 @@ class _Restorer:
         if not set(saved.columns) & set(problem.columns):
             self.notes.append("None of the clustered columns is left, so there is no result.")
             return ModeWork(latest)
+        if self.changed:
+            self.notes += problem.notes
         labels = self._labels(problem, recipe.run, saved)
         run = _run_on(problem, saved.continuation or recipe.run, saved)
         sweep = None if self.changed else saved.sweep

@@ -125,7 +125,7 @@ class Opener(QObject):
 
         def show(arrival: Arrival, before: Home | None) -> None:
             # Answering Save may have rewritten the very file that was read.
-            if self._saver.home is not before and self._saver.path in map(Path.absolute, paths):
+            if self._saver.home is not before and self._saver.path in {*map(Path.absolute, paths)}:
                 self._load(read, name, paths)
             else:
                 self.arrived.emit(arrival)

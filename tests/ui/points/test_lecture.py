@@ -126,6 +126,8 @@ def test_a_note_is_saved_and_shown_on_opening(studio, tmp_path):
         "initial_centroids = np.array([[3, 3], [6, 2], [8, 5]])",
         "[[3. 3.]\n [6. 2.]\n [8. 5.]]\n",
         "[(3, 3), (6, 2), (8, 5)]",
+        "array([[3., 3.],\n       [6., 2.],\n       [8., 5.]], dtype=float32)",
+        "(3, 3), (6, 2), (8, 5)",
         "3,3;6,2;8,5",
     ],
 )

@@ -85,6 +85,7 @@ def test_orders_are_offered_edited_undone_and_reopened_as_of_the_same_date(studi
     path.write_text(order_lines() + "99999,2027-03-01,C10001,web,Tea,1,4.50\n")
     studio.drop(work)
     assert column(studio, "recency").tolist() == recency.tolist()
+    assert "later than 2027-01-01" in studio.message
     assert studio.panel("Orders").as_of.field.date().toPython() == date(2027, 1, 1)
 
 
