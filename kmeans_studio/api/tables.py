@@ -22,7 +22,7 @@ from kmeans_studio.jobs.labels import WriteUp
 from kmeans_studio.jobs.mode import Mode
 from kmeans_studio.jobs.points.analysis.exhibits import records
 from kmeans_studio.jobs.points.clustering import as_work, cluster_table, outcome_of
-from kmeans_studio.jobs.points.exports import EXPORTS, PointsOutcome
+from kmeans_studio.jobs.points.exports import EXPORTS
 from kmeans_studio.jobs.points.prepare.derivation import Derivation
 from kmeans_studio.jobs.points.prepare.order_columns import choose_orders
 from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Model, Settings
@@ -40,17 +40,16 @@ class Segments:
 
     def __init__(self, work: Work, compare: Callable[[Work], Work] = lambda work: work) -> None:
         self._work, self._compare, self._outcome = work, compare, outcome_of(work)
-        problem, snapshot, changes = (
-            self._outcome.problem,
-            self._outcome.snapshot,
-            self._outcome.changes,
-        )
+        outcome = self._outcome
+        problem, snapshot, sweep = outcome.problem, outcome.snapshot, outcome.sweep
         self.labels: Ints = problem.row_labels(snapshot)
         """(rows,) each row's segment from 0, or -1 where it was left out."""
-        self.k, self.names = len(snapshot.centers), self._outcome.presentation.names
+        self.k, self.names = len(snapshot.centers), outcome.presentation.names
         self.columns, self.centers = problem.columns, problem.to_original(snapshot.centers)
-        self.drift = list(changes.drift if changes else ())
+        self.drift = list(outcome.changes.drift if outcome.changes else ())
+        self.verdict = sweep.verdict if sweep else None
         self.notes = [*problem.notes, *problem.preparation, *snapshot.notes]
+        self.notes += [sweep.advice] if sweep else []
 
     def __repr__(self) -> str:
         return f"<{self.k} segments of {len(self.labels):,} rows, by {', '.join(self.columns)}>"
@@ -83,7 +82,7 @@ class Segments:
     ) -> None:
         """Replaces any file of that name, but never an input."""
         compared = name in ("workbook", "report")
-        outcome: PointsOutcome = outcome_of(self._compared) if compared else self._outcome
+        outcome = outcome_of(self._compared) if compared else self._outcome
         for note in export_named(EXPORTS, name, outcome, Path(path)):
             warnings.warn(note, stacklevel=2)
 
@@ -99,7 +98,7 @@ class Segments:
 
 def cluster(
     data: Any,
-    k: int | Literal["auto"] = "auto",
+    k: int | Literal["auto"] | None = None,
     *,
     columns: Sequence[str] | None = None,
     scale: bool | None = None,
@@ -122,8 +121,11 @@ def cluster(
 ) -> Segments:
     """Segment a pandas or Polars frame, or the table at a path, as `kmeans-studio cluster` does.
 
-    The keywords are that command's options. Bad input raises ValueError.
+    Without `k`, K is the number of `names`, or else "auto". The keywords are that command's
+    options. Bad input raises ValueError.
     """
+    names = _several(names)
+    k = (len(names) or "auto") if k is None else k
     if k != "auto" and not (isinstance(k, int | np.integer) and 1 <= k <= MAX_K):
         raise InputError(f'k must be a whole number from 1 to {MAX_K:,}, or "auto".')
     if (date or amount or order) and not per:
@@ -133,7 +135,7 @@ def cluster(
     if isinstance(data, str | os.PathLike):
         table = read_table(Path(data), options, whole=not per)
     else:
-        table = table_from_frame(data, options)
+        table = _frame_table(data, options)
     orders = choose_orders(table, per, date, amount, order) if per else None
     ticked = None if columns is None else _several(columns)
     settings = Settings(table.reading, ticked, scale, _several(log), fill_median, raw=raw)
@@ -143,7 +145,7 @@ def cluster(
         replace(DEFAULT_RUN, k=DEFAULT_RUN.k if k == "auto" else int(k), seed=seed),
         auto=k == "auto",
         max_k=max_k,
-        names=_several(names),
+        names=names,
         write_up=WriteUp(title, notes, total, distances),
     )
     return Segments(as_work(found))
@@ -170,7 +172,7 @@ class SavedSegments:
         assert isinstance(model, Model)
         day_first = model.derivation.day_first
         reading = replace(settings.reading, day_first=day_first, tentative=True)
-        return table_from_frame(frame, reading)
+        return _frame_table(frame, reading)
 
 
 def load(path: PathLike) -> SavedSegments:
@@ -179,6 +181,20 @@ def load(path: PathLike) -> SavedSegments:
     if fit.mode is not Mode.POINTS:
         raise InputError(f"{fit.at.name} is not of a table. Use `kmeans-studio apply` for it.")
     return SavedSegments(fit)
+
+
+def _frame_table(frame: Any, reading: ReadOptions) -> Table:
+    """A named pandas index, as `groupby` leaves, says who each row is: it is kept, as text."""
+    levels = frame.index.names if hasattr(type(frame), "iloc") and frame.ndim == 2 else ()
+    named = [name for name in levels if name is not None and name not in frame.columns]
+    table = table_from_frame(frame.reset_index(named) if named else frame, reading)
+    keys = [
+        column
+        if column.numbers is None
+        else replace(column, kind="text", numbers=None, meaning="identifier")
+        for column in table.columns[: len(named)]
+    ]
+    return replace(table, columns=(*keys, *table.columns[len(named) :]))
 
 
 def _several(given: Sequence[str]) -> tuple[str, ...]:

@@ -87,6 +87,20 @@ def test_work_saved_from_a_frame_labels_new_rows(people, cli, tmp_path):
     assert told["sizes"] == [each["rows"] for each in found.profiles]
 
 
+def test_a_named_index_says_who_each_row_is_and_is_not_clustered(people, tmp_path):
+    frame = people.drop(columns="customer_id").set_axis(pd.Index(people.index**2, name="who"))
+    found = ks.cluster(frame, names=["a", "b", "c", "d"])
+    assert (found.k, found.columns, found.verdict) == (4, ("spend", "visits"), None)
+    found.save(tmp_path / "work.kmeans")
+    for each in (found, ks.load(tmp_path / "work.kmeans").apply(frame)):
+        each.export("labelled", tmp_path / "out.csv")
+        each.export("workbook", tmp_path / "out.xlsx")
+        sheet = pd.read_excel(tmp_path / "out.xlsx", "Rows", engine="openpyxl")
+        assert pd.read_csv(tmp_path / "out.csv").who.tolist() == frame.index.tolist()
+        assert sheet.who.tolist() == frame.index.tolist()
+    assert ks.cluster(frame).verdict == "separate"
+
+
 def test_orders_in_a_frame_become_customers():
     random = np.random.default_rng(0)
     days = pd.Timestamp("2026-01-01") + pd.to_timedelta(random.integers(0, 300, 2000), "D")

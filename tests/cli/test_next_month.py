@@ -68,7 +68,7 @@ def test_the_workbook_says_who_moved_though_the_identifiers_lost_their_zeros(
     sheets = pd.read_excel(tmp_path / "feb.xlsx", None, engine="openpyxl")
     was = pd.read_csv(tmp_path / "jan-out.csv").set_index("id").cluster_name
     both = pd.concat([was, sheets["Rows"].astype({"id": int}).set_index("id").cluster_name], axis=1)
-    both = both.set_axis(["Was", "Now"], axis=1).fillna({"Was": "New", "Now": "Lapsed"})
+    both = both.set_axis(["Was", "Now"], axis=1).fillna({"Was": "(new)", "Now": "(lapsed)"})
     moves = sheets["Moves"].astype({"id": int}).set_index("id")
     assert moves.sort_index().to_dict() == both.sort_index().to_dict()
     table = pd.read_excel(
@@ -79,6 +79,20 @@ def test_the_workbook_says_who_moved_though_the_identifiers_lost_their_zeros(
         table.loc[expected.index, expected.columns].to_numpy().tolist()
         == expected.to_numpy().tolist()
     )
+
+
+@pytest.mark.parametrize("title", ["", "Unnamed: 0", "index", "Row ID", "#", "S.No", "response_id"])
+def test_rows_are_matched_by_who_they_are_and_not_by_their_place(cli, january, tmp_path, title):
+    january = january.assign(id="c" + january.id + "@example.org")
+    january.to_csv(tmp_path / "jan.csv", index_label=title)
+    cli("cluster", tmp_path / "jan.csv", "-k", 3, "--save", tmp_path / "work.kmeans", "--force")
+    later = january.sample(frac=1, random_state=0).assign(id=january.id.str.upper())
+    later.iloc[0, 1] = None
+    later.insert(0, title, np.arange(240) + 1000 * (title == "response_id"))
+    applied(cli, tmp_path, later, "--report", tmp_path / "feb.html")
+    report = (tmp_path / "feb.html").read_text("utf-8")
+    assert "239 rows in 3 segments, and 1 left out." in report
+    assert "By id, 239 rows stayed in the same segment, 0 moved, 0 joined and 1 lapsed or" in report
 
 
 @pytest.mark.parametrize("fault", ["no longer", "has changed", "share no identifier", "repeats"])

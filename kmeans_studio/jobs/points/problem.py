@@ -31,7 +31,6 @@ from kmeans_studio.jobs.points.prepare.features import (
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
 from kmeans_studio.jobs.points.prepare.roles import (
     ColumnRole,
-    Role,
     column_roles,
     is_automatic,
     is_standardised,
@@ -111,12 +110,6 @@ class PointsProblem(Problem[Table, Settings]):
     def skipped(self) -> int:
         """Rows left out, for any reason."""
         return self.source.row_count - len(self.rows)
-
-    @property
-    def identifiers(self) -> tuple[str, ...]:
-        """The columns that may tell who a row is, the likeliest first."""
-        kinds = (Role.IDENTIFIER, Role.TEXT)
-        return tuple(role.name for kind in kinds for role in self.roles if role.role is kind)
 
     @cached_property
     def baselines(self) -> tuple[Baseline, ...]:

@@ -85,7 +85,8 @@ class SavedFit:
         except InputError as error:
             result = replace(result, changes=replace(changes, unmatched=str(error)))
         else:
-            result = replace(result, changes=replace(changes, moved=moves.counts), moves=moves)
+            changes = replace(changes, moved=moves.counts, by=moves.column)
+            result = replace(result, changes=changes, moves=moves)
         return replace(work, modes={self.mode: replace(part, result=result)})
 
     def _request(self, given: Path | Table, as_of: date | None) -> ApplyRequest:

@@ -112,13 +112,18 @@ def test_a_share_is_never_rounded_to_nothing_or_everything(share, text):
 def test_rules_are_short_and_as_right_as_they_say(shoppers, fit):
     outcome = fit(shoppers, 4, log=tuple(shoppers))
     for at, rule in enumerate(outcome.findings.rules):
-        met = shoppers.eval(rule.text.replace("≤", "<=").replace(",", ""))
+        met = shoppers.eval(rule.text.replace("=", "==").replace("≤", "<=").replace(",", ""))
         inside = pd.Series(outcome.snapshot.labels == at)
         assert (rule.precision, rule.recall) == pytest.approx(
             (inside[met].mean(), met[inside].mean())
         )
         assert min(rule.precision, rule.recall) > 0.7
         assert rule.text.count(" and ") <= 2
+
+
+def test_a_rule_says_equal_of_a_column_s_least_value(fit):
+    rules = fit(pd.DataFrame({"claims": [0] * 60 + [8, 9, 10, 11] * 10})).findings.rules
+    assert [rule.text for rule in rules] == ["claims = 0", "claims > 0"]
 
 
 def test_a_clustered_category_is_put_in_words_and_rules(people, fit):

@@ -87,7 +87,7 @@ def test_apply_opens_the_new_file_and_shows_who_moved(studio, january, tmp_path)
         ["Low", "78", "–", "2", "–"],
         ["Rare", "–", "79", "–", "1"],
         ["Top", "–", "–", "79", "1"],
-        ["New", "–", "1", "–", "–"],
+        ["(new)", "–", "1", "–", "–"],
     ]
     assert texts(page.migration) == moved
     cell = page.migration.visualRect(page.migration.model().index(0, 3)).center()

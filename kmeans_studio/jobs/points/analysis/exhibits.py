@@ -177,15 +177,17 @@ def records(findings: Findings) -> list[dict[str, object]]:
     return [record(at) for at in range(findings.k + 1)]
 
 
-def _places(findings: Findings, absent: str) -> list[Cell]:
-    return [*(_name(findings, at) for at in range(findings.k)), Cell(absent)]
+def _places(findings: Findings) -> tuple[list[Cell], list[Cell]]:
+    """Where a row can come from, and go to. In brackets, as New and Lapsed are common names."""
+    names = [_name(findings, at) for at in range(findings.k)]
+    return [*names, Cell("(new)")], [*names, Cell("(lapsed)")]
 
 
 def migration(findings: Findings) -> Exhibit:
     """From each earlier segment, or new, to each present one, or lapsed."""
     if not (moved := findings.changes.moved if findings.changes else ()):
         return EMPTY
-    origins = _places(findings, "New")
+    origins, ends = _places(findings)
 
     def row(at: int) -> list[Cell]:
         counts = moved[at]
@@ -198,7 +200,7 @@ def migration(findings: Findings) -> Exhibit:
             ),
         ]
 
-    return Exhibit([Cell("Was ↓  Now →"), *_places(findings, "Lapsed")], len(origins), row)
+    return Exhibit([Cell("Was ↓  Now →"), *ends], len(origins), row)
 
 
 def movers(findings: Findings, moves: Moves, between: tuple[int, int] | None = None) -> Exhibit:
@@ -206,7 +208,7 @@ def movers(findings: Findings, moves: Moves, between: tuple[int, int] | None = N
     chosen = np.arange(len(moves.was))
     if between:
         chosen = np.flatnonzero((moves.was == between[0]) & (moves.now == between[1]))
-    origins, ends = _places(findings, "New"), _places(findings, "Lapsed")
+    origins, ends = _places(findings)
 
     def row(at: int) -> list[Cell]:
         who = Cell(moves.identifiers[chosen[at]])
@@ -241,9 +243,10 @@ def method(findings: Findings, run: Run) -> dict[str, str]:
         "Start": "the saved work's centres, not refitted"
         if run.held
         else ("given centres" if run.placed else run.start) + ", improved" * run.improve,
-        "Restarts": run.restarts > 1 and run.restarts,
-        "Seed": str(run.seed),
-        "Iterations": f"{snapshot.iteration:,} (at most {run.max_iter:,} in a run)",
+        "Restarts": not run.held and run.restarts > 1 and run.restarts,
+        "Seed": not run.held and str(run.seed),
+        "Iterations": not run.held
+        and f"{snapshot.iteration:,} (at most {run.max_iter:,} in a run)",
         "Cost": figure(snapshot.inertia),
         "Notes": " ".join((*problem.notes, *snapshot.notes)),
     }

@@ -87,8 +87,10 @@ class Findings:
         name, shares, total = self.presentation.title, self.profiles.shares, self.total
         largest = int(shares.argmax())
         yield (
-            f"{count(len(self.problem.rows), self.member)} in {count(self.k, 'segment')}."
-            + f" The largest is {name(largest)}, with {percent(shares[largest])}." * (self.k > 1)
+            f"{count(len(self.problem.rows), self.member)} in {count(self.k, 'segment')}"
+            + f", and {self.problem.skipped:,} left out" * bool(self.problem.skipped)
+            + f". The largest is {name(largest)}, with {percent(shares[largest])}" * (self.k > 1)
+            + "."
         )
         if total and total.total_shares is not None and self.k > 1:
             top = int((total.total_shares[:-1] - shares).argmax())
@@ -124,9 +126,9 @@ class Findings:
             counts = np.array(changes.moved)
             stayed = int(counts.trace())
             yield (
-                f"{count(stayed, self.member)} stayed in the same segment and "
-                f"{counts[:-1, :-1].sum() - stayed:,} moved. "
-                f"New: {counts[-1].sum():,}. Lapsed: {counts[:, -1].sum():,}."
+                f"By {changes.by}, {count(stayed, self.member)} stayed in the same segment, "
+                f"{counts[:-1, :-1].sum() - stayed:,} moved, {counts[-1].sum():,} joined and "
+                f"{counts[:, -1].sum():,} lapsed{' or were left out' * bool(self.problem.skipped)}."
             )
         else:
             yield f"Only sizes are compared with {changes.since}: {changes.unmatched}"

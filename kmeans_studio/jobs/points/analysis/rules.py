@@ -47,6 +47,8 @@ class _Cuts:
     thresholds: Floats
     bins: Ints
     """(sample,) how many thresholds each row exceeds; one more than their number if missing."""
+    least: float
+    """Of all rows."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class _Condition:
             return f"{name} {'=' if self.above else '≠'} {trait.level}"
         if trait.quantiles is None:
             return f"{name} = {'yes' if self.above else 'no'}"
-        return f"{name} {'>' if self.above else '≤'} {self.cuts.thresholds[self.at]:z,.15g}"
+        threshold = self.cuts.thresholds[self.at]
+        sign = ">" if self.above else "=" if threshold == self.cuts.least else "≤"
+        return f"{name} {sign} {threshold:z,.15g}"
 
 
 def find_rules(
@@ -91,12 +95,12 @@ def find_rules(
         progress.report("Finding rules", segment / k)
         telling = sorted(traits, key=lambda trait: -abs(trait.contrasts[segment]))[:_MOST_TRAITS]
         for trait in set(telling) - set(known):
-            known[trait] = _cuts(trait, _values(problem, trait, problem.rows[sample]))
+            known[trait] = _cuts(trait, _values(problem, trait), sample)
         inside = labels == segment
         conditions = _search([known[trait] for trait in telling], inside[sample])
         met = np.ones(len(labels), bool)
         for each in conditions:
-            met &= each.meets(_values(problem, each.cuts.trait, problem.rows))
+            met &= each.meets(_values(problem, each.cuts.trait))
         hits = int((met & inside).sum())
         text = " and ".join(each.text(profiles.brief) for each in conditions)
         found = hits and conditions
@@ -104,9 +108,9 @@ def find_rules(
     return tuple(rules)
 
 
-def _values(problem: PointsProblem, trait: Trait, rows: Ints) -> Floats:
-    """NaN where missing, which meets no condition. A level is 1 or 0."""
-    table = problem.source
+def _values(problem: PointsProblem, trait: Trait) -> Floats:
+    """(n,) NaN where missing, which meets no condition. A level is 1 or 0."""
+    table, rows = problem.source, problem.rows
     index = table.names.index(trait.column)
     if trait.level is None:
         return raw_values(table, index, one_hot=False)[rows]
@@ -114,12 +118,13 @@ def _values(problem: PointsProblem, trait: Trait, rows: Ints) -> Floats:
     return np.where(codes[rows] < 0, np.nan, codes[rows] == levels.index(str(trait.level)))
 
 
-def _cuts(trait: Trait, values: Floats) -> _Cuts:
+def _cuts(trait: Trait, values: Floats, sample: Ints) -> _Cuts:
+    least, values = np.fmin.reduce(values), values[sample]
     known = values[~np.isnan(values)]
     marks = np.unique(np.quantile(known, _CUTS, method="lower")) if len(known) else known
     thresholds = np.array([_roundest(*pair) for pair in pairwise(marks.tolist())])
     bins = np.where(np.isnan(values), len(thresholds) + 1, np.searchsorted(thresholds, values))
-    return _Cuts(trait, thresholds, bins)
+    return _Cuts(trait, thresholds, bins, least)
 
 
 def _roundest(low: float, high: float) -> float:

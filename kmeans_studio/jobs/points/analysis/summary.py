@@ -41,7 +41,8 @@ class Summary:
         rows = [["cluster", "rows", *shown]]
         for at, (size, center) in enumerate(zip(self.sizes, self.centers, strict=True)):
             title = f"{at + 1} {presentation.names[at]}".strip()
-            rows.append([title, f"{size:,}", *(f"{value:.6f}" for value in center[: len(shown)])])
+            values = (f"{value:.6f}" if value == value else "-" for value in center[: len(shown)])
+            rows.append([title, f"{size:,}", *values])
         total = f"{sum(self.sizes):,} rows, cost {self.inertia:.7g}"
         total += f", {self.iterations} iterations" * (self.iterations > 1)
         hidden = len(self.columns) - len(shown)
