@@ -101,6 +101,7 @@ class Commands(QObject):
             named[name].setText(f"&{name.title()} {verb[:1].lower()}{verb[1:]}".strip())
             named[name].setIconText(name.title())
             named[name].setToolTip(named[name].text().replace("&", ""))
+        named["note"].setText("Show the &note" if state and state.write_up.notes else "Add a &note")
         self.export_menu.setEnabled(document.snapshot is not None)
         self._export_button.setEnabled(document.snapshot is not None)
         self._export_button.setToolTip("" if document.snapshot else "Press Run first")

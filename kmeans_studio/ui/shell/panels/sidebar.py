@@ -48,6 +48,7 @@ class Sidebar(QWidget):
         rail.setFixedWidth(RAIL_WIDTH)
         rail.setLayout(self._rail)
         self._column = column(self._stack, spacing=0)
+        self._column.setStretchFactor(self._stack, 1)
         self._body = QWidget()
         self._body.setLayout(self._column)
         self._body.setMinimumWidth(300)
