@@ -25,6 +25,7 @@ from kmeans_studio.jobs.points.clustering import as_work, cluster_table, outcome
 from kmeans_studio.jobs.points.exports import EXPORTS
 from kmeans_studio.jobs.points.prepare.derivation import Derivation
 from kmeans_studio.jobs.points.prepare.order_columns import choose_orders
+from kmeans_studio.jobs.points.problem import listed
 from kmeans_studio.jobs.points.settings import DEFAULT_RUN, Model, Settings
 from kmeans_studio.jobs.work.apply import SavedFit
 from kmeans_studio.jobs.work.model import Work
@@ -52,7 +53,7 @@ class Segments:
         self.notes += [sweep.advice] if sweep else []
 
     def __repr__(self) -> str:
-        return f"<{self.k} segments of {len(self.labels):,} rows, by {', '.join(self.columns)}>"
+        return f"<{self.k} segments of {len(self.labels):,} rows, by {listed(self.columns)}>"
 
     @cached_property
     def profiles(self) -> list[dict[str, object]]:

@@ -87,6 +87,18 @@ def test_work_saved_from_a_frame_labels_new_rows(people, cli, tmp_path):
     assert told["sizes"] == [each["rows"] for each in found.profiles]
 
 
+def test_a_category_is_known_again_in_another_case(people, tmp_path):
+    found = ks.cluster(people, 6, columns=["visits", "town"])
+    found.save(tmp_path / "work.kmeans")
+    saved = ks.load(tmp_path / "work.kmeans")
+    later = saved.apply(
+        people.assign(town=people.town.mask(people.index < 99, people.town.str.upper()))
+    )
+    assert later.labels.tolist() == found.labels.tolist()
+    assert "never saw" not in " ".join(later.notes)
+    assert "“Ely”" in " ".join(saved.apply(people.replace("York", "Ely")).notes)
+
+
 def test_a_named_index_says_who_each_row_is_and_is_not_clustered(people, tmp_path):
     frame = people.drop(columns="customer_id").set_axis(pd.Index(people.index**2, name="who"))
     found = ks.cluster(frame, names=["a", "b", "c", "d"])

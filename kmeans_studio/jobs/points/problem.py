@@ -22,6 +22,7 @@ from kmeans_studio.jobs.points.prepare.features import (
     encode,
     fit_category,
     known_values,
+    level_places,
     original_values,
     outlying,
     plain_log_unit,
@@ -225,7 +226,8 @@ def _matched(table: Table, saved: Sequence[Feature]) -> list[int]:
 def _unknown_levels(table: Table, indices: list[int], saved: Sequence[Feature]) -> Iterator[str]:
     for index, feature in zip(indices, saved, strict=False):
         levels = table.categories(index)[1] if feature.levels else ()
-        if new := next((level for level in levels if level not in feature.levels), None):
+        if -1 in (places := level_places(feature, levels)):
+            new = levels[places.index(-1)]
             yield (
                 f"{feature.name} has values that the saved work never saw, such as “{new}”. "
                 "They count as none of the known ones."

@@ -132,12 +132,19 @@ def test_a_clustered_category_is_put_in_words_and_rules(people, fit):
     assert fit(people, 3, columns=("town",)).findings.rules[0].text.startswith("town = ")
 
 
+def test_a_column_of_ticks_is_shown_as_one_share(people, fit):
+    people["member"] = (np.arange(200) % 5 == 0) * 1
+    findings = fit(people, columns=BOTH).findings
+    [trait] = [t for t in findings.profiles.ranked(clustered=False) if t.column == "member"]
+    assert (trait.name, trait.text(trait.means[-1])) == ("member", "20%")
+
+
 def test_items_under_a_long_question_go_by_their_own_headings(people, tmp_path):
     question = "Please say how much you would pay for each of the following things"
     rows = people.iloc[:, :2].dropna().to_csv(index=False, header=False)
     (tmp_path / "survey.csv").write_text(f"{question},\nTea,Coffee\n{rows}")
     profiles = ks.cluster(tmp_path / "survey.csv", 2, skip_rows=0, header_rows=2).profiles
-    assert profiles[0]["description"] == "low tea, high coffee"
+    assert profiles[0]["description"] == "low Tea, high Coffee"
     assert profiles[0]["rule"].split()[0] in ("Tea", "Coffee")
 
 

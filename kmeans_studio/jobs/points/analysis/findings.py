@@ -102,8 +102,8 @@ class Findings:
     def _differences(self) -> Iterator[str]:
         ranked = list(dict.fromkeys(t.column for t in self.profiles.ranked(clustered=True)))
         if len(ranked) > 1 and self.k > 1:
-            best = [self.profiles.brief[name] for name in ranked[: min(3, len(ranked) - 1)]]
-            yield f"The segments differ most in {_listed(list(plain_names(best).values()))}."
+            best = [self.profiles.words[name] for name in ranked[: min(3, len(ranked) - 1)]]
+            yield f"The segments differ most in {_listed(best)}."
         shaky = [at for at, each in enumerate(self.stability) if stability_word(each) == "unstable"]
         if shaky:
             names = _listed([self.presentation.title(at) for at in shaky])

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -117,7 +117,11 @@ class Profiles:
     """In the table's order, but those that were clustered come first."""
     descriptions: tuple[str, ...]
     brief: dict[str, str]
-    """What sentences and rules call each clustered column."""
+    """What rules call each clustered column."""
+    words: dict[str, str]
+    """What sentences call it."""
+    ticks: frozenset[str]
+    """The columns of 0 and 1, whose share of ones says all."""
 
     @cached_property
     def shares(self) -> Floats:
@@ -126,7 +130,11 @@ class Profiles:
 
     def ranked(self, *, clustered: bool) -> list[Trait]:
         """Those that separate the segments best come first."""
-        chosen = (trait for trait in self.traits if trait.clustered is clustered)
+        chosen = (
+            replace(t, level=None) if t.column in self.ticks and t.level == "1" else t
+            for t in self.traits
+            if t.clustered is clustered and not (t.column in self.ticks and t.level == "0")
+        )
         return sorted(chosen, key=lambda trait: -trait.separation)
 
 
@@ -146,12 +154,14 @@ def profile(problem: PointsProblem, snapshot: Snapshot) -> Profiles:
     traits.sort(key=lambda trait: not trait.clustered)
     clustered = [trait for trait in traits if trait.clustered]
     brief = _brief_names([column for column in table.columns if column.name in features])
-    words = dict(zip(brief, plain_names(list(brief.values())).values(), strict=True))
+    # A survey's item is often a proper name, and keeps its capitals.
+    words = plain_names(list(brief)) | {name: item for name, item in brief.items() if item != name}
+    ticks = frozenset(role.name for role in problem.roles if role.yes_no)
     descriptions = [
         _describe(clustered, words, at) if size else "no rows"
         for at, size in enumerate(groups.sizes)
     ]
-    return Profiles(groups.sizes, tuple(traits), tuple(descriptions), brief)
+    return Profiles(groups.sizes, tuple(traits), tuple(descriptions), brief, words, ticks)
 
 
 class _Groups:

@@ -73,6 +73,13 @@ def known_values(table: Table, index: int, feature: Feature) -> Floats:
     return np.where(np.isin(raw, feature.stand_ins), np.nan, raw) if feature.stand_ins else raw
 
 
+def level_places(feature: Feature, levels: Sequence[str]) -> list[int]:
+    """Where each is among the feature's levels, as it is written or else in any case; or -1."""
+    exact = {level: at for at, level in enumerate(feature.levels)}
+    folded = {level.casefold(): at for level, at in exact.items()}
+    return [exact.get(level, folded.get(level.casefold(), -1)) for level in levels]
+
+
 def original_values(
     table: Table, indices: Sequence[int], features: Sequence[Feature], used: Bools
 ) -> Floats:
@@ -85,11 +92,10 @@ def original_values(
         raw = known_values(table, index, feature)[used]
         gaps = np.isnan(raw)
         if feature.levels:
-            codes = {level: code for code, level in enumerate(table.categories(index)[1])}
-            for place, level in enumerate(feature.levels):
-                values[at + place] = np.where(
-                    gaps, place == feature.fill, raw == codes.get(level, -1)
-                )
+            places = np.array([*level_places(feature, table.categories(index)[1]), -1])
+            found = places[np.where(gaps, -1, raw).astype(np.intp)]
+            for place in range(len(feature.levels)):
+                values[at + place] = np.where(gaps, place == feature.fill, found == place)
         else:
             values[at] = raw
             values[at, gaps] = feature.fill
