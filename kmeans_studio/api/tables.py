@@ -13,9 +13,8 @@ import numpy as np
 
 from kmeans_studio.arrays import Ints
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.tables.frames import table_from_frame
 from kmeans_studio.files.tables.options import ReadOptions
-from kmeans_studio.files.tables.read import read_table
+from kmeans_studio.files.tables.read import read_table, table_from_frame
 from kmeans_studio.files.tables.table import Table
 from kmeans_studio.jobs.exports import export_named
 from kmeans_studio.jobs.labels import WriteUp

@@ -25,15 +25,14 @@ _COMMENT = re.compile(r";|//|#(?![0-9a-f]{3,8}\b|\w*\d)")
 
 def read_palette(path: Path) -> tuple[str, ...]:
     """The file's distinct colours, in its order."""
-    import charset_normalizer
+    from kmeans_studio.files.tables.text import encoding_of
 
     with reading(path, "a palette"):
         if path.stat().st_size > _MAX_BYTES:
             raise InputError("it is too large to be a palette. Choose a .gpl file or a hex list.")
-        text = charset_normalizer.from_bytes(
-            path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
-        ).best()
-        lines = [line.strip() for line in str(text or "").lower().splitlines()]
+        content = path.read_bytes()
+        text = content.decode(encoding_of(content), "replace").removeprefix("\ufeff")
+        lines = [line.strip() for line in text.lower().splitlines()]
         gimp = lines[:1] in (["gimp palette"], ["jasc-pal"])
         found = _numbered_rows(lines) if gimp else _hex_list(lines)
         colours = tuple(

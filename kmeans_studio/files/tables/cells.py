@@ -49,8 +49,6 @@ class Cells(ABC):
 
 def _text(value: object) -> str:
     match value:
-        case str():
-            return value
         case float():
             return number_text(value) if value == value else ""
         case bool():
@@ -78,7 +76,9 @@ class ColumnCells(Cells):
 
     def text(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[str]]:
         return [
-            list(map(_text, values)) if self.typed_numbers(place) is None else _number_texts(values)
+            [value if isinstance(value, str) else _text(value) for value in values]
+            if self.typed_numbers(place) is None
+            else _number_texts(values)
             for place, values in zip(places, self.values(records, places), strict=True)
         ]
 
@@ -95,5 +95,4 @@ def _python_values(column: Array) -> list[object]:
     if column.dtype.kind == "f" and column.itemsize < 8:
         # By way of text, so that a single-precision 0.1 is not shown as 0.10000000149.
         column = np.ma.filled(column, np.nan).astype(TEXT).astype(np.float64)
-    values: list[object] = column.tolist()
-    return values
+    return list(column.tolist())

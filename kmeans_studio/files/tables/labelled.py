@@ -93,9 +93,8 @@ def _dialect(
         found = DetectedLayout("text", preamble="" if "".join(seen).isascii() else "\ufeff")
     usual = "," if (suffix, found.separator) == (".csv", " ") else found.separator
     if (separator := "\t" if suffix == ".tsv" else usual) != found.separator:
-        found = replace(
-            found, separator=separator, preamble="\ufeff" * ("\ufeff" in found.preamble)
-        )
+        mark = "\ufeff" * ("\ufeff" in found.preamble)
+        found = replace(found, separator=separator, preamble=mark)
     try:
         "".join(str(cell) for tail in tails for cell in tail).encode(found.encoding)
     except UnicodeEncodeError:
@@ -114,12 +113,9 @@ def _write_text(
 ) -> list[str]:
     dialect, notes = _dialect(target, table, tails)
     separator, field = dialect.separator, CsvFields(dialect.separator)
-    endings, guarded = [], 0
-    uses = np.bincount(picks % len(tails), minlength=len(tails))
-    for tail, count in zip(tails, uses.tolist(), strict=True):
-        once = CsvFields(separator)
-        endings.append("".join(separator + once(str(cell)) for cell in tail) + dialect.newline)
-        guarded += once.guarded * count
+    endings = ["".join(separator + field(str(c)) for c in tail) + dialect.newline for tail in tails]
+    formulas = np.array([sum(is_formula(str(cell)) for cell in tail) for tail in tails])
+    field.guarded = int(formulas[picks].sum())
     blank = _blank_records(table)
     with (
         writing(target, inputs) as scratch,
@@ -134,7 +130,7 @@ def _write_text(
             for record in blank[(blank >= part.start) & (blank < part.stop)].tolist():
                 lines[record - part.start] = dialect.newline
             stream.write("".join(lines))
-    return notes + write.guard_notes(guarded + field.guarded)
+    return notes + write.guard_notes(field.guarded)
 
 
 def _blank_records(table: Table) -> Ints:

@@ -9,15 +9,10 @@ from statistics import median
 
 import numpy as np
 
+from kmeans_studio.files.tables import spelling
 from kmeans_studio.files.tables.cells import Cells
 from kmeans_studio.files.tables.options import ReadOptions
-from kmeans_studio.files.tables.spelling import (
-    is_filled,
-    is_missing_number,
-    is_text,
-    number,
-    qualified_number,
-)
+from kmeans_studio.files.tables.spelling import is_filled, is_missing_number, is_text, number
 from kmeans_studio.files.targets import free_name
 
 Row = Sequence[str]
@@ -40,7 +35,7 @@ class _Shape:
         return sum(is_filled(row[place]) for place in self.live)
 
     def numbers(self, row: Row) -> list[float]:
-        values = (qualified_number(row[place]) for place in self.numeric)
+        values = (spelling.qualified_number(row[place]) for place in self.numeric)
         return [value for value in values if value is not None]
 
     def words(self, row: Row) -> int:
@@ -82,19 +77,13 @@ def find_header(grid: Cells, reading: ReadOptions) -> tuple[int, int]:
     head = list(zip(*grid.text(near, places), strict=True))
     if not any(is_filled(text) for row in head for text in row):
         return start, count or 0
-    if reading.legacy:
-        head = [tuple(map(_unqualified, row)) for row in head]
-    top, body = _locate(head, _shape(head, reading.missing), reading.legacy)
-    return (
-        (top, body - top if count is None else count)
-        if skip is None
-        else (skip, body * (body > top))
-    )
-
-
-def _unqualified(text: str) -> str:
-    """A cell such as `<0.1` as a word, which version 1 work took it for."""
-    return f"word {text}" if number(text) is None and not is_text(text) else text
+    if legacy := reading.legacy and not reading.tentative:
+        # Version 1 work took a cell such as <0.1 for a word.
+        head = [tuple("=" * (number(t) is None and not is_text(t)) + t for t in r) for r in head]
+    top, body = _locate(head, _shape(head, reading.missing), legacy)
+    if skip is not None:
+        return skip, body * (body > top)
+    return top, body - top if count is None else count
 
 
 def _shape(head: Sequence[Row], marks: tuple[str, ...]) -> _Shape:
@@ -123,12 +112,9 @@ def _locate(head: Sequence[Row], shape: _Shape, legacy: bool) -> tuple[int, int]
     last = next((at for at in reversed(range(solid)) if shape.is_header(head[at])), None)
     named = last is not None and shape.filled(head[last]) >= shape.fill
     # Below a complete header, a row that fills every column is data whatever its numbers.
-    full = (
-        last is not None
-        and shape.is_complete(head[last])
-        and shape.filled(head[solid]) >= shape.fill
-    )
-    if (legacy or not full) and _numbers_as_names(head[solid:], shape, named):
+    complete = last is not None and not legacy and shape.is_complete(head[last])
+    full = complete and shape.filled(head[solid]) >= shape.fill
+    if not full and _numbers_as_names(head[solid:], shape, named):
         last = solid
     if last is None:
         while solid and shape.numbers(head[solid - 1]) and not shape.words(head[solid - 1]):
@@ -203,7 +189,6 @@ def _numbers_as_names(rows: Sequence[Row], shape: _Shape, named: bool) -> bool:
     steps = {round(after - before, 9) for before, after in pairwise(values)}
     counting = values[0] in (0, 1) and steps == {1}
     fractions = any(value % 1 for row in below for value in row)
-    labelled = len(shape.numeric) < len(shape.live) and len(values) > 3 and len(steps) == 1
     unlike = not any(len(set(np.diff(row).round(9))) == 1 for row in below if len(row) > 2)
     plain = all(rows[0][place].strip().isdigit() for place in shape.numeric[1:])
     if counting and plain and (len(values) > 3 or (fractions and values[0] == 0)):
@@ -211,7 +196,8 @@ def _numbers_as_names(rows: Sequence[Row], shape: _Shape, named: bool) -> bool:
     # Wavelengths above spectra: in order, and of another size than any reading.
     ordered = len(values) > 3 and (min(steps) > 0 or max(steps) < 0)
     towering = min(values) > 10 * max(abs(value) for row in below for value in row)
-    return (ordered and towering) or (labelled and steps != {0} and unlike)
+    even = len(shape.numeric) < len(shape.live) and len(steps) == 1 and unlike
+    return ordered and (towering or even)
 
 
 def _are_years(values: Sequence[float]) -> bool:

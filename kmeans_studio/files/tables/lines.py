@@ -91,8 +91,7 @@ class LineCells(Cells):
         found: list[str] = []
         for first, last in pairwise(edges if len(records) else ()):
             text, offsets = self._blocks[homes[first]]
-            at = records[first:last] - self._starts[homes[first]]
-            found += _cut(text, offsets, at)
+            found += _cut(text, offsets, records[first:last] - self._starts[homes[first]])
         return found
 
     def align_row_names(self, header: int) -> None:
@@ -129,8 +128,7 @@ class LineCells(Cells):
                     )
 
     def text(self, records: Ints, places: Sequence[int]) -> Sequence[Sequence[str]]:
-        lines = self.lines(records)
-        lengths = self.lengths[records]
+        lines, lengths = self.lines(records), self.lengths[records]
         if lines and lengths.min() == lengths.max() > 0:
             # One split of them all is several times faster than one of each.
             joined, length = self.separator.join(lines), int(lengths[0])

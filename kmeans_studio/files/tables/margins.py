@@ -20,10 +20,9 @@ _SUMMARY = re.compile(
 _TOTAL = re.compile(r"\b(sub-?)?total\b|summe|ergebnis|小计|小計|소계", re.IGNORECASE)
 _REMARK = re.compile(
     r"(sources?|notes?|quelle|stand|fuente|nota|remarks?|generated|exported)\b.*:"
-    r"|.*:$|©|\(\d+ rows?",
+    r"|.*:$|©|\(\d+ rows?|[-_=`]{3,}$|\x1a",
     re.IGNORECASE,
 )
-_RULE = re.compile(r"\s*[-_=`]{3,}\s*|\x1a")
 _TAIL = 60
 
 
@@ -76,17 +75,12 @@ def _trim_foot(
             totals += 1
             continue
         words = any(np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in held)
-        prose = len(label.split()) > wordiest or not is_filled(row[leftmost])
+        indented = not is_filled(row[leftmost])
+        prose = not is_missing_number(label) and (len(label.split()) > wordiest or apart)
         remark = _REMARK.match(label) and not any(map(_REMARK.match, labels))
-        sparse = filled <= fill / 2
-        if counts[record]:
-            is_note = sparse and (words or not data[record - 1]) and filled > counts[record]
-        else:
-            stray = apart and not is_filled(row[leftmost])
-            is_note = words or (
-                sparse and (stray or ((prose or apart) and not is_missing_number(label)))
-            )
-        if not (is_note or remark or _RULE.fullmatch("".join(row))):
+        aside = filled <= fill / 2 and (prose or (apart and indented))
+        # A row that has a number is data, unless it is worded as a remark.
+        if not (remark or (not counts[record] and (words or aside))):
             data[record] = True
             break
         notes += 1
@@ -99,7 +93,6 @@ def _label(row: Row) -> str:
 
 def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -> bool:
     """Whether the record holds the sums of `others`, too often for it to be chance."""
-    count = int(others.sum())
     hits = misses = 0
     for column in numbers.values():
         if misses > 8 + hits:
@@ -114,7 +107,7 @@ def _adds_up(row: Row, record: int, others: Bools, numbers: dict[int, Floats]) -
         return hits > 0
     # In a short table of bare numbers, 1 + 2 + 3 may well be followed by 6.
     marked = len(row) > len(numbers) or not all(row)
-    return hits > misses and count >= (3 if hits > 1 and marked else 8)
+    return hits > misses and int(others.sum()) >= (3 if hits > 1 and marked else 8)
 
 
 def _trim_subtotals(grid: Cells, data: Bools, numbers: dict[int, Floats], label: int | None) -> int:

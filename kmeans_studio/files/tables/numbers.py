@@ -34,9 +34,7 @@ class Parsed:
         self._blanks: set[object] = set()
 
     def read(self, part: slice, cells: Sequence[object]) -> None:
-        quick = (
-            ["nan" if each in self._blanks else each for each in cells] if self._blanks else cells
-        )
+        quick = ["nan" if c in self._blanks else c for c in cells] if self._blanks else cells
         if self.decimal == ",":
             quick = [c.replace(".", "?").replace(",", ".") if type(c) is str else c for c in quick]
         try:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from kmeans_studio.errors import InputError
 from kmeans_studio.files.arrays import StoredArray, read_array
@@ -16,7 +15,8 @@ from kmeans_studio.files.reading import reading as guarded
 from kmeans_studio.files.tables import ARRAY_SUFFIXES
 from kmeans_studio.files.tables.options import DetectedLayout, ReadOptions
 from kmeans_studio.files.tables.table import Table, table_from_array
-from kmeans_studio.files.tables.text import HEAD_LINES, Opener, read_text
+from kmeans_studio.files.tables.text import HEAD_LINES, read_text
+from kmeans_studio.files.tables.typed import read_frame, read_parquet
 from kmeans_studio.files.tables.understand import understand
 
 AUTOMATIC = ReadOptions()
@@ -35,8 +35,6 @@ def read_table(path: Path, reading: ReadOptions = AUTOMATIC, *, whole: bool = Tr
         with path.open("rb") as stream:
             magic = stream.read(4)
         if magic == b"PAR1":
-            from kmeans_studio.files.tables.parquet import read_parquet
-
             grid, names = read_parquet(path, reading.legacy)
             return understand(grid, origin, reading, DetectedLayout("parquet"), names)
         if magic in _WORKBOOKS:
@@ -44,23 +42,19 @@ def read_table(path: Path, reading: ReadOptions = AUTOMATIC, *, whole: bool = Tr
 
             grid, found = read_sheet(path, reading)
             return understand(grid, origin, reading, found)
-        opener = partial(gzip.open if is_gzip(path) else open, path, "rb")
-        grid, found = read_text(cast("Opener", opener), reading, whole=whole)
+        grid, found = read_text(partial(open_bytes, path), reading, whole=whole)
         table = understand(grid, origin, reading, found)
         return replace(table, whole=whole or grid.height < HEAD_LINES)
 
 
-def is_gzip(path: Path) -> bool:
+def open_bytes(path: Path) -> io.BufferedIOBase:
+    """Unpacked, if it is gzip."""
     with path.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
+        return gzip.open(path) if stream.read(2) == b"\x1f\x8b" else path.open("rb")
 
 
 def read_like(
-    path: Path,
-    saved: ReadOptions,
-    fits: Callable[[Table], bool] = lambda _: True,
-    *,
-    whole: bool = True,
+    path: Path, saved: ReadOptions, fits: Callable[[Table], bool], *, whole: bool = True
 ) -> Table:
     """Understand a new file afresh, with what was `saved` for another only settling doubts.
 
@@ -81,6 +75,11 @@ def table_from_stored(stored: StoredArray, reading: ReadOptions = AUTOMATIC) -> 
     table = table_from_array(stored.array, stored.origin, stored.names)
     found = replace(table.understood, sheets=stored.variables, sheet=stored.variable)
     return replace(table, understood=found, reading=reading)
+
+
+def table_from_frame(frame: object, reading: ReadOptions) -> Table:
+    grid, names = read_frame(frame)
+    return understand(grid, Origin("frame", "frame"), reading, DetectedLayout("parquet"), names)
 
 
 def table_from_text(text: str, reading: ReadOptions = AUTOMATIC) -> Table:

@@ -18,32 +18,31 @@ _CELL = rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*? s="(%b)"'
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _SPAN = re.compile(rb'dimension ref="[A-Z\d]+:([A-Z]+)(\d+)"')
 _REFERENCE = re.compile(rb' r="([A-Z]*)(\d+)"')
+_ODS_PERCENTAGE = re.compile(rb'value-type="percentage" office:value="([^"]+)"')
 _SPARSE_CELLS, _WIDEST_GAP = 1_000_000, 50
 _BLOCK = 1 << 19
 
 
-def closed_up(book: IO[bytes]) -> IO[bytes]:
-    """With the wide gaps of any sparse xlsx sheet narrowed: calamine fills them, cell by cell."""
-
-    def is_sparse(part: zipfile.ZipInfo) -> bool:
-        with archive.open(part) as stream:
-            span = _SPAN.search(stream.read(4096))
-        cells = (_place(span[1]) + 1) * int(span[2]) if span else 0
-        return cells > max(part.file_size, _SPARSE_CELLS)
-
+def mended(book: IO[bytes], *, percentages: bool) -> IO[bytes]:
+    """With the gaps of a sparse xlsx sheet narrowed, and the `percentages` of ods spelled out."""
     if not zipfile.is_zipfile(book):
         return book
-    with zipfile.ZipFile(book) as archive:
-        parts = archive.infolist()
-        if not (
-            sparse := [each for each in parts if "sheets/" in each.filename and is_sparse(each)]
-        ):
-            return book
-        with zipfile.ZipFile(closed := io.BytesIO(), "w") as copy:
-            for part in parts:
-                xml = archive.read(part)
-                copy.writestr(part.filename, _without_gaps(xml) if part in sparse else xml)
-    return closed
+    archive, changed = zipfile.ZipFile(book), {}
+    for part in archive.infolist():
+        if percentages and part.filename == "content.xml":
+            changed[part] = _ODS_PERCENTAGE.sub(_spelled_out, archive.read(part))
+        span = "sheets/" in part.filename and _SPAN.search(archive.open(part).read(4096))
+        # calamine would fill the gaps, cell by cell.
+        if span and (_place(span[1]) + 1) * int(span[2]) > max(part.file_size, _SPARSE_CELLS):
+            changed[part] = _without_gaps(archive.read(part))
+    with zipfile.ZipFile(copied := io.BytesIO(), "w") as copy:
+        for part in archive.infolist() if changed else ():
+            copy.writestr(part.filename, changed.get(part) or archive.read(part))
+    return copied if changed else book
+
+
+def _spelled_out(cell: re.Match[bytes]) -> bytes:
+    return b'value-type="string" office:string-value="%.15g%%"' % (float(cell[1]) * 100)
 
 
 def _without_gaps(xml: bytes) -> bytes:
@@ -67,21 +66,14 @@ def _without_gaps(xml: bytes) -> bytes:
 
 def formatted_cells(book: IO[bytes], sheet: str) -> Iterator[tuple[int, int, str]]:
     """The row, column and code of cells shown with zeros before them (00123), or as "%"."""
-    if not zipfile.is_zipfile(book):
-        return
-    with zipfile.ZipFile(book) as archive:
-        if "content.xml" in archive.namelist():
-            yield from _ods_percentages(archive, sheet)
-        codes = _codes(archive) if "xl/styles.xml" in archive.namelist() else {}
-        if not codes:
-            return
-        with archive.open(_part_of(archive, sheet)) as stream:
-            rest = b""
-            while block := stream.read(_BLOCK):
-                progress.report("Reading")
-                whole, _, rest = (rest + block).rpartition(b">")
-                for letters, row, style in re.findall(_CELL % b"|".join(codes), whole):
-                    yield int(row) - 1, _place(letters), codes[style]
+    archive = zipfile.ZipFile(book) if zipfile.is_zipfile(book) else None
+    if archive and "xl/styles.xml" in archive.namelist() and (codes := _codes(archive)):
+        stream, rest = archive.open(_part_of(archive, sheet)), b""
+        while block := stream.read(_BLOCK):
+            progress.report("Reading")
+            whole, _, rest = (rest + block).rpartition(b">")
+            for letters, row, style in re.findall(_CELL % b"|".join(codes), whole):
+                yield int(row) - 1, _place(letters), codes[style]
 
 
 def as_shown(value: object, code: str) -> object:
@@ -97,10 +89,8 @@ def as_shown(value: object, code: str) -> object:
 def _codes(archive: zipfile.ZipFile) -> dict[bytes, str]:
     """By the number of the style."""
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    formats = _BUILT_IN | {
-        each.get("numFmtId", ""): each.get("formatCode", "")
-        for each in styles.iterfind("{*}numFmts/*")
-    }
+    own = styles.iterfind("{*}numFmts/*")
+    formats = _BUILT_IN | {each.get("numFmtId", ""): each.get("formatCode", "") for each in own}
     codes = {}
     for at, style in enumerate(styles.iterfind("{*}cellXfs/*")):
         code = formats.get(style.get("numFmtId", ""), "")
@@ -109,32 +99,6 @@ def _codes(archive: zipfile.ZipFile) -> dict[bytes, str]:
         elif _PADDED.fullmatch(zeros := re.sub(r'["\\]|;@$', "", code)):
             codes[b"%d" % at] = zeros
     return codes
-
-
-def _ods_percentages(archive: zipfile.ZipFile, sheet: str) -> Iterator[tuple[int, int, str]]:
-    def field(element: ElementTree.Element, name: str) -> str:
-        return next((value for key, value in element.items() if key.endswith("}" + name)), "")
-
-    def span(element: ElementTree.Element, start: int, of: str) -> range:
-        return range(start, start + int(field(element, f"number-{of}-repeated") or 1))
-
-    if b'value-type="percentage"' not in archive.read("content.xml"):
-        return
-    down, found = 0, list[tuple[int, int, str]]()
-    with archive.open("content.xml") as stream:
-        for _, element in ElementTree.iterparse(stream):
-            if element.tag.endswith("}table-row"):
-                across, rows = 0, span(element, down, "rows")
-                for cell in element:
-                    places = span(cell, across, "columns")
-                    if field(cell, "value-type") == "percentage":
-                        found += [(row, place, "%") for row in rows for place in places]
-                    across = places.stop
-                down = rows.stop
-                element.clear()
-            elif element.tag.endswith("}table"):
-                yield from found if field(element, "name") == sheet else ()
-                down, found = 0, []
 
 
 def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 from kmeans_studio.files.tables.options import Decimal
@@ -18,7 +17,6 @@ _NO_NUMBER = re.compile(
 )
 # Eurostat's flags, as in "5.0 e" for an estimate; and a limit of detection, as in "<0.1".
 _QUALIFIED = re.compile(r"(?P<flagged>[-\d.,]+) [bcdefmnprsuz]{1,3}|[<>≤≥]=? ?(?P<bound>[-\d.,]+)")
-_REGION = re.compile(r"(?!YES|TRUE|FALSE|MALE|NO$)[A-Z]{2,5}|(?i:europe|asia.*|latam|africa)")
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _TIME = r"\d{1,2}([:.]\d\d[:.]|:)\d\d([.,]\d+)?\s*([ap]m)?\s*(z|utc|[-+]\d\d(:?\d\d)?)?"
 _DAY = (
@@ -26,8 +24,9 @@ _DAY = (
     rf"|\d{{1,4}}[-. ]+{_MONTH}([-, ]+\d{{2,4}})?|{_MONTH}[- ]+\d{{1,4}}(,? \d{{4}})?"
 )
 _DATE = re.compile(rf"({_DAY})([t, ]+{_TIME})?|{_TIME}", re.IGNORECASE)
+# Ј is what £ becomes where the encoding was guessed to be Cyrillic.
 _UNIT = (
-    r"(?:[A-Z]{0,2}[$¢£¥\u20a0-\u20bf￥￡%％‰]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK"
+    r"(?:[A-Z]{0,2}[$¢£Ј¥\u20a0-\u20bf￥￡%％‰]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK"
     r"|DKK|PLN|CZK|HUF|BRL|MXN|RUB|KRW|ZAR|TRY|TL|AED|SAR|ILS|SGD|HKD|THB|IDR|UAH|RON"
     r"|lei|Rp|RM|грн|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?|元|円|원)"
 )
@@ -77,12 +76,6 @@ def is_blank(text: str) -> bool:
 
 def is_missing_number(text: str) -> bool:
     return is_blank(text) or _NO_NUMBER.fullmatch(text.strip()) is not None
-
-
-def na_is_a_value(texts: Sequence[str]) -> bool:
-    """Whether NA is North America or Namibia, as it is among the likes of EU and APAC."""
-    others = [text for text in texts[:500] if not is_blank(text)]
-    return 2 * sum(_REGION.fullmatch(text) is not None for text in others) > len(others)
 
 
 def qualified_number(text: str, decimal: Decimal = ".") -> float | None:

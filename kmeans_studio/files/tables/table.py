@@ -1,5 +1,6 @@
 """A table as loaded."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,12 +15,13 @@ from kmeans_studio.errors import InputError
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import Cells, ColumnCells, chunks
 from kmeans_studio.files.tables.options import Decimal, DetectedLayout, ReadOptions
-from kmeans_studio.files.tables.spelling import is_blank, na_is_a_value, number_text
+from kmeans_studio.files.tables.spelling import is_blank, number_text
 from kmeans_studio.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_CELLS
 
 Kind = Literal["number", "date", "text"]
 Categories = tuple[Ints, tuple[str, ...]]
 """(rows,) codes, -1 where missing, and the values that they stand for."""
+_REGION = re.compile(r"(?!YES|TRUE|FALSE|MALE|NO$)[A-Z]{2,5}|(?i:europe|asia.*|latam|africa)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +107,10 @@ class Table:
     def blanks(self, texts: Sequence[str]) -> set[str]:
         """Those of a column's different `texts` that mean missing."""
         blank = set(filter(is_blank, texts))
-        if "NA" in blank and not self.reading.legacy and na_is_a_value(texts):
-            blank.remove("NA")
+        # Among the likes of EU and APAC, NA is North America or Namibia.
+        coded = [bool(_REGION.fullmatch(text)) for text in texts[:500] if text not in blank]
+        if 2 * sum(coded) > len(coded) and not self.reading.legacy:
+            blank.discard("NA")
         return blank.union(self.reading.missing)
 
     def categories(self, index: int) -> Categories:

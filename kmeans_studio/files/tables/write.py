@@ -88,11 +88,9 @@ def write_workbook(
         styles = time_styles(book)
         page.set_column(0, 40, 14)
         for down, row in enumerate(rows):
-            if down % 64 == 0:
-                progress.report()
-            for across, cell in enumerate(row):
-                if write_cell(page, down, across, cell, styles):
-                    raise too_large(target)
+            progress.report()
+            if any(write_cell(page, down, across, cell, styles) for across, cell in enumerate(row)):
+                raise too_large(target)
 
 
 def too_large(target: Path) -> InputError:

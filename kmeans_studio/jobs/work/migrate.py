@@ -33,6 +33,11 @@ def _from_version_1(old: Fields) -> Fields:
     if old["mode"] == "points" and old.get("model") and settings.get("columns") is None:
         # Which columns start ticked is no longer decided as it was.
         settings["columns"] = [feature["name"] for feature in old["model"]["features"]]
+    if old["mode"] == "points" and not settings["reading"].get("encoding"):
+        # Names that were read as Western text stay so, whatever would be guessed now.
+        names = "".join(settings.get("columns") or ())
+        if not names.isascii() and names.encode("cp1252", "ignore").decode("cp1252") == names:
+            settings["reading"]["encoding"] = "cp1252"
     result = old.get("result") and old["result"] | {"model": old["model"]}
     return {
         "mode": old["mode"],

@@ -45,12 +45,12 @@ def test_the_other_real_cases(data):
     weights = pd.read_parquet(data / "cases" / "decimal.parquet").weight.astype(float)
     assert values(read("decimal.parquet"))["weight"] == weights.tolist()
     assert values(read("percent.xlsx"))["spend"][4] == values(read("percent.csv"))["spend"][4] == 70
-    assert "guessed to be cp1252" in read("czech.csv").notes[0]
+    assert "encoding was guessed to be cp125" in read("czech.csv").notes[0]
     czech = read("czech.csv", encoding="cp1250")
     assert (czech.names[0], czech.notes) == ("věk", ())
     assert read("survey_export.csv").names[-6:] == ("Q1", "Q2", "Q3", "Q4", "Q5", "Q6")
     assert (read("stray_cell.xlsx").names, read("stray_cell.xlsx").row_count) == (("a", "b"), 29)
-    feb = read_like(data / "cases" / "feb-point.csv", ReadOptions(decimal=","))
+    feb = read_like(data / "cases" / "feb-point.csv", ReadOptions(decimal=","), bool)
     assert values(feb) == values(read("jan-comma.csv", decimal=","))
 
 

@@ -192,6 +192,18 @@ def test_encodings(read, encoding, words):
     assert any(f"guessed to be {encoding}" in note for note in table.notes) == (encoding != "utf-8")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [("Größe", "{}"), ("año", "{}"), ("Temp °C", "{}"), ("a", "£{}.00"), ("a", "{} €")],
+)
+def test_a_few_signs_among_many_numbers(read, encoding, header, cell):
+    rows = [f"{cell.format(at)};{cell.format(at % 7)}" for at in range(400)]
+    table = read("\n".join([f"{header};b", *rows]).encode(encoding))
+    assert (table.names[0], table.columns[0].numbers.tolist()) == (header, [*range(400)])
+    assert bool(table.notes) == (encoding != "utf-8")
+
+
 def test_a_long_file_whose_oddities_come_late(read):
     rows = [f"r{at},{at % 977},{at % 13}.5" for at in range(90_000)]
     rows[80_000] = '"Muñoz,\nJosé",n/a,"1,234.5"'

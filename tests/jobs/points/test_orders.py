@@ -77,6 +77,7 @@ def assert_same(table, expected):
         {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M", "encoding": "utf-8-sig"},
         {"date_format": "%m/%d/%Y %I:%M %p", "na_rep": "NA", "lineterminator": "\r\n"},
         {"date_format": "%Y-%m-%dT%H:%M:%S-08:00"},
+        {"date_format": "%d %b %Y", "float_format": "£{:,.2f}".format, "encoding": "cp1252"},
         {"sep": "\t", "date_format": "%d/%m/%Y", "compression": "gzip"},
     ],
 )
@@ -91,18 +92,42 @@ def test_a_plain_file_matches_pandas_and_a_long_one_is_not_read_whole(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    ("spoil", "loaded"),
     [
-        lambda text: text + "Total,Total,,5,9,\n",
-        lambda text: "Orders of 2025\n\n" + text,
-        lambda text: text[:-2000] + text[-2000:].replace(",00", ", 00"),
-        lambda text: text[:-2000] + text[-2000:].replace(",web", " €,web"),
+        (lambda text: text + "Total,Total,,5,9,\n", True),
+        (lambda text: 'sep=,\n"Orders\nof 2025"\n\n' + text, False),
+        (lambda text: text.replace(",app\n", ",app,,\r\n\n,,,,,\n").rstrip(), False),
+        (lambda text: text[:-2000] + text[-2000:].replace(",00", ", 00"), False),
+        (lambda text: text[:-2000] + text[-2000:].replace(",web", " €,web"), False),
+        (lambda text: text.replace("shop, outlet", 'a\n""b"",\nc'), False),
+        (lambda text: text.replace("web", '12" web'), False),
+        (lambda text: text.replace(",web\n", "\n"), False),
     ],
 )
-def test_a_long_file_with_late_oddities_gives_the_same(tmp_path, spoil):
+def test_a_long_file_with_oddities_gives_the_same(tmp_path, monkeypatch, spoil, loaded):
+    monkeypatch.setattr("kmeans_studio.jobs.points.prepare.long_file._BLOCK", 50_000)
     lines = make_lines(LONG)
-    (tmp_path / "o.csv").write_text(spoil(lines.to_csv(index=False)), "utf-8")
-    assert_same(customers(tmp_path / "o.csv"), by_pandas(lines))
+    (tmp_path / "o.csv").write_bytes(spoil(lines.to_csv(index=False)).encode())
+    table = customers(tmp_path / "o.csv")
+    assert_same(table, by_pandas(lines))
+    assert table.as_read.whole == loaded
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [('1,"00001\n', "never closed"), ("1,00001,2025-01-01,1,1,200.5,web", "7 cells")],
+)
+def test_a_long_file_with_a_broken_line_is_refused(tmp_path, last, cause):
+    (tmp_path / "o.csv").write_text(make_lines(LONG).to_csv(index=False) + last)
+    with pytest.raises(InputError, match=cause):
+        customers(tmp_path / "o.csv")
+
+
+def test_too_many_lines_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("kmeans_studio.jobs.points.prepare.long_file.MAX_ORDER_LINES", 25_000)
+    make_lines(LONG).to_csv(tmp_path / "o.csv", index=False)
+    with pytest.raises(InputError, match="o.csv.*more than 25,000 lines"):
+        customers(tmp_path / "o.csv")
 
 
 @pytest.mark.parametrize("count", [SHORT, LONG])
@@ -121,12 +146,14 @@ def test_typed_files(tmp_path, suffix):
     assert_same(customers(path), by_pandas(lines))
 
 
-def test_other_columns_are_added_up(tmp_path):
-    lines = make_lines(SHORT).rename(columns={"Channel": 'a"); DROP {0}'})
+@pytest.mark.parametrize("count", [SHORT, LONG])
+def test_other_columns_are_added_up(tmp_path, count):
+    lines = make_lines(count).rename(columns={"Channel": 'a"); DROP {0}'})
     text = lines.columns[-1]
     lines.to_csv(tmp_path / "o.csv", index=False)
     extras = (("Quantity", "sum"), ("Price", "mean"), (text, "count"), (text, "distinct"))
     table = customers(tmp_path / "o.csv", replace(ORDERS, extras=(*extras, (text, "commonest"))))
+    assert table.as_read.whole == (count == SHORT)
     groups = lines.groupby("Customer ID")
     for column, (name, how) in zip(table.columns[4:], extras, strict=False):
         np.testing.assert_allclose(

@@ -118,7 +118,7 @@ def day_first(table: Table, column: Column) -> bool | None:
 def _witnesses(texts: Iterable[str]) -> dict[bool | None, str]:
     """A date that must have its day first, one that can't, and (None) one that reads both ways."""
     found: dict[bool | None, str] = {}
-    for day in dict.fromkeys(text[:10] for text in texts):
+    for day in sorted({text[:10] for text in texts}):
         if match := DAY_OR_MONTH.match(day):
             low, high = sorted((int(match[1]), int(match[3])))
             if low < high <= 31 and low <= 12:

@@ -1,227 +1,232 @@
 """From order lines to one row for each customer: recency, frequency and monetary value."""
 
-import glob
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import reduce
+from typing import NamedTuple
 
-import duckdb
 import numpy as np
 
-from kmeans_studio.arrays import Array, Bools
+from kmeans_studio import progress
+from kmeans_studio.arrays import Array, Bools, Floats, Ints
+from kmeans_studio.engine.kernels.fields import summarise
+from kmeans_studio.engine.kernels.jit import map_chunks
 from kmeans_studio.errors import InputError
-from kmeans_studio.files.database import connect, fetch
-from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.tables.cells import TEXT, ColumnCells, chunks
-from kmeans_studio.files.tables.read import is_gzip, reread
+from kmeans_studio.files.tables.read import reread
 from kmeans_studio.files.tables.spelling import is_blank
 from kmeans_studio.files.tables.table import Column, Table
-from kmeans_studio.files.tables.text import HEAD_LINES
 from kmeans_studio.files.targets import free_name
 from kmeans_studio.jobs.narration import count
 from kmeans_studio.jobs.points.prepare import dates
-from kmeans_studio.jobs.points.prepare.derivation import RFM, Derivation, Orders
+from kmeans_studio.jobs.points.prepare.derivation import RFM, Derivation, Orders, Total
+from kmeans_studio.jobs.points.prepare.long_file import Cellwise, scan
 from kmeans_studio.jobs.points.prepare.lookup import require_columns
 
 Totals = dict[str, Array]
-"""(customers,) arrays, named as in `_TOTALS`."""
+"""(customers,) arrays."""
+PerLine = tuple[Array, Ints | slice]
+"""Values, and each line's place among them."""
 
-# No name or cell of the user's enters a query: columns go by position, and paths are parameters.
-_TOTALS = """
-    SELECT customer, min(day)::DOUBLE AS first, max(day)::DOUBLE AS last, count(*) AS lines,
-        count(day) AS dated, count(amount) AS priced, count_if(amount < 0)::DOUBLE AS returns,
-        {frequency} AS frequency, round(coalesce(fsum(amount), 0), 8) AS monetary {extras}
-    FROM {lines} {where} GROUP BY customer
-"""
-_EXTRAS = {
-    "sum": ("total {}", "round(coalesce(fsum({0}), 0), 8)"),
-    "mean": ("mean {}", "round(fsum({0}) / count({0}), 10)"),
-    "count": ("count of {}", "count({0})"),
-    "distinct": ("distinct {}", "count(DISTINCT {0})"),
-    # DuckDB's mode breaks ties by the order of arrival, so the values are sorted first.
-    "commonest": ("commonest {}", "list_mode(list_sort(list({0})))"),
-}
+_EXTRA_NAMES = {"sum": "total", "count": "count of"}
 _DAY_ZERO = date(1970, 1, 1)
 _SORTED_LETTERS = 64
-_DOING = "Adding up orders"
+_RUN = 1 << 16
 
 
-def customers(lines: Table, wanted: Derivation) -> tuple[Table, Derivation]:
+class _Summary(NamedTuple):
+    """(customers,) each. All but `lines` pass over missing values."""
+
+    lines: Floats
+    filled: Floats
+    negative: Floats
+    total: Floats
+    least: Floats
+    most: Floats
+
+
+@dataclass(frozen=True)
+class _Lines:
+    table: Table
+    """The file, as far as it had to be loaded."""
+    cells: dict[Column, Cellwise]
+    receipts: Array | None
+    """(lines,) uint64, the same for the lines of an order, and 0 where none is named."""
+    names: Array
+    """(customers,) as the file spells them, blanks and marks for a missing value included."""
+    owners: Ints
+    """(lines,) places in `names`. A line that is left out has the place after the last."""
+
+    def summary(self, *factors: PerLine) -> _Summary:
+        """Of the product of `factors`, which is worked out a run at a time to stay in the cache."""
+        rows = np.tile([0, 0, 0, 0, 0, np.inf, -np.inf], (len(self.names) + 1, 1))
+        for start in range(0, len(self.owners), _RUN):
+            progress.report("Adding up orders")
+            run = slice(start, start + _RUN)
+            values = (v[run] if isinstance(at, slice) else v.take(at[run]) for v, at in factors)
+            summarise(self.owners[run], reduce(np.multiply, values), rows)
+        lines, filled, negative, total, lost, least, most = rows[:-1].T
+        return _Summary(lines, filled, negative, (total + lost).round(8) + 0.0, least, most)
+
+    def pairs(self, keys: Array, *, repeats: bool = False) -> tuple[Ints, Ints]:
+        """Each line's customer and key, unless that is 0, sorted; once only, unless `repeats`."""
+        # A hash loses the bits that the customer takes, which leaves 38 or more.
+        bits = 64 - len(self.names).bit_length()
+        mask = (1 << bits) - 1
+
+        def pack(start: int, stop: int) -> Array:
+            own = keys[start:stop].astype(np.uint64, copy=False)
+            pairs: Array = (self.owners[start:stop].astype(np.uint64) << bits | own & mask)[
+                own != 0
+            ]
+            return pairs if repeats else pairs[_starts(pairs)]
+
+        pairs = np.concatenate(map_chunks(pack, len(keys), _RUN))
+        pairs.sort()
+        pairs = pairs if repeats else pairs[_starts(pairs)]
+        return (pairs >> bits).view(np.int64), (pairs & mask).view(np.int64)
+
+    def tally(self, owners: Ints) -> Floats:
+        return np.bincount(owners, minlength=len(self.names) + 1)[:-1].astype(float)
+
+
+def _starts(values: Array) -> Bools:
+    """Where each run of equal values starts."""
+    return np.concatenate([np.ones(len(values[:1]), bool), values[1:] != values[:-1]])
+
+
+def customers(table: Table, wanted: Derivation) -> tuple[Table, Derivation]:
     """The table of customers, and `wanted` with its reference date and period filled in."""
     assert wanted.orders
     orders = wanted.orders
-    lines, totals, first = _totals(lines, orders, None)
-    known = _named(totals, lines)
-    if not np.isfinite(totals["last"][known]).any():
+    for read in (_scanned, _loaded):
+        if lines := read(table, orders):
+            day = lines.cells[_columns(lines.table, orders)[1]]
+            when = dates.moments(day.table, day.column).astype("M8[D]")
+            days = np.where(np.isnat(when), np.nan, when.astype(float))
+            dated, known = lines.summary((days, day.rows)), _named(lines.names, table)
+            # A customer with no date at all may be a total or a note, which loading leaves out.
+            if dated.filled[known].all():
+                break
+    assert lines
+    if not dated.filled[known].any():
         raise InputError(
             f"No line has both a customer in {orders.customer} and a date in {orders.date}. "
             "Choose other columns."
         )
-    start, end = np.nanmin(totals["first"][known]), np.nanmax(totals["last"][known])
-    period = dates.period_of(np.array([start, end]).astype("M8[D]"))
-    as_of, every = wanted.reference(period), int(totals["lines"].sum())
+    span = np.array([dated.least[known].min(), dated.most[known].max()])
+    period = dates.period_of(span.astype("M8[D]"))
+    as_of = wanted.reference(period)
+    until = (as_of - _DAY_ZERO).days
     if as_of < period[0]:
         raise InputError(f"The first order is of {period[0]}. Choose a later date than {as_of}.")
     if as_of < period[1]:
-        lines, totals, first = _totals(lines, orders, (as_of - _DAY_ZERO).days)
-        known = _named(totals, lines)
-    notes = _notes(totals, known, orders, every, as_of)
-    if first is not None:
+        late = (days > until)[day.rows]
+        lines = replace(lines, owners=np.where(late, len(lines.names), lines.owners))
+        dated = lines.summary((days, day.rows))
+    totals = _totals(lines, orders)
+    totals["dated"] = dated.filled
+    totals["recency"] = np.where(dated.filled, until - dated.most, np.nan)
+    known &= totals["lines"] > 0
+    notes = _notes(totals, known, orders, len(lines.owners), as_of)
+    if (first := dates.day_first(day.table, day.column)) is not None:
         notes.append(f"The dates in {orders.date} have their {'day' if first else 'month'} first.")
     totals = {name: values[known] for name, values in totals.items()}
-    totals["recency"] = (as_of - _DAY_ZERO).days - totals["last"]
     done = replace(wanted, as_of=as_of, period=period, day_first=first)
-    return _as_table(lines, orders, totals, notes), done
+    return _as_table(lines.table, orders, totals, notes), done
 
 
-def _totals(lines: Table, orders: Orders, until: int | None) -> tuple[Table, Totals, bool | None]:
-    """Also the lines as far as they had to be read, and whether their dates have the day first."""
-    if scanned := _scan_file(lines, orders, until):
-        return lines, *scanned
-    lines = reread(lines, lines.reading)
-    customer, day, amounts, order = _columns(lines, orders)
-    when = dates.moments(lines, day).astype("M8[D]")
-    (codes, names), *ordered = lines.texts([customer, *order])
-    arrays: Totals = {
-        "customer": codes,
-        "day": np.where(np.isnat(when), np.nan, when.astype(float)),
-        "amount": np.prod([_numbers(each) for each in amounts], 0),
-    }
-    for codes, texts in ordered:
-        blank = texts.index("") if "" in texts else -1
-        arrays["receipt"] = np.where(codes == blank, np.nan, codes)
-    extras, levels = "", {}
-    for at, (name, how) in enumerate(orders.extras):
-        [index], key = require_columns(lines, (name,)), f"extra{at}"
-        column = lines.columns[index]
-        if column.numbers is None and how not in ("sum", "mean"):
-            codes, levels[key] = lines.categories(index)
-            arrays[key] = np.where(codes < 0, np.nan, codes)
-        else:
-            arrays[key] = _numbers(column)
-        extras += f", {_EXTRAS[how][1].format(key)}::DOUBLE AS {key}"
-    with connect() as connection:
-        connection.register("lines", arrays)
-        totals = _filled(fetch(connection, _query("lines", orders, until, extras), {}, _DOING))
-    totals["customer"] = _texts(names)[totals["customer"]]
-    for at, (_, how) in enumerate(orders.extras):
-        if how == "commonest" and (key := f"extra{at}") in levels:
-            totals[key] = _texts((*levels[key], ""))[np.nan_to_num(totals[key], nan=-1).astype(int)]
-    return lines, totals, dates.day_first(lines, day)
-
-
-def _scan_file(
-    lines: Table, orders: Orders, until: int | None
-) -> tuple[Totals, bool | None] | None:
-    """The same totals straight from a long text file, which is then never held in memory.
-
-    None unless every cell is plain, so that DuckDB reads it as the table's own reader would.
-    """
-    found, reading = lines.understood, lines.reading
-    if found.format != "text" or lines.grid.height < HEAD_LINES or not lines.origin.paths:
+def _scanned(head: Table, orders: Orders) -> _Lines | None:
+    customer, day, amounts, order = _columns(head, orders)
+    wanted = dict.fromkeys([customer, day, *amounts, *_extras(head, orders)])
+    # The scan drops the minutes, by which a count of distinct dates would go.
+    if day in _extras(head, orders) or not (found := scan(head, [*wanted], day, order)):
         return None
-    customer, day, amounts, order = _columns(lines, orders)
-    bare = (found.skip_rows, found.header_rows, found.preamble.strip("\ufeff")) == (0, 1, "")
-    marked = reading.missing or any(each.stand_ins or each.numbers is None for each in amounts)
-    if marked or orders.extras or found.separator == " " or not (bare and _unchanged(lines.origin)):
-        return None
-    [path] = lines.origin.paths
-    types = {f"c{place}": "VARCHAR" for place in range(int(lines.grid.width))}
-    if dates.ISO.match("".join(day.sample[:1])):
-        types[f"c{day.place}"] = "DATE"
-    source = f"""(
-        SELECT c{customer.place} AS customer, {{day}} - DATE '1970-01-01' AS day,
-            {" * ".join(f"c{each.place}" for each in amounts)} AS amount
-            {"".join(f", c{each.place} AS receipt" for each in order)}
-        FROM read_csv($path, auto_detect = false, header = true, hive_partitioning = false,
-            columns = $types, delim = $separator, quote = '"', escape = '"', nullstr = $missing,
-            decimal_separator = $decimal, encoding = $encoding, compression = $compression))"""
-    parameters = {
-        "path": glob.escape(str(path)),
-        "types": types | {f"c{each.place}": "DOUBLE" for each in amounts},
-        "separator": found.separator,
-        "missing": ["", *filter(is_blank, found.missing)],
-        "decimal": amounts[0].decimal,
-        "encoding": {"cp1252": "latin-1"}.get(found.encoding, found.encoding),
-        "compression": "gzip" if is_gzip(path) else "none",
-    }
-    passed = []
-    for first, expression in _day_expressions(lines, day).items():
-        with suppress(duckdb.Error), connect() as connection:
-            query = _query(source.format(day=expression), orders, until)
-            passed.append((_filled(fetch(connection, query, parameters, _DOING)), first))
-    # Where both orders of day and month pass, or neither, the reader has the last word.
-    if len(passed) != 1:
-        return None
-    totals = passed[0][0]
-    totals["customer"] = names = _texts(totals["customer"])
-    odd = (np.strings.strip(names) != names) | (np.isnan(totals["last"]) & (names != ""))
-    return None if odd.any() or not np.isfinite(totals["monetary"]).all() else passed[0]
+    return _owned(head, *found, customer)
 
 
-def _day_expressions(lines: Table, day: Column) -> dict[bool | None, str]:
-    """SQL that reads dates spelled like the first, by whether it takes the day to come first."""
-    example, cell = "".join(day.sample[:1]), f"c{day.place}"
-    if dates.ISO.match(example):
-        return {None: cell}
-    match, reading = dates.DAY_OR_MONTH.match(example), lines.reading
-    if not match or len(match[4]) < 4:
-        return {}
-    told = reading.day_first is not None and not reading.tentative
-    return {
-        first: f"strptime(split_part({cell}, ' ', 1), '{match[2].join(parts)}')::DATE"
-        for first, parts in ((True, ("%d", "%m", "%Y")), (False, ("%m", "%d", "%Y")))
-        if not told or first == reading.day_first
-    }
+def _loaded(table: Table, orders: Orders) -> _Lines:
+    table = reread(table, table.reading)
+    customer, _, _, order = _columns(table, orders)
+    receipts = None
+    for codes, texts in table.texts([customer, order] if order else [customer])[1:]:
+        receipts = np.where(codes == (texts.index("") if "" in texts else -1), 0, codes + 1)
+    cells = {column: Cellwise(table, column, slice(None)) for column in table.columns}
+    return _owned(table, cells, receipts, customer)
 
 
-def _unchanged(origin: Origin) -> bool:
-    try:
-        return Origin.of(*origin.paths) == origin
-    except OSError:
-        return False
+def _owned(
+    table: Table, cells: dict[Column, Cellwise], receipts: Array | None, customer: Column
+) -> _Lines:
+    who = cells[customer]
+    [(codes, names)] = who.table.texts([who.column])
+    owners = codes if isinstance(who.rows, slice) else who.rows
+    return _Lines(table, cells, receipts, _texts(names), owners)
 
 
-def _query(lines: str, orders: Orders, until: int | None, extras: str = "") -> str:
-    # A 64-bit hash tells one customer's orders apart, in a fraction of the memory of their names.
-    distinct = "count(DISTINCT if(receipt IS NULL, NULL, hash(receipt)))"
-    frequency = distinct if orders.order else "count(*)"
-    where = "" if until is None else f"WHERE coalesce(day <= {until}, true)"
-    return _TOTALS.format(lines=lines, where=where, frequency=frequency, extras=extras)
+def _totals(lines: _Lines, orders: Orders) -> Totals:
+    amounts = _columns(lines.table, orders)[2]
+    spent = lines.summary(*(_numbers(lines.cells[column]) for column in amounts))
+    totals = {"customer": lines.names, "lines": spent.lines, "monetary": spent.total}
+    totals |= {"priced": spent.filled, "returns": spent.negative, "frequency": spent.lines}
+    if lines.receipts is not None:
+        totals["frequency"] = lines.tally(lines.pairs(lines.receipts)[0])
+    for at, column in enumerate(_extras(lines.table, orders)):
+        totals[f"extra{at}"] = _extra(lines, lines.cells[column], orders.extras[at][1])
+    return totals
 
 
-def _columns(lines: Table, orders: Orders) -> tuple[Column, Column, list[Column], list[Column]]:
-    """The customer's, the date's, the amount's, and the order's if there is one."""
+def _extra(lines: _Lines, cells: Cellwise, how: Total) -> Array:
+    if how in ("sum", "mean"):
+        each = lines.summary(_numbers(cells))
+        count = np.where(each.filled, each.filled, np.nan)
+        return each.total if how == "sum" else (each.total / count).round(10)
+    codes, levels = cells.table.categories(cells.table.columns.index(cells.column))
+    owners, keys = lines.pairs((codes + 1)[cells.rows], repeats=how != "distinct")
+    if how != "commonest":
+        return lines.tally(owners)
+    starts = np.flatnonzero(_starts(owners) | _starts(keys))
+    # A tie goes to the first value in sorted order.
+    ranked = starts[np.lexsort((-np.diff(starts, append=len(keys)), owners[starts]))]
+    best, commonest = ranked[_starts(owners[ranked])], np.zeros(len(lines.names) + 1, int)
+    commonest[owners[best]] = keys[best]
+    if cells.column.numbers is None:
+        return _texts(("", *levels))[commonest[:-1]]
+    return _texts(("nan", *levels))[commonest[:-1]].astype(float)
 
-    def find(*names: str | None) -> list[Column]:
-        return [lines.columns[at] for at in require_columns(lines, tuple(filter(None, names)))]
 
-    customer, day = find(orders.customer, orders.date)
-    return customer, day, find(*orders.amount), find(orders.order)
+def _columns(lines: Table, orders: Orders) -> tuple[Column, Column, list[Column], Column | None]:
+    """The customer's, the date's, the amount's, and the order's."""
+    customer, day = _find(lines, (orders.customer, orders.date))
+    order = _find(lines, (orders.order,))[0] if orders.order else None
+    return customer, day, _find(lines, orders.amount), order
 
 
-def _numbers(column: Column) -> Array:
-    if column.numbers is None:
+def _extras(lines: Table, orders: Orders) -> list[Column]:
+    return _find(lines, tuple(name for name, _ in orders.extras))
+
+
+def _find(lines: Table, names: tuple[str, ...]) -> list[Column]:
+    return [lines.columns[at] for at in require_columns(lines, names)]
+
+
+def _numbers(cells: Cellwise) -> PerLine:
+    if (column := cells.column).numbers is None:
         raise InputError(f"{column.name} holds text, which can't be added up. Choose numbers.")
-    return column.numbers
+    return column.numbers, cells.rows
 
 
-def _filled(fetched: Mapping[str, Array]) -> Totals:
-    blanks: dict[str, float | str] = {"f": np.nan, "O": ""}
-    return {name: np.ma.filled(each, blanks.get(each.dtype.kind)) for name, each in fetched.items()}
-
-
-def _texts(texts: "Array | tuple[str, ...]") -> Array:
+def _texts(texts: Sequence[str]) -> Array:
     array = np.empty(len(texts), TEXT)
     for part in chunks(len(texts)):
         array[part] = texts[part]
     return array
 
 
-def _named(totals: Totals, lines: Table) -> Bools:
-    """Which of the totals are a customer's, and not those of lines with none."""
-    names = totals["customer"]
+def _named(names: Array, lines: Table) -> Bools:
+    """Which of the names are a customer's, and no mark for a missing value."""
     known = ~np.isin(names, np.array(lines.reading.missing, TEXT))
     # Every mark for a missing value is short, and none ends in a digit.
     short = np.strings.str_len(names) < 10
@@ -232,7 +237,7 @@ def _named(totals: Totals, lines: Table) -> Bools:
 
 def _notes(totals: Totals, known: Bools, orders: Orders, lines: int, as_of: date) -> list[str]:
     used, dated, priced, returns = (
-        int(np.nansum(totals[name][known])) for name in ("lines", "dated", "priced", "returns")
+        int(totals[name][known].sum()) for name in ("lines", "dated", "priced", "returns")
     )
     worth = f"worth {totals['monetary'][~known].sum():,.0f}"
     counted = (
@@ -268,7 +273,8 @@ def _as_table(lines: Table, orders: Orders, totals: Totals, notes: list[str]) ->
     rows = _sorted(totals["customer"])
     named = {name: totals[name] for name in RFM}
     for at, (name, how) in enumerate(orders.extras):
-        named[free_name(_EXTRAS[how][0].format(name), named.__contains__)] = totals[f"extra{at}"]
+        title = f"{_EXTRA_NAMES.get(how, how)} {name}"
+        named[free_name(title, named.__contains__)] = totals[f"extra{at}"]
     named = {free_name(customer.name, named.__contains__): totals["customer"], **named}
     grid = ColumnCells([each[rows] for each in named.values()], len(rows))
     samples = grid.text(np.arange(0, len(rows), len(rows) // 300 + 1), range(grid.width))
