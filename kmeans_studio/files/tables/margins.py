@@ -75,12 +75,12 @@ def _trim_foot(
             totals += 1
             continue
         words = any(np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in held)
-        indented = not is_filled(row[leftmost])
+        indented, sparse = not is_filled(row[leftmost]), filled <= fill / 2
         prose = not is_missing_number(label) and (len(label.split()) > wordiest or apart)
-        remark = _REMARK.match(label) and not any(map(_REMARK.match, labels))
-        aside = filled <= fill / 2 and (prose or (apart and indented))
-        # A row that has a number is data, unless it is worded as a remark.
-        if not (remark or (not counts[record] and (words or aside))):
+        is_note = words or (sparse and (prose or (apart and indented)))
+        if counts[record]:
+            is_note = sparse and (words or not data[record - 1]) and filled > counts[record]
+        if not (is_note or (_REMARK.match(label) and not any(map(_REMARK.match, labels)))):
             data[record] = True
             break
         notes += 1

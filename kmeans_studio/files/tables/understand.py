@@ -41,9 +41,8 @@ def understand(
     parsed = parse_columns(grid, first, numeric, reading, found)
     counted = {p: c.numbers for p, c in parsed.items() if not np.isnan(c.numbers).all()}
     label = next((p for p, texts in enumerate(samples) if p not in parsed and texts), None)
-    data, notes = np.ones(grid.height, bool), list[str]()
-    if not names:
-        data, notes = find_data(grid, first, header, counted, label)
+    every = np.ones(grid.height, bool), list[str]()
+    data, notes = every if names else find_data(grid, first, header, counted, label)
     if not data.any():
         raise InputError(_NO_ROWS)
     check_size(int(data.sum()))

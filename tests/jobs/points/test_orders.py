@@ -126,7 +126,7 @@ def test_a_long_file_with_a_broken_line_is_refused(tmp_path, last, cause):
 def test_too_many_lines_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("kmeans_studio.jobs.points.prepare.long_file.MAX_ORDER_LINES", 25_000)
     make_lines(LONG).to_csv(tmp_path / "o.csv", index=False)
-    with pytest.raises(InputError, match="o.csv.*more than 25,000 lines"):
+    with pytest.raises(InputError, match=r"o\.csv.*more than 25,000 lines"):
         customers(tmp_path / "o.csv")
 
 

@@ -77,10 +77,8 @@ class _Lines:
         mask = (1 << bits) - 1
 
         def pack(start: int, stop: int) -> Array:
-            own = keys[start:stop].astype(np.uint64, copy=False)
-            pairs: Array = (self.owners[start:stop].astype(np.uint64) << bits | own & mask)[
-                own != 0
-            ]
+            own, owners = keys[start:stop].astype(np.uint64), self.owners[start:stop]
+            pairs: Array = (owners.astype(np.uint64) << bits | own & mask)[own != 0]
             return pairs if repeats else pairs[_starts(pairs)]
 
         pairs = np.concatenate(map_chunks(pack, len(keys), _RUN))
