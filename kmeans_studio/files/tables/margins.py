@@ -76,8 +76,9 @@ def _trim_foot(
             continue
         words = any(np.isnan(v[record]) and not is_missing_number(row[p]) for p, v in held)
         indented, sparse = not is_filled(row[leftmost]), filled <= fill / 2
-        prose = not is_missing_number(label) and (len(label.split()) > wordiest or apart)
-        is_note = words or (sparse and (prose or (apart and indented)))
+        prose = indented or apart or len(label.split()) > wordiest
+        stray = (apart and indented) or (prose and not is_missing_number(label))
+        is_note = words or (sparse and stray)
         if counts[record]:
             is_note = sparse and (words or not data[record - 1]) and filled > counts[record]
         if not (is_note or (_REMARK.match(label) and not any(map(_REMARK.match, labels)))):
