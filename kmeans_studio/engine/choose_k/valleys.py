@@ -18,6 +18,58 @@ _VALLEYS = np.array(
 _TUBE_HOLDS = 0.8
 """Points are counted in a tube around the line, wide enough for this share of each cluster."""
 _NEIGHBOURS = 3
+_BINS = 48
+_VALLEY = 4.0
+"""In standard errors. One cloud's deepest dip seldom reaches 3.5."""
+
+
+def column_valleys(values: Floats) -> Floats:
+    """Where the (n,) values thin out between two peaks by more than chance would give."""
+    levels, counts = np.unique(values, return_counts=True)
+    spread_out = ~_piles(counts)
+    levels, counts = levels[spread_out], counts[spread_out]
+    if len(levels) < 3:
+        return np.zeros(0)
+    # Each value is spread over its rounding step: the gap between whole numbers is no valley.
+    half = np.maximum(np.median(np.diff(levels)), _rounding_steps(levels, counts)) / 2
+    middles = (levels[1:] + levels[:-1]) / 2
+    starts = np.maximum(levels - half, np.append(-np.inf, middles))
+    ends = np.minimum(levels + half, np.append(middles, np.inf))
+    totals = counts.cumsum()
+    edges = np.linspace(starts[0], ends[-1], _BINS + 1)
+    below = np.interp(edges, np.c_[starts, ends].ravel(), np.c_[totals - counts, totals].ravel())
+    found = []
+    for width in (3, 6, 12):
+        inside = below[width:] - below[:-width]
+        peak = np.minimum(np.maximum.accumulate(inside), np.maximum.accumulate(inside[::-1])[::-1])
+        # Twice the root of a count has a standard error of 1.
+        depth = (np.sqrt(peak + 3 / 8) - np.sqrt(inside + 3 / 8)) * 2**0.5
+        deep = np.flatnonzero((depth > _VALLEY) & (inside < peak / 2))
+        for run in np.split(deep, np.flatnonzero(np.diff(deep) > 1) + 1) if deep.size else ():
+            found.append(edges[run[depth[run].argmax()] + width // 2])
+        if found:
+            break
+    return np.array(found)
+
+
+def _piles(counts: Ints) -> Bools:
+    """Of a column's values in order, a floor or ceiling on which rows pile up, such as no spend.
+
+    Any amount that is often nil has one, so by itself it is no group.
+    """
+    piles = np.zeros(len(counts), bool)
+    if len(counts) > 2:
+        piles[[0, -1]] = counts[[0, -1]] > np.maximum(2 * counts[[1, -2]] + 3, counts.sum() / 50)
+    return piles
+
+
+def _levelled(column: Floats, random: Generator) -> Floats:
+    """A column whose only peaks are piles becomes its ranks, which keep its ties to the others."""
+    if not _piles(np.unique(column, return_counts=True)[1]).any() or column_valleys(column).size:
+        return column
+    ranks = np.lexsort([random.random(len(column)), column]).argsort()
+    levelled: Floats = ranks * (column.std() / ranks.std())
+    return levelled
 
 
 def real_clusters(labels: Ints) -> Ints:
@@ -32,8 +84,12 @@ class Terrain:
     """The density of (n, d) points, as seen along lines between their clusters."""
 
     def __init__(self, points: Floats, random: Generator) -> None:
+        points = np.column_stack([_levelled(column, random) for column in points.T])
         self._points = points - points.mean(0)
-        self._steps = np.column_stack([_rounding_steps(column) for column in points.T])
+        self._steps = np.empty(points.shape)
+        for at, column in enumerate(points.T):
+            levels, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+            self._steps[:, at] = _rounding_steps(levels, counts)[which]
         self._nudges = random.uniform(-0.5, 0.5, points.shape) if self._steps.any() else None
 
     def smoothed(self) -> Floats:
@@ -66,13 +122,12 @@ class Terrain:
         return offsets + self._nudges * np.minimum(self._steps, widest)
 
 
-def _rounding_steps(column: Floats) -> Floats:
-    """How far each value is from the next distinct one, or 0 where it is not repeated."""
-    values, which, counts = np.unique(column, return_inverse=True, return_counts=True)
-    if len(values) == 1:
-        return np.zeros(len(column))
-    gaps = np.pad(np.diff(values), 1, mode="edge")
-    steps: Floats = (np.minimum(gaps[:-1], gaps[1:]) * (counts > 1))[which]
+def _rounding_steps(levels: Floats, counts: Ints) -> Floats:
+    """How far each of a column's values, in order, is from the next; 0 where it is not repeated."""
+    if len(levels) == 1:
+        return np.zeros(1)
+    gaps = np.pad(np.diff(levels), 1, mode="edge")
+    steps: Floats = np.minimum(gaps[:-1], gaps[1:]) * (counts > 1)
     return steps
 
 

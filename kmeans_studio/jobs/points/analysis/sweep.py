@@ -31,7 +31,7 @@ class Sweep:
     """Plain data, which can be saved and shown again without refitting."""
 
     run: Run
-    """`adopt(run, k)` repeats the fit at K."""
+    """Repeats the fit at the recommended K."""
     costs: tuple[float, ...]
     """At each K, from 1 up."""
     silhouettes: tuple[float, ...]
@@ -59,6 +59,10 @@ class Sweep:
     @property
     def ks(self) -> range:
         return range(2, len(self.costs) + 1)
+
+    def adopt(self, k: int) -> Run:
+        """The run that was scored for `k`."""
+        return self.run if k == self.k else replace(self.run, k=k, seed=0)
 
     @property
     def relative_costs(self) -> list[float]:
@@ -103,9 +107,9 @@ class Sweep:
 
 def stability(problem: PointsProblem, snapshot: Snapshot) -> tuple[float, ...]:
     """From 0 to 1 for each cluster: how much of it is found again when the rows are resampled."""
-    from kmeans_studio.engine.choose_k.stability import stabilities
+    from kmeans_studio.engine.choose_k.stability import Bootstrap
 
-    return tuple(stabilities(problem.dataset.points, snapshot.centers).tolist())
+    return tuple(Bootstrap(problem.dataset.points, snapshot.centers).stabilities().tolist())
 
 
 def stability_word(stability: float) -> str:
@@ -114,15 +118,11 @@ def stability_word(stability: float) -> str:
     return next((word for least, word in words.items() if round(stability, 2) >= least), "unstable")
 
 
-def adopt(run: Run, k: int) -> Run:
-    """The run that a sweep scores for `k`."""
-    return Run(k, seed=run.seed, max_iter=run.max_iter)
-
-
 def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple[Sweep, Snapshot]:
     """The findings, and the fit at the recommended K."""
     from kmeans_studio.engine.choose_k.choice import choose
     from kmeans_studio.engine.choose_k.silhouette import SAMPLE_ROWS, scored
+    from kmeans_studio.engine.run import solve
 
     points = problem.dataset.points
     max_k = DEFAULT_MAX_K if max_k is None else max_k
@@ -130,6 +130,7 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple
         raise InputError(f"The largest K to try must be from 2 to {MAX_SWEEP_K}.")
     if len(points) < 3:
         raise InputError("Choosing K needs at least 3 rows. Set K yourself, or add rows.")
+    run = Run(run.k, seed=run.seed, max_iter=run.max_iter)
     # The advice always rests on seed 0, so that it cannot change with the user's.
     single, *fits = _fits(problem, replace(run, seed=0), min(max_k, len(points) - 1))
     if not fits:
@@ -139,18 +140,19 @@ def sweep_k(problem: PointsProblem, run: Run, max_k: int | None = None) -> tuple
     choice = choose(points, [fit.centers for fit in fits], _categories(problem))
     best, *others = choice.ranking
     scores, stable = choice.silhouettes, tuple(choice.stability.tolist())
+    run = replace(run, k=best + 2)
     if run.seed:
-        single, *fits = _fits(problem, run, last)
-        *_, scores = scored(points, [fit.centers for fit in fits])
+        fits[best] = solve(problem.dataset, problem.plan(run))
+        scores[best] = scored(points, [fits[best].centers])[-1][0]
         stable = stability(problem, fits[best])
     sweep = Sweep(
-        run=adopt(run, best + 2),
+        run=run,
         costs=tuple(float(fit.inertia) for fit in (single, *fits)),
         silhouettes=tuple(scores.tolist()),
         references=tuple(choice.references.tolist()),
         sampling=f"Scores are of {SAMPLE_ROWS:,} sampled rows." * (len(points) > SAMPLE_ROWS),
         verdict=choice.verdict,
-        k=best + 2,
+        k=run.k,
         runners_up=tuple(index + 2 for index in others[:2]),
         stability=stable,
         less_stable=tuple(index + 2 for index in choice.unstable),
@@ -166,7 +168,7 @@ def _fits(problem: PointsProblem, run: Run, max_k: int) -> list[Snapshot]:
     fits = []
     for k in range(1, max_k + 1):
         progress.report(f"Trying K = {k} of {max_k}", (k - 1) / (max_k + 1))
-        fit = solve(problem.dataset, problem.plan(adopt(run, k)))
+        fit = solve(problem.dataset, problem.plan(replace(run, k=k)))
         if len(fit.centers) < k:
             break
         fits.append(fit)

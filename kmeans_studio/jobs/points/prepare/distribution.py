@@ -7,14 +7,12 @@ from statistics import NormalDist
 import numpy as np
 
 from kmeans_studio.arrays import Bools, Floats, Ints
+from kmeans_studio.engine.choose_k.valleys import column_valleys
 
 _Ranks = Callable[[], Floats]
 _NORMAL = NormalDist()
 _TAIL = 0.05
 """The share of rows at each end that has no say in where the bulk lies."""
-_BINS = 48
-_VALLEY = 4.0
-"""In standard errors. One cloud's deepest dip seldom reaches 3.5."""
 _SKEWED = 1.0
 _RATING_STEPS = 10
 _LEAST_GROUP, _LEAST_SHARE = 6, 0.005
@@ -62,31 +60,12 @@ class Bulk:
 
 
 def valleys(values: Floats) -> Floats:
-    """Where the (n,) values thin out between two peaks by more than chance would give."""
-    values = values[~beyond(values, *Bulk.of(values).fences(len(values)))]
-    levels, counts = np.unique(values, return_counts=True)
-    if len(levels) < 3:
-        return np.zeros(0)
-    # Each value is spread over its rounding step: the gap between whole numbers is no valley.
-    half = np.median(np.diff(levels)) / 2
-    middles = (levels[1:] + levels[:-1]) / 2
-    starts = np.maximum(levels - half, np.append(-np.inf, middles))
-    ends = np.minimum(levels + half, np.append(middles, np.inf))
-    totals = counts.cumsum()
-    edges = np.linspace(starts[0], ends[-1], _BINS + 1)
-    below = np.interp(edges, np.c_[starts, ends].ravel(), np.c_[totals - counts, totals].ravel())
-    found = []
-    for width in (3, 6, 12):
-        inside = below[width:] - below[:-width]
-        peak = np.minimum(np.maximum.accumulate(inside), np.maximum.accumulate(inside[::-1])[::-1])
-        # Twice the root of a count has a standard error of 1.
-        depth = (np.sqrt(peak + 3 / 8) - np.sqrt(inside + 3 / 8)) * 2**0.5
-        deep = np.flatnonzero((depth > _VALLEY) & (inside < peak / 2))
-        for run in np.split(deep, np.flatnonzero(np.diff(deep) > 1) + 1) if deep.size else ():
-            found.append(edges[run[depth[run].argmax()] + width // 2])
-        if found:
-            break
-    return np.array(found)
+    """Where the (n,) values part into groups, outliers aside."""
+    return column_valleys(_near(values))
+
+
+def _near(values: Floats) -> Floats:
+    return values[~beyond(values, *Bulk.of(values).fences(len(values)))]
 
 
 def beyond(values: Floats, low: float, high: float) -> Bools:
@@ -96,11 +75,11 @@ def beyond(values: Floats, low: float, high: float) -> Bools:
 def fitting_log(values: Floats) -> tuple[float, float] | None:
     """The unit and origin of the `signed_log` that evens out a long tail, if there is one."""
     # Neither a typing slip nor a distant group is a tail, and a rating has none.
-    near = values[~beyond(values, *Bulk.of(values).fences(len(values)))]
+    near = _near(values)
     skew, steps = _skew(near), np.diff(np.unique(near))
     if abs(skew) < _SKEWED or steps.sum() <= _RATING_STEPS * steps.min():
         return None
-    groups = np.searchsorted(valleys(values), near)
+    groups = np.searchsorted(column_valleys(near), near)
     within = near - (np.bincount(groups, near) / np.maximum(np.bincount(groups), 1))[groups]
     if _skew(within) * np.sign(skew) < _SKEWED:
         return None

@@ -13,7 +13,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
 from kmeans_studio.files.svg import round_ticks
-from kmeans_studio.jobs.points.analysis.sweep import DEFAULT_MAX_K, Sweep, adopt, sweep_k
+from kmeans_studio.jobs.points.analysis.sweep import DEFAULT_MAX_K, Sweep, sweep_k
 from kmeans_studio.jobs.points.problem import PointsProblem
 from kmeans_studio.limits import MAX_SWEEP_K
 from kmeans_studio.ui.model.document import Change, Document
@@ -225,4 +225,4 @@ class ChooseKPanel(Panel):
 
     def _adopt(self, k: int) -> None:
         if self.sweep:
-            self.document.edit("Choose K", run=adopt(self.sweep.run, k), goal=Goal.END)
+            self.document.edit("Choose K", run=self.sweep.adopt(k), goal=Goal.END)
