@@ -11,7 +11,11 @@ import numpy as np
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Bools, Floats, Ints
 from kmeans_studio.engine.choose_k.copies import Copies
-from kmeans_studio.engine.choose_k.reference import measurements, reference_silhouettes
+from kmeans_studio.engine.choose_k.reference import (
+    measurements,
+    pile_silhouettes,
+    reference_silhouettes,
+)
 from kmeans_studio.engine.choose_k.silhouette import scored, silhouettes
 from kmeans_studio.engine.choose_k.stability import Bootstrap
 from kmeans_studio.engine.choose_k.valleys import Terrain, real_clusters
@@ -55,7 +59,7 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     There are groups when the silhouette beats a reference with no clusters, and valleys part
     the clusters. `categories` are the one-hot columns of each category.
     """
-    random, ks = np.random.default_rng(0), [len(centers) for centers in fits]
+    ks = [len(centers) for centers in fits]
     sample, labelings, scores = scored(points, fits)
     copies = Copies(sample)
     rows = copies.independent_rows()
@@ -66,7 +70,8 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     # Equal rows lift a silhouette by themselves, so they lift the reference by as much.
     smooth = terrain.smoothed() if copies.common and not categories else sample
     fair = silhouettes(smooth, labelings) if copies.common else scores
-    references = reference_silhouettes(smooth, ks, categories, random) + scores - fair
+    references = reference_silhouettes(smooth, ks, categories) + scores - fair
+    references = np.maximum(references, pile_silhouettes(sample, ks, categories))
     lead = scores - references
 
     @cache

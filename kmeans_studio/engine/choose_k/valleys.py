@@ -37,7 +37,9 @@ def column_valleys(values: Floats) -> Floats:
     ends = np.minimum(levels + half, np.append(middles, np.inf))
     totals = counts.cumsum()
     edges = np.linspace(starts[0], ends[-1], _BINS + 1)
-    below = np.interp(edges, np.c_[starts, ends].ravel(), np.c_[totals - counts, totals].ravel())
+    below = np.interp(
+        edges, np.ravel([starts, ends], "F"), np.ravel([totals - counts, totals], "F")
+    )
     found = []
     for width in (3, 6, 12):
         inside = below[width:] - below[:-width]
@@ -63,12 +65,17 @@ def _piles(counts: Ints) -> Bools:
     return piles
 
 
+def is_piled(column: Floats) -> bool:
+    """Whether it has a pile, and no groups besides."""
+    counts = np.unique(column, return_counts=True)[1]
+    return bool(_piles(counts).any()) and not column_valleys(column).size
+
+
 def _levelled(column: Floats, random: Generator) -> Floats:
-    """A column whose only peaks are piles becomes its ranks, which keep its ties to the others."""
-    if not _piles(np.unique(column, return_counts=True)[1]).any() or column_valleys(column).size:
-        return column
+    """A bell curve in the same order, which keeps the column's ties to the others."""
     ranks = np.lexsort([random.random(len(column)), column]).argsort()
-    levelled: Floats = ranks * (column.std() / ranks.std())
+    scores = np.sort(random.normal(size=len(column)))
+    levelled: Floats = scores[ranks] * column.std()
     return levelled
 
 
@@ -84,7 +91,9 @@ class Terrain:
     """The density of (n, d) points, as seen along lines between their clusters."""
 
     def __init__(self, points: Floats, random: Generator) -> None:
-        points = np.column_stack([_levelled(column, random) for column in points.T])
+        points = np.column_stack(
+            [_levelled(column, random) if is_piled(column) else column for column in points.T]
+        )
         self._points = points - points.mean(0)
         self._steps = np.empty(points.shape)
         for at, column in enumerate(points.T):
@@ -126,7 +135,7 @@ def _rounding_steps(levels: Floats, counts: Ints) -> Floats:
     """How far each of a column's values, in order, is from the next; 0 where it is not repeated."""
     if len(levels) == 1:
         return np.zeros(1)
-    gaps = np.pad(np.diff(levels), 1, mode="edge")
+    gaps = np.concatenate([[np.inf], np.diff(levels), [np.inf]])
     steps: Floats = np.minimum(gaps[:-1], gaps[1:]) * (counts > 1)
     return steps
 

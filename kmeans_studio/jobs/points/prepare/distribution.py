@@ -49,7 +49,8 @@ class Bulk:
         if one_value and (others := ordered[ordered != low]).size:
             rest = cls.of(others)
             low, high = min(low, rest.low), max(high, rest.high)
-        steps = np.diff(np.unique(ordered.clip(low, high)))
+        steps = np.diff(ordered.clip(low, high))
+        steps = steps[steps > 0]
         # A rare answer on a five-point scale is no outlier.
         return cls(low, high, max(high - low, 4 * steps.min()) if steps.size else 0.0, one_value)
 
@@ -76,26 +77,29 @@ def fitting_log(values: Floats) -> tuple[float, float] | None:
     """The unit and origin of the `signed_log` that evens out a long tail, if there is one."""
     # Neither a typing slip nor a distant group is a tail, and a rating has none.
     near = _near(values)
-    skew, steps = _skew(near), np.diff(np.unique(near))
-    if abs(skew) < _SKEWED or steps.sum() <= _RATING_STEPS * steps.min():
+    skew = _skew(near)
+    if abs(skew) < _SKEWED or np.ptp(near) <= _RATING_STEPS * np.diff(np.unique(near)).min():
         return None
-    groups = np.searchsorted(column_valleys(near), near)
-    within = near - (np.bincount(groups, near) / np.maximum(np.bincount(groups), 1))[groups]
-    if _skew(within) * np.sign(skew) < _SKEWED:
-        return None
+    if (cuts := column_valleys(near)).size:
+        groups = np.searchsorted(cuts, near)
+        within = near - (np.bincount(groups, near) / np.maximum(np.bincount(groups), 1))[groups]
+        if _skew(within) * np.sign(skew) < _SKEWED:
+            return None
     origin = near.min() if skew > 0 else near.max()
-    typical = np.median(np.abs(near[near != origin] - origin))
-    for unit in typical * 2.0 ** np.arange(3, -6, -1):
-        if _skew(signed_log(near, unit, origin)) * skew <= 0:
-            break
-    return float(unit), float(origin)
+    reach = np.abs(near - origin)
+    units = np.median(reach[reach > 0]) * 2.0 ** np.arange(3, -6, -1)
+    evened = np.flatnonzero(_skew(np.log1p(reach / units[:, None])) <= 0)
+    return float(units[evened[0] if evened.size else -1]), float(origin)
 
 
-def _skew(values: Floats) -> float:
-    gaps = values - values.mean()
+def _skew(values: Floats) -> Floats:
+    """Along the last axis."""
+    count = values.shape[-1]
+    gaps = values - values.sum(-1, keepdims=True) / count
     gaps /= np.abs(gaps).max() or 1
     squares = gaps * gaps
-    return float((squares * gaps).mean() / (squares.mean() ** 1.5 or 1))
+    skew: Floats = (squares * gaps).sum(-1) * count**0.5 / (squares.sum(-1) ** 1.5 + 1e-300)
+    return skew
 
 
 def ordinary_range(values: Floats, rows: int, others: _Ranks) -> tuple[float, float]:

@@ -7,6 +7,7 @@ import numpy as np
 from kmeans_studio.arrays import Bools, Floats
 
 _MOST_ROWS, _LEAST_ROWS, _MOST_COLUMNS = 2000, 50, 300
+_COPY = 0.999
 _CHANCE = 0.005
 """How often a column that is independent of all the others passes for related."""
 
@@ -33,11 +34,14 @@ def independent(values: Floats) -> tuple[Bools, bool]:
         return np.zeros(columns, bool), False
     ranks = quantiles(values[:rows])
     centred = standard(ranks)
-    scores = np.abs(centred.T @ centred) / rows**0.5
+    correlations = np.abs(centred.T @ centred) / rows
+    scores = correlations * rows**0.5
     # Groups on a grid show only in fine bins, which need five rows to a cell.
     grids = {3, int(np.clip((rows / 5) ** 0.5, 3, 8))}
     for bins in grids:
         scores = np.maximum(scores, _chi_square(ranks, bins))
+    # The same column twice, or in two units, says nothing for either.
+    scores[correlations > _COPY] = 0
     np.fill_diagonal(scores, 0)
     tests = (2 + len(grids)) * (columns - 1)
     strongest, limit = scores.max(1), NormalDist().inv_cdf
