@@ -100,7 +100,7 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     ):
         large = [np.bincount(labels).min() >= _USEFUL_SHARE * len(labels) for labels in labelings]
         merit = lead - _PRICE * np.log(np.maximum(ks, _USEFUL_K))
-        return choice("continuum", merit, lead > 0, np.array(large))
+        return choice("continuum", merit, lead > 0, np.array(large), enough)
     # Where two clusters have no valley between them, it takes all but empty borders.
     parted = depths(best).min(initial=np.inf) > _SUGGESTIVE
     clear = _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4)

@@ -101,6 +101,45 @@ def test_where_every_column_is_unrelated_all_stay(random):
     assert (len(found.problem.columns), found.sweep.verdict) == (5, "continuum")
 
 
+def sometimes(random, shares, amounts):
+    return pd.DataFrame(amounts * (random.random(amounts.shape) < shares)).add_prefix("m").round(2)
+
+
+@pytest.mark.parametrize("shape", [(150, 2), (400, 3), (1500, 6)])
+@pytest.mark.parametrize("amount", ["lognormal", "poisson", "chisquare"])
+def test_independent_columns_that_are_often_zero_are_no_groups(random, shape, amount):
+    found = auto(sometimes(random, 0.5, getattr(random, amount)(4, size=shape)))
+    assert (len(found.problem.columns), found.sweep.verdict) == (shape[1], "continuum")
+
+
+def test_zeros_that_go_together_are_groups(random):
+    group = np.arange(900) % 3
+    shares = np.where(np.arange(6) % 3 == group[:, None], 0.95, 0.1)
+    found = auto(sometimes(random, shares, random.lognormal(3, 0.7, shares.shape)))
+    assert found.sweep.structure
+    assert adjusted_rand_score(group, found.snapshot.labels) > 0.85
+
+
+def test_neither_zeros_nor_a_copy_make_a_column_related(untidy, random):
+    refunds = sometimes(random, 0.5, random.gamma(5, 20, (300, 1))).m0
+    frame = untidy.assign(foot=untidy.shoe * 2 / 3, refunds=refunds)
+    assert prepare(as_table(frame), Settings()).columns == ("spend", "age")
+
+
+def test_two_groups_in_many_columns_are_groups(random):
+    points = random.normal(size=(1000, 20)) + (np.arange(1000) % 2)[:, None]
+    sweep = auto(pd.DataFrame(points).add_prefix("m")).sweep
+    assert (sweep.k, sweep.structure) == (2, True)
+
+
+def test_every_k_is_adopted_as_it_was_scored_whatever_the_seed(random):
+    found = auto(pd.DataFrame(random.uniform(size=(400, 9))).add_prefix("m"), seed=5)
+    assert found.run.seed == 5
+    for k in found.sweep.ks:
+        fit = cluster_table(found.problem.source, Settings(), found.sweep.adopt(k)).snapshot
+        assert fit.inertia == found.sweep.costs[k - 1]
+
+
 def test_a_small_tight_group_is_kept_and_slips_or_codes_are_not(random):
     frame = pd.DataFrame(random.normal(100, 10, (1000, 1)) + random.normal(0, 10, (1000, 2)))
     frame = frame.add_prefix("m").round(2)
@@ -198,7 +237,7 @@ def test_an_unstable_k_is_passed_over(data):
     table = read_table(data / "tables/business/credit_cards.csv")
     sweep = cluster_table(table, Settings(), Run(3), auto=True).sweep
     assert (sweep.k > 2, min(sweep.stability) >= 0.6, sweep.smallest > 0.05) == (True, True, True)
-    assert "less stable: K = 6, 7" in sweep.reason
+    assert "less stable: K = 7" in sweep.reason
 
 
 def test_mcdonalds_is_clustered_on_its_questions(data):

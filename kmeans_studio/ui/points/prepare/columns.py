@@ -102,6 +102,10 @@ class _Columns(QAbstractTableModel):
             self._outliers = problem.outlier_counts
         self.show(column_roles(table, settings) if table and has_roles(table) else ())
 
+    @property
+    def has_caps(self) -> bool:
+        return self.automatic and bool(self._outliers or self._settings.never_cap)
+
     def search(self, text: str) -> None:
         self._search = text.strip().casefold()
         self.show(self.roles)
@@ -336,7 +340,7 @@ class ColumnsPanel(Panel):
         self.list.setColumnWidth(REMARK, self._widest(filter(None, remarks)) + 14)
         self.prepare.setChecked(self._model.automatic)
         self.prepare.setVisible(scaled and table.understood.format != "array")
-        self.list.setColumnHidden(CAP, not self._model.automatic)
+        self.list.setColumnHidden(CAP, not self._model.has_caps)
         self.automatic.setEnabled(settings.columns is not None)
         self.none.setEnabled(settings.columns != ())
         self.gaps.select(settings.fill_median)
