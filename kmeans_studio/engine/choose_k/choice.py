@@ -92,7 +92,8 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
     # one of the leading fits shows.
     leading = np.flatnonzero(lead >= min(lead.max(), _LEADING * lead.max())).tolist()
     groups = max(2, *(1 + (depths(at) > _CERTAIN).sum() for at in leading))
-    enough = np.array([len(real_clusters(labels)) >= groups for labels in labelings])
+    real = np.array([len(real_clusters(labels)) for labels in labelings])
+    enough = real >= groups
     merit = lead - _PRICE * np.log(ks)
     best = _ranked(merit, lead > 0, enough)[0]
     if not _convinces(depths(best), labelings[best], fair[best], lead[best]) and not (
@@ -103,8 +104,10 @@ def choose(points: Array, fits: Sequence[Floats], categories: Sequence[slice] = 
         return choice("continuum", merit, lead > 0, np.array(large), enough)
     # Where two clusters have no valley between them, it takes all but empty borders.
     parted = depths(best).min(initial=np.inf) > _SUGGESTIVE
-    clear = _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4)
-    return choice("separate" if clear else "overlapping", merit, lead > 0, enough)
+    if _border_share(sample, labelings[best]) < (_FEW if parted else _FEW / 4):
+        return choice("separate", merit, lead > 0, enough)
+    # A handful of rows is a group only where it lies clear of the others.
+    return choice("overlapping", merit, lead > 0, enough, real == ks)
 
 
 def _ranked(merit: Floats, *demands: Bools) -> list[int]:

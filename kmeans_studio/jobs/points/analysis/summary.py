@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from kmeans_studio.engine.snapshot import Snapshot
     from kmeans_studio.jobs.points.problem import PointsProblem
 
-_MOST_COLUMNS = 12
+_MOST_COLUMNS, _WIDEST = 12, 40
+
+
+def _heading(name: str) -> str:
+    """A survey's long questions differ at their ends."""
+    return name if len(name) <= _WIDEST else f"{name[:12]}…{name[13 - _WIDEST :]}"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Summary:
 
     def lines(self, presentation: Presentation) -> list[str]:
         shown = self.columns[:_MOST_COLUMNS]
-        rows = [["cluster", "rows", *shown]]
+        rows = [["cluster", "rows", *map(_heading, shown)]]
         for at, (size, center) in enumerate(zip(self.sizes, self.centers, strict=True)):
             title = f"{at + 1} {presentation.names[at]}".strip()
             values = (f"{value:.6f}" if value == value else "-" for value in center[: len(shown)])
