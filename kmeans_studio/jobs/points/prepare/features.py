@@ -108,7 +108,8 @@ def encode(features: Sequence[Feature], values: Floats, *, cap: bool = True) -> 
     each, offsets, spreads = _layout(features)
     bent = [(at, f) for at, f in enumerate(each) if f.log_unit or f.capped]
     points = np.empty(values.shape)
-    for part in chunks(*values.shape):
+    # Each bent column costs calls in every chunk, so a very wide table takes longer chunks.
+    for part in chunks(len(values), min(len(each), 100)):
         points[part] = values[part]
         for at, feature in bent:
             column = values[part, at]
