@@ -43,8 +43,8 @@ def reference_silhouettes(points: Floats, ks: Sequence[int], categories: Sequenc
 
 def pile_silhouettes(points: Floats, ks: Sequence[int], categories: Sequence[slice]) -> Floats:
     """The same, where columns with a pile (such as no spend) are shuffled too; 0 with none."""
-    measured = measurements(np.arange(points.shape[1])[None], categories)[0].astype(int)
-    piled = [slice(at, at + 1) for at in measured if is_piled(points[:, at])]
+    # A one-hot column has only two values, and so no pile.
+    piled = [slice(at, at + 1) for at, column in enumerate(points.T) if is_piled(column)]
     if not piled:
         return np.zeros(len(ks))
     random = np.random.default_rng(0)
