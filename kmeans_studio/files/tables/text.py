@@ -67,16 +67,17 @@ def encoding_of(sample: bytes, chosen: str | None = None) -> str:
 
 
 def _scan(opener: Opener, whole: bool) -> tuple[bytes, int]:
-    """Some lines that are not plain ASCII, or else the first; and about how many there are."""
+    """The first lines that are not plain ASCII, if any, and about how many lines there are."""
     sample, lines, unbroken, rate = b"", 0, 0, 0.0
     with opener() as stream:
         while (whole or lines < 2 * HEAD_LINES) and (block := stream.read(_BLOCK)):
             progress.report("Reading")
-            if not sample or (sample.isascii() and not block.isascii()):
+            if not sample and (b"\0" in block[:4] or not block.isascii()):
                 block += stream.readline(_BLOCK)
-                wordy = [r for r in block.splitlines(True) if not r.isascii() or b"\0" in r]
-                sample = b"".join(wordy) or block
-                rate = max(map(block.count, _DELIMITERS.encode())) / len(block)
+                # Plain lines would drown the evidence, except in UTF-16.
+                wordy = (line for line in block.splitlines(True) if not line.isascii())
+                sample = block if b"\0" in block[:4] else b"".join(wordy)
+            rate = rate or max(1, *map(block.count, _DELIMITERS.encode())) / len(block)
             breaks = block.count(b"\n") or block.count(b"\r")
             lines, unbroken = lines + breaks, 0 if breaks else unbroken + len(block)
             if unbroken > MAX_LINE_BYTES:

@@ -220,6 +220,8 @@ def test_wrong_choices_are_named(tmp_path, cli, options, cause):
     [
         ("email,order_date,tax_amount,total", Orders("email", "order_date", ("total",))),
         ("KundenNr,Datum,Menge,Preis", Orders("KundenNr", "Datum", ("Menge", "Preis"))),
+        ("Kunde,Datum,Stück,Einzelpreis", Orders("Kunde", "Datum", ("Stück", "Einzelpreis"))),
+        ("Kunde,Datum,Menge,Gesamtpreis", Orders("Kunde", "Datum", ("Gesamtpreis",))),
         ("product_id,date,quantity,price", None),
     ],
 )

@@ -1,7 +1,8 @@
 """Survey answers as numbers: worded scales, tick boxes, and whatever the user recodes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from kmeans_studio.jobs.points.prepare.derivation import ANY_OTHER, BLANK, Recod
 _Ranks = dict[str, float]
 _MOST_LEVELS = 14
 _USUAL_LEVELS = 5
+_MOST_SLIPS = 0.05
 _LEAST_UNTICKED = 0.05
 """With fewer blanks, a column of one value is a constant with gaps."""
 
@@ -75,7 +77,8 @@ def find_recodings(table: Table, columns: Sequence[Column]) -> dict[Column, Reco
     ranked: dict[Column, tuple[str, _Ranks]] = {}
     for column, (codes, texts) in zip(columns, table.texts(columns), strict=True):
         blank = table.blanks(texts[: 4 * _MOST_LEVELS])
-        given = {answer_key(text) for text in texts[: 4 * _MOST_LEVELS] if text not in blank}
+        counted = zip(texts[: 4 * _MOST_LEVELS], np.bincount(codes).tolist(), strict=False)
+        given = _without_slips((text, count) for text, count in counted if text not in blank)
         answers = sorted(key for key in given if not _NO_ANSWER.fullmatch(key))
         missing = tuple((key, "") for key in sorted(given.difference(answers)))
         if len(given) == 1 and "" in texts:
@@ -123,8 +126,19 @@ def _may_be_answers(column: Column) -> bool:
     if column.numbers is not None:
         ticks = len(keys) == 1 and answer_key(*keys) in ("1", "x")
         return (ticks and bool(np.isnan(column.numbers).any())) or not column.plain
-    answers = sorted({k for k in map(answer_key, keys) if not _NO_ANSWER.fullmatch(k)})
+    given = _without_slips(Counter(column.sample[:300]).items())
+    answers = sorted(key for key in given if not _NO_ANSWER.fullmatch(key))
     return len(answers) < 2 or bool(_ranks(answers) or _labelled_points(answers))
+
+
+def _without_slips(counted: Iterable[tuple[str, int]]) -> set[str]:
+    """The keys of a column's texts, less a few slips or remarks among the words of a scale."""
+    counts = Counter[str]()
+    for text, count in counted:
+        counts[answer_key(text)] += count
+    odd = {key for key in counts if not (_is_scale_word(key) or _NO_ANSWER.fullmatch(key))}
+    few = sum(counts[key] for key in odd) <= _MOST_SLIPS * counts.total()
+    return set(counts) - odd if few and len(counts) - len(odd) > 2 else set(counts)
 
 
 def _labelled_points(answers: Sequence[str]) -> Recoding:

@@ -22,10 +22,13 @@ _CUSTOMER = (f"(.* )?{_WHO}{_KEY}|(id|no|code) {_WHO}", f"{_WHO}( ?name)?|(.* )?
 _ORDER = (f"(.* )?{_DEAL}{_KEY}|(id|no|code) {_DEAL}", f"{_DEAL}|bestellung|auftrag")
 _DATE = (f"{_DEAL}.*", "(?!.*(ship|deliver|due|sign|join|regist)).*", ".*")
 _TOTAL = (
-    r"(?!.*(tax|vat|discount|ship|freight|unit|qty|quantity|item count))"
-    r".*(total|amount|revenue|sales|turnover|value|spend|spent|paid|umsatz|betrag|montant|importe).*",
+    r"(?!.*(tax|vat|discount|ship|freight|unit|qty|quantity|item count|menge|mwst))"
+    r".*(total|amount|revenue|sales|turnover|value|spend|spent|paid"
+    r"|umsatz|betrag|gesamt|summe|montant|importe).*",
 )
-_QUANTITY = (r"(.* )?(quantity|qty|units|menge|anzahl|quantite|cantidad)( .*)?",)
+_QUANTITY = (
+    r"(.* )?(quantity|qty|units|pcs|pieces|menge|anzahl|stuck(zahl)?|stk|quantite|cantidad)( .*)?",
+)
 _PRICE = (r".*(price|preis|prix|precio).*", r".*(cost|rate).*")
 _NOBODY = re.compile(rf".*({_DEAL}|product|item|sku|stock|article|artikel|zip|post|row|line).*")
 

@@ -61,13 +61,19 @@ class _Lines:
 
     def summary(self, *factors: PerLine) -> _Summary:
         """Of the product of `factors`, which is worked out a run at a time to stay in the cache."""
-        rows = np.tile([0, 0, 0, 0, 0, np.inf, -np.inf], (len(self.names) + 1, 1))
-        for start in range(0, len(self.owners), _RUN):
-            progress.report("Adding up orders")
-            run = slice(start, start + _RUN)
-            values = (v[run] if isinstance(at, slice) else v.take(at[run]) for v, at in factors)
-            summarise(self.owners[run], reduce(np.multiply, values), rows)
-        lines, filled, negative, total, lost, least, most = rows[:-1].T
+
+        def add_up(first: int, last: int) -> Floats:
+            rows = np.tile([0, 0, 0, 0, 0, np.inf, -np.inf], (len(self.names) + 1, 1))
+            for start in range(first, last, _RUN):
+                progress.report("Adding up orders")
+                run = slice(start, min(start + _RUN, last))
+                values = (v[run] if isinstance(at, slice) else v.take(at[run]) for v, at in factors)
+                summarise(self.owners[run], reduce(np.multiply, values), rows)
+            return rows[:-1].T
+
+        halves = map_chunks(add_up, len(self.owners), len(self.owners) // 2 + 1)
+        lines, filled, negative, total, lost = reduce(np.add, (half[:5] for half in halves))
+        least, most = np.fmin(halves[0][5], halves[-1][5]), np.fmax(halves[0][6], halves[-1][6])
         return _Summary(lines, filled, negative, (total + lost).round(8) + 0.0, least, most)
 
     def pairs(self, keys: Array, *, repeats: bool = False) -> tuple[Ints, Ints]:
