@@ -2,6 +2,8 @@
 
 from collections import deque
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -12,12 +14,17 @@ from kmeans_studio.files.images.picture import Animation, Picture
 from kmeans_studio.files.images.pixels import picture_from_array
 from kmeans_studio.files.origin import Origin
 from kmeans_studio.files.scans.scan import Scan
+from kmeans_studio.files.tables.read import read_table
+from kmeans_studio.files.tables.text import HEAD_LINES
 from kmeans_studio.jobs.compress import problem as compress
 from kmeans_studio.jobs.compress import settings as compress_settings
 from kmeans_studio.jobs.compress.result import finish, preview
 from kmeans_studio.jobs.points import problem as points
 from kmeans_studio.jobs.points import settings as points_settings
 from kmeans_studio.jobs.points.analysis.sweep import sweep_k
+from kmeans_studio.jobs.points.prepare.derivation import Derivation
+from kmeans_studio.jobs.points.prepare.order_columns import guess_orders
+from kmeans_studio.jobs.points.prepare.orders import customers
 from kmeans_studio.jobs.points.scatter.dots import draw_dots
 from kmeans_studio.jobs.points.scatter.moment import Colouring
 from kmeans_studio.jobs.points.scatter.projection import project
@@ -25,6 +32,7 @@ from kmeans_studio.jobs.points.scatter.regions import regions
 from kmeans_studio.jobs.problem import Problem
 from kmeans_studio.jobs.recipe import Run
 from kmeans_studio.jobs.samples.catalogue import drawn_points
+from kmeans_studio.jobs.samples.orders import order_lines
 from kmeans_studio.jobs.samples.pictures import balloons, phantom
 from kmeans_studio.jobs.samples.points import PRESETS
 from kmeans_studio.jobs.segment import problem as segment
@@ -34,7 +42,7 @@ from kmeans_studio.jobs.segment.result import Segmentation
 
 def warm_up() -> None:
     """The commonest jobs first, since the window stops this when work is opened."""
-    jobs = (_points, _segment, _compress, _table, _textbook, _scans, _animation)
+    jobs = (_points, _segment, _compress, _table, _orders, _textbook, _scans, _animation)
     for done, job in enumerate(jobs):
         progress.report("Preparing the engine", done / len(jobs))
         job()
@@ -59,6 +67,15 @@ def _points() -> None:
     plane = project(problem)
     draw_dots(plane, Colouring(plane).dots(None, ()), plane.bounds, (8, 8))
     regions(plane, plane.place(last.centers), plane.bounds)
+
+
+def _orders() -> None:
+    header, lines = order_lines().split("\n", 1)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "orders.csv")
+        path.write_text(f"{header}\n{lines * (HEAD_LINES // len(lines.splitlines()) + 1)}", "utf-8")
+        table = read_table(path, whole=False)
+        customers(table, Derivation(guess_orders(table)))
 
 
 def _segment(source: Scan | Picture | None = None, *, clean: bool = False) -> None:

@@ -22,7 +22,7 @@ Opener = Callable[[], Any]
 HEAD_LINES = 20_000
 
 _BLOCK = 1 << 16
-_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+_UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _LEGACY = ("cp1252", "cp1254", "cp1251", "gb18030", "cp949", "cp932", "big5", locale.getencoding())
 _DELIMITERS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
@@ -63,7 +63,7 @@ def encoding_of(sample: bytes, chosen: str | None = None) -> str:
     found = detect(sample, max_bytes=4096, include_encodings=among, no_match_encoding="utf-8")
     if not found["encoding"]:
         raise InputError("it is not text. Save it as plain text, such as CSV.")
-    return codecs.lookup(found["encoding"]).name.replace("ascii", "utf-8")
+    return codecs.lookup(found["encoding"]).name
 
 
 def _scan(opener: Opener, whole: bool) -> tuple[bytes, int]:

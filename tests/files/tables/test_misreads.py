@@ -11,6 +11,7 @@ import pytest
 from kmeans_studio.files.tables.labelled import Added, write_labelled
 from kmeans_studio.files.tables.options import ReadOptions
 from kmeans_studio.files.tables.read import read_like, read_table, table_from_text
+from kmeans_studio.jobs.work.migrate import migrated
 
 BODY = "S4,5.7,13.5\nS5,0.4,0.8\nS6,7.3,45.6\nS7,5.5,36.5\nS8,4.9,46.8\n"
 LEGACY = ReadOptions(legacy=True)
@@ -175,3 +176,13 @@ def test_what_was_saved_only_settles_doubts(tmp_path, content, saved, first):
 def test_years_under_a_complete_header_still_join_it_where_the_label_is_blank():
     table = table_from_text("land,Pop,GDP,Debt\n,2019,2020,2021\nA,1.5,2,3\nB,3,4,9\nC,5,6,1\n")
     assert (table.names[1], table.row_count) == ("Pop 2019", 3)
+
+
+def test_version_1_work_keeps_names_that_it_read_as_western(tmp_path):
+    (tmp_path / "t.csv").write_bytes("věk;měsíční útrata\n1;2\n3;5\n9;9\n".encode("cp1250"))
+    old = {"version": 1, "mode": "points", "source": {}, "run": {}}
+    old["settings"] = {"columns": ["vìk"]}
+    reading = migrated(old)["modes"]["points"]["recipe"]["settings"]["reading"]
+    assert read_table(tmp_path / "t.csv", ReadOptions(**reading)).names[0] == "vìk"
+    (tmp_path / "t.csv").write_text("vìk;b\n1;2\n3;5\n", "utf-8")
+    assert read_table(tmp_path / "t.csv", ReadOptions(**reading)).names[0] == "vìk"

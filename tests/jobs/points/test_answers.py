@@ -158,3 +158,10 @@ def test_the_real_surveys_need_no_editing(data):
     films = derive(read_table(folder / "star_wars.csv"), Settings()).columns
     assert (films[3].numbers.sum(), len(films[3].numbers)) == (673, 1186)
     assert [(films[15].numbers == point).sum() for point in range(1, 6)] == [1, 8, 44, 151, 610]
+
+
+def test_a_slip_or_a_remark_does_not_cost_a_question():
+    words = ["Disagree", "Neutral", "Agree"] * 20 + ["Agre", "see my email"]
+    table = derive(table_from_text("\n".join(["q,n", *(f"{w},1" for w in words)])), Settings())
+    np.testing.assert_equal(table.columns[0].numbers, [1, 2, 3] * 20 + [np.nan] * 2)
+    assert "2 cells are not numbers" in table.notes[-1]
