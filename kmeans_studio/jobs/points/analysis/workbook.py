@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xlsxwriter.worksheet import Worksheet
 
 from kmeans_studio import progress
 from kmeans_studio.arrays import Array, Floats
@@ -42,12 +43,21 @@ _LINE_POINTS, _TALLEST_ROW = 15, 409
 _PAGE_LETTERS = 240
 
 
+class _Page(Worksheet):  # type: ignore[misc]
+    def _xml_number_element(self, number: float, attributes: list[tuple[str, object]]) -> None:
+        """XlsxWriter's own takes a quarter of the time, to escape an address and a style."""
+        pairs = ""
+        for key, value in attributes:
+            pairs += f' {key}="{value}"'
+        self.fh.write(f"<c{pairs}><v>{number:.16G}</v></c>")
+
+
 class _Sheet:
     """Written from the top down, so that a million rows take no memory."""
 
     def __init__(self, book: Any, name: str, widths: Sequence[float], target: Path) -> None:
         self._book, self._widths, self._target = book, widths, target
-        self.page, self.down = book.add_worksheet(name), 0
+        self.page, self.down = book.add_worksheet(name, _Page), 0
         self._times = time_styles(book)
         self._styles: dict[frozenset[tuple[str, object]], Any] = {}
         for across, width in enumerate(widths):
@@ -62,7 +72,11 @@ class _Sheet:
 
     def row(self, values: Iterable[object], styles: Iterable[Any]) -> None:
         for across, (value, style) in enumerate(zip(values, styles, strict=True)):
-            if write_cell(self.page, self.down, across, value, self._times, style):
+            if type(value) is float and math.isfinite(value):
+                refused = self.page.write_number(self.down, across, value, style)
+            else:
+                refused = write_cell(self.page, self.down, across, value, self._times, style)
+            if refused:
                 raise too_large(self._target)
         self.down += 1
 
