@@ -99,6 +99,14 @@ def test_a_category_is_known_again_in_another_case(people, tmp_path):
     assert "“Ely”" in " ".join(saved.apply(people.replace("York", "Ely")).notes)
 
 
+def test_a_duration_counts_in_days_and_a_date_gains_no_time(people):
+    frame = people.assign(visits=pd.to_timedelta(people.visits, "D"))
+    for given in (frame, as_polars(frame)):
+        found = ks.cluster(given, 3)
+        assert found.centers.tolist() == ks.cluster(people, 3).centers.tolist()
+        assert found.table["joined"][0] == "2024-01-13"
+
+
 def test_a_named_index_says_who_each_row_is_and_is_not_clustered(people, tmp_path):
     frame = people.drop(columns="customer_id").set_axis(pd.Index(people.index**2, name="who"))
     found = ks.cluster(frame, names=["a", "b", "c", "d"])

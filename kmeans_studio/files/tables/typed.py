@@ -64,10 +64,14 @@ def read_frame(frame: Any) -> tuple[Cells, list[str]]:
 
 
 def _cells(values: Array, missing: Array) -> Array:
-    """Numbers, or else text."""
+    """Numbers, or else text. A duration is in days."""
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "D")
     if values.dtype == object and all(isinstance(v, float | Decimal) for v in values[~missing]):
         return np.where(missing, np.nan, values).astype(float)
     if values.dtype.kind in "iuf" and values.ndim == 1:
         return values
-    texts = values.astype("M8[s]") if values.dtype.kind == "M" else [*map(str, values)]
-    return np.where(missing, "", np.array(texts, TEXT))
+    if values.dtype.kind != "M":
+        return np.where(missing, "", np.array([*map(str, values)], TEXT))
+    unit = "M8[D]" if np.array_equal(values.astype("M8[D]"), values, equal_nan=True) else "M8[s]"
+    return np.where(missing, "", values.astype(unit).astype(TEXT))
