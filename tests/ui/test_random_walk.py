@@ -28,7 +28,6 @@ from kmeans_studio.ui.widgets.controls import finish_typing
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 200)), int(os.environ.get("WALK_SEED", 0))
-_PLAIN = (".csv", ".png")
 KEYS = [
     *(Key.Key_S, Key.Key_S, Key.Key_F5, Key.Key_F5, Key.Key_B, Key.Key_R, Key.Key_D, Key.Key_I),
     *(Key.Key_H, Key.Key_G, Key.Key_C, Key.Key_P, Key.Key_E, Key.Key_V, Key.Key_W, Key.Key_X),
@@ -61,10 +60,10 @@ def make_files(folder):
 
 
 class Walker:
-    def __init__(self, studio, files, outputs):
+    def __init__(self, studio, files, outputs, scratch):
         self.studio, self.window, self.files, self.outputs = studio, studio.window, files, outputs
         self.random = random.Random(SEED)
-        self.next_file = None
+        self.scratch, self.next_file = scratch, None
 
     def drop(self):
         saved = sorted(self.outputs.glob("*.kmeans"))
@@ -141,9 +140,8 @@ class Walker:
             if not finished:
                 return document.state.write_up
             offer = self.window.saver.exports(self.window.workspace)[0]
-            offer.write(
-                target := self.outputs / f"trip{max(offer.suffixes, key=_PLAIN.__contains__)}"
-            )
+            suffix = max(offer.suffixes, key=(".tsv", ".png").__contains__)
+            offer.write(target := self.scratch / f"trip{suffix}")
             return document.state.write_up, document.presentation, target.read_bytes()
 
         before, source = facts(), document.state.source
@@ -211,9 +209,9 @@ class Walker:
             assert self.studio.workspace.view.shown.order.moment.snapshot is snapshot
 
 
-def test_a_random_walk_breaks_nothing(studio, tmp_path_factory, monkeypatch):
+def test_a_random_walk_breaks_nothing(studio, tmp_path_factory, tmp_path, monkeypatch):
     outputs = tmp_path_factory.mktemp("outputs")
-    walker = Walker(studio, make_files(tmp_path_factory.mktemp("inputs")), outputs)
+    walker = Walker(studio, make_files(tmp_path_factory.mktemp("inputs")), outputs, tmp_path)
     before = [path.read_bytes() for path in walker.files]
     for name, answer in {
         "save_file": walker.save_file,
