@@ -87,7 +87,7 @@ class Banner(QFrame):
 
     def _fit(self) -> None:
         """A status bar does not ask how high wrapped text is."""
-        self.setMinimumHeight(self.heightForWidth(self.width()))
+        self.setMinimumHeight(max(0, self.heightForWidth(self.width())))
 
     def _take_remedy(self, at: int) -> None:
         self.hide()
