@@ -201,7 +201,8 @@ class Walker:
         snapshot = document.snapshot
         if snapshot is None:
             return
-        assert snapshot.dataset is document.problem.dataset
+        # A reopened result outlives its problem, which undo or a switch prepares again.
+        assert np.array_equal(snapshot.dataset.points, document.problem.dataset.points)
         assert document.problem.source is document.state.source
         if snapshot.stop not in ("optimal", "held"):
             assert self.studio.status.startswith(f"Iteration {snapshot.iteration}")
