@@ -135,7 +135,7 @@ def _prepare(
     pixels = rows.dtype == np.uint8 and rows.shape[1] <= 4
     if weights is not None or not (pixels or rows.shape[1] == 1):
         return Dataset(rows, weights), lambda labels: labels.astype(label_type())
-    found = distinct(rows)
+    found = distinct(rows, morton=True)
     if not pixels and not np.isfinite(found.points).all():
         magnitude(rows, "points")  # Refuses them, naming the caller's row.
     spread = replace(found, points=np.empty(0), counts=None).spread  # Keeps only the way back.

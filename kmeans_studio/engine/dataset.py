@@ -89,9 +89,10 @@ class Dataset:
     def __init__(
         self, points: ArrayLike, weights: ArrayLike | None = None, colours: bool = False
     ) -> None:
-        """With `colours`, they are the (m, 3) points and the counts that `distinct` found."""
+        """With `colours`, they are the (m, 3) points and counts of `distinct`, in Morton order."""
         rows = as_rows(points)
         self.points = frozen(_floats(rows))
+        self._morton = colours
         self.colours = colours and len(rows) > 100_000
         """Whether to use their order and their whole numbers. A few are not worth compiling for."""
         self.weights: Floats | None = None
@@ -105,6 +106,14 @@ class Dataset:
         """A power of two that keeps the squares of tiny or huge values within float64."""
         self.zoomed = self.points if self.zoom == 1 else frozen(self.points * self.zoom)
         """The points that kernels see. Centres inside the engine are in the same units."""
+
+    def in_drawing_order(self) -> "Dataset":
+        """Colours in `distinct`'s plain order, so that a seed draws the same start everywhere."""
+        if not self._morton:
+            return self
+        red, green, blue = self.points.T.astype(np.uint8) >> 2
+        order = np.lexsort((blue, green, red))
+        return Dataset(self.points.take(order, axis=0), self.masses.take(order))
 
     @cached_property
     def frame(self) -> tuple[Array, float]:

@@ -28,8 +28,7 @@ _AHEAD = 48
 @dataclass(frozen=True, eq=False)
 class Distinct:
     points: Array
-    """(m, c), in the type of the input. One column is ascending, with NaN last. Three are in
-    Morton order."""
+    """(m, c), in the type of the input. One column is ascending, with NaN last."""
     counts: Floats | None
     """(m,), or None where the points are the input itself."""
     _pixels: int
@@ -46,12 +45,15 @@ class Distinct:
         return out
 
 
-def distinct(rows: Array) -> Distinct:
-    """Of (n, 1 to 4) uint8 colours, or of (n,) or (n, 1) numbers of any type."""
+def distinct(rows: Array, morton: bool = False) -> Distinct:
+    """Of (n, 1 to 4) uint8 colours, or of (n,) or (n, 1) numbers of any type.
+
+    Three channels come in cubes of 4 x 4 x 4 levels: by red, green and blue, or in `morton` order.
+    """
     rows = rows[:, None] if rows.ndim == 1 else rows
     wide = rows.dtype.itemsize > 8
     rows = frozen(rows, np.float64 if wide else rows.dtype.newbyteorder("="))
-    return _colours(rows) if rows.shape[1] == 3 else _hashed(rows)
+    return _colours(rows, morton) if rows.shape[1] == 3 else _hashed(rows)
 
 
 def _part_size(n: int) -> int:
@@ -167,18 +169,16 @@ def _z_order() -> Array:
     return np.arange(_CUBES).reshape([2] * 18).transpose(bits).ravel()
 
 
-def _colours(rows: Bytes) -> Distinct:
+def _colours(rows: Bytes, morton: bool) -> Distinct:
     n, size, flat = len(rows), _part_size(len(rows)), rows.reshape(-1)
     tables = np.zeros((max(-(-n // size), 1), 64 * _CUBES), np.uint8)
     met = np.zeros((len(tables), _CUBES), np.uint8)
     carried = map_chunks(
         lambda a, b: _count_colours(flat[3 * a : 3 * b], tables[a // size], met[a // size]), n, size
     )
-    cubes, index = (
-        _z_order().compress(met.max(axis=0).take(_z_order())),
-        np.empty((_CUBES, 2), np.uint64),
-    )
-    step = 8192
+    used = met.max(axis=0)
+    cubes = _z_order().compress(used.take(_z_order())) if morton else np.flatnonzero(used)
+    index, step = np.empty((_CUBES, 2), np.uint64), 8192
     found = map_chunks(lambda a, b: _index_colours(tables, cubes[a:b], index), len(cubes), step)
     firsts = np.cumsum([0, *found])
     colours, counts = np.empty(3 * firsts[-1], np.uint8), np.empty(firsts[-1])

@@ -106,7 +106,8 @@ class Runner:
             return (yield from self._polish(self._given(start * self.dataset.zoom)))
         if start == "best" and self.solvable:
             return (yield from self._exact())
-        centers = self._numbered(_SEEDERS[start](self.dataset, self.pins, self.plan.k, self.rng))
+        pool = self.dataset if start == "best" else self.dataset.in_drawing_order()
+        centers = self._numbered(_SEEDERS[start](pool, self.pins, self.plan.k, self.rng))
         if start in ("best", "k-means++"):
             yield from self.recorder.show_picks(centers)
         centers = centers.take(centers.ids.argsort())

@@ -84,3 +84,11 @@ def test_any_shape_gives_valid_indices(height, width, channels, k, dither, textb
 def test_bad_arguments_name_the_cause(changes, cause):
     with pytest.raises(ValueError, match=cause):
         ks.quantize(**{"pixels": balloons(16), "k": 4, **changes})
+
+
+def test_a_seed_gives_a_picture_the_start_that_it_gave_in_version_1(data):
+    pixels = np.asarray(Image.open(data / "course" / "bird_small.png").convert("RGB"))
+    assert ks.quantize(pixels, 16, textbook=True).psnr == pytest.approx(25.37, abs=0.01)
+    for init, inertia in (("random", 1.60952e7), ("k-means++", 1.51225e7)):
+        result = ks.fit(pixels.reshape(-1, 3), 8, init=init, max_iter=10)
+        assert result.inertia == pytest.approx(inertia, rel=1e-5)

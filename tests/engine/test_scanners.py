@@ -144,7 +144,7 @@ def test_many_centres_in_few_columns(kind, d, dtype):
 @pytest.mark.parametrize("k", [1, 16, 100])
 def test_a_photos_colours_give_the_same_bits_as_any_weighted_points(k):
     pixels = (reference.blobs(300_000, 3, 5, 1.5) * 22 + 128).clip(0, 255).astype(np.uint8)
-    found = distinct(pixels)
+    found = distinct(pixels, morton=True)
     assert Dataset(found.points, found.counts, colours=True).colours
     start = pixels[:k] // 8 * 8  # Whole numbers make ties.
     quick = ks.fit(pixels, k, init=start, max_iter=8)

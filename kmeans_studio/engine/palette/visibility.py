@@ -18,8 +18,10 @@ _OUTLINE = np.array([[1.4, 0.3, 0.3, 1.4], [3.5, 4, 4, 3.5]], f32)
 """Weights of drift and of grain, each in lightness, red, blue and alpha."""
 _GREY = 6.0
 """How much more a tint shows on a grey outline."""
-_SHADOW, _GLASS, _SHADOW_CHROMA = 2.5, 0.55, 3
+_SHADOW, _GLASS, _SHADOW_CHROMA = 2.5, 0.7, 3
 """How much more drift shows in translucent pixels: grey ones, where it draws rings, and others."""
+_GLASS_GRAIN = 1.5
+"""Entries of unlike alpha that mix well on one backdrop are speckle on another."""
 _SMOOTH = 0.8
 """How much more drift and tints show where there is no texture at all, as in a sky."""
 _RELIEF, _TEXTURE, _NOISE, _CONTRAST = 484, 20, 3, 100
@@ -54,6 +56,7 @@ def visibility(planes: Array, exposed: Array, locked: Array, entries: Array) -> 
         planes[:, 3][opaque], weights[:, 1, 3][opaque] = solid, NEVER
         grey = np.hypot(planes[:, 1], planes[:, 2]) < _SHADOW_CHROMA
         weights[:, 0] *= np.where(opaque, 1, np.where(grey, _SHADOW, _GLASS))[:, None]
+        weights[:, 1] *= np.where(opaque | grey, 1, _GLASS_GRAIN)[:, None]
     return weights
 
 

@@ -143,17 +143,25 @@ class CompressProblem(Problem[Picture, Settings]):
         return _joined(self._clear, parse_colours(self.settings.keep))
 
     def _must_be_opaque(self, snapshot: Snapshot, palette: Bytes) -> list[int]:
-        """Entries that stand mostly for opaque pixels, and at least one if there are any such."""
-        opaque = self.tally.counts * (self.tally.colours[:, 3] == 255)
+        """Entries that opaque pixels need, since those can take no translucent one."""
+        opaque = self.tally.colours[:, 3] == 255
         if not opaque.any():
             return []
         kept = np.isin(packed(palette), packed(self.required)) & (palette[:, 3] < 255)
         free = (palette[:, 3] > 0) & ~kept
-        served = np.bincount(snapshot.label(), opaque, len(palette))
+        labels, dataset = snapshot.label(), self.dataset
+        served = np.bincount(labels, self.tally.counts * opaque, len(palette))
         chosen = free & (served > 0.25 * self.sizes(snapshot))
-        if not chosen.any() and free.any():
-            return [int(np.argmax(free * palette[:, 3]))]
-        return list(np.flatnonzero(chosen))
+        if not chosen.any():
+            return [int(np.argmax(free * palette[:, 3]))] if free.any() else []
+        if self.settings.textbook:
+            return list(np.flatnonzero(chosen))
+        # Even a few pixels earn an entry if they have no other near. A far miss counts for more.
+        solid = self._points(with_alpha(palette[:, :3]))
+        elsewhere = dataset.errors(solid[chosen], dataset.nearest(solid[chosen]))
+        before = np.where(opaque, elsewhere, dataset.errors(snapshot.centers, labels))
+        gains = dataset.masses * (before**2 - dataset.errors(solid, labels) ** 2)
+        return list(np.flatnonzero(chosen | free & (np.bincount(labels, gains, len(palette)) > 0)))
 
 
 def _joined(first: Bytes, more: Bytes) -> Bytes:

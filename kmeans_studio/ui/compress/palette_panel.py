@@ -53,11 +53,11 @@ class _Tile(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
         metrics = option.fontMetrics
         widest = "#000000 " if index.model().rowCount() <= _MOST_WITH_CODES else "<0.1%"
-        return QSize(metrics.horizontalAdvance(widest) + 7, metrics.height() + 32)
+        return QSize(metrics.horizontalAdvance(widest) + 7, metrics.height() + 29)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         look, cell = theme.current(), option.rect
-        chip = QRect(cell.left() + 3, cell.top() + 3, cell.width() - 6, 27)
+        chip = QRect(cell.left() + 3, cell.top() + 3, cell.width() - 6, 24)
         selected = bool(option.state & QStyle.StateFlag.State_Selected)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

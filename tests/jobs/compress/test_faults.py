@@ -32,6 +32,13 @@ def test_transparent_and_opaque_pixels_stay_so(k, settings):
     assert_alpha_extremes_stay(pixels, quantized(pixels, k, **settings))
 
 
+def test_an_opaque_patch_in_dark_glass_gets_no_bright_entry():
+    pixels = np.full((64, 64, 4), (230, 40, 40, 255), np.uint8)
+    pixels[:32] = (90, 10, 10, 235)
+    pixels[8:24, 8:24, 3] = 255
+    assert quantized(pixels, 2).pixels()[16, 16, 0] < 110
+
+
 @pytest.mark.parametrize("k", [2, 5, 64])
 def test_they_stay_so_in_real_files(data, k):
     for path in sorted((data / "images" / "rgba").iterdir()):
