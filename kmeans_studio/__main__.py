@@ -1,5 +1,7 @@
 """Opens the window, or runs a command."""
 
+import atexit
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -19,6 +21,9 @@ def main() -> None:
     ):
         # Being terminated then clears up a half-written file, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Searching the libraries' objects for cycles, as they load and at exit, would take 0.15 s.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         studio(prog_name="kmeans-studio")
     from kmeans_studio.ui.shell.app import run
 

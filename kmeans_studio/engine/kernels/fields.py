@@ -44,9 +44,25 @@ def _word(builder: Any, data: Any, offset: Any) -> Any:
 
 
 @subroutine
-def _trimmed(block: Array, start: Any, stop: Any) -> tuple[Any, Any]:
-    while start < stop and (block[start] <= _SPACE or block[stop - 1] <= _SPACE):
-        start, stop = start + (block[start] <= _SPACE), stop - (block[stop - 1] <= _SPACE)
+def _at(block: Array, place: int) -> Any:
+    """An unsigned index spares the test for a negative one."""
+    return block[np.uint64(place)]
+
+
+@subroutine
+def _bare(block: Array, start: Any, stop: Any) -> tuple[Any, Any]:
+    """Without blanks around it, inside or outside one pair of quotes."""
+    quoted = False
+    while start < stop:
+        first, last = _at(block, start), _at(block, stop - 1)
+        if min(first, last) > _QUOTE:
+            break
+        if min(first, last) <= _SPACE:
+            start, stop = start + (first <= _SPACE), stop - (last <= _SPACE)
+        elif first == _QUOTE == last and not quoted:
+            start, stop, quoted = start + 1, stop - 1, True
+        else:
+            break
     return start, stop
 
 
@@ -76,7 +92,7 @@ def split(block: Array, separator: int, ends: Ints) -> int:
         while marks:
             at = first + _lowest(marks)
             marks &= marks - 1
-            byte = block[np.uint64(at)]
+            byte = _at(block, at)
             if byte == _QUOTE:
                 # It opens a field, closes one, or follows a closing one as the second of "".
                 closed, quoted = at if quoted else closed, not quoted and at in (start, closed + 1)
@@ -103,10 +119,9 @@ def hash_fields(block: Array, ends: Ints, at: int, hours: bool, spans: Ints, key
 
     With `hours`, a field stops after its first colon, which leaves few distinct times.
     """
-    for line in range(len(keys)):
-        start, stop = _trimmed(block, ends[line, at] + 1, np.int64(ends[line, at + 1]))
-        if stop - start > 1 and block[start] == _QUOTE == block[stop - 1]:
-            start, stop = _trimmed(block, start + 1, stop - 1)
+    before, after = np.uint64(at), np.uint64(at + 1)
+    for line in range(np.uint64(len(keys))):
+        start, stop = _bare(block, ends[line, before] + 1, np.int64(ends[line, after]))
         if hours and start < stop:
             stop = min(stop, start + _lowest(_where(block, start, _COLON)) + 1)
         spans[line, 0], spans[line, 1], keys[line] = start, stop, _hash(block, start, stop)
@@ -121,7 +136,7 @@ def number_keys(keys: Array, slots: Ints, known: Array, count: int, codes: Ints,
     mask, before = np.uint64(len(slots) - 1), count
     for line, key in enumerate(keys):
         slot = (key * _MIXER >> np.uint64(32)) & mask
-        while slots[slot] >= 0 and known[slots[slot]] != key:
+        while slots[slot] >= 0 and known[np.uint64(slots[slot])] != key:
             slot = (slot + np.uint64(1)) & mask
         if slots[slot] < 0:
             slots[slot], known[count], new[count - before] = count, key, line

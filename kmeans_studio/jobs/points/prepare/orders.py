@@ -61,19 +61,13 @@ class _Lines:
 
     def summary(self, *factors: PerLine) -> _Summary:
         """Of the product of `factors`, which is worked out a run at a time to stay in the cache."""
-
-        def add_up(first: int, last: int) -> Floats:
-            rows = np.tile([0, 0, 0, 0, 0, np.inf, -np.inf], (len(self.names) + 1, 1))
-            for start in range(first, last, _RUN):
-                progress.report("Adding up orders")
-                run = slice(start, min(start + _RUN, last))
-                values = (v[run] if isinstance(at, slice) else v.take(at[run]) for v, at in factors)
-                summarise(self.owners[run], reduce(np.multiply, values), rows)
-            return rows[:-1].T
-
-        halves = map_chunks(add_up, len(self.owners), len(self.owners) // 2 + 1)
-        lines, filled, negative, total, lost = reduce(np.add, (half[:5] for half in halves))
-        least, most = np.fmin(halves[0][5], halves[-1][5]), np.fmax(halves[0][6], halves[-1][6])
+        rows = np.tile([0, 0, 0, 0, 0, np.inf, -np.inf], (len(self.names) + 1, 1))
+        for run in (slice(start, start + _RUN) for start in range(0, len(self.owners), _RUN)):
+            progress.report("Adding up orders")
+            values = (v[run] if isinstance(at, slice) else v.take(at[run]) for v, at in factors)
+            summarise(self.owners[run], reduce(np.multiply, values), rows)
+        lines, filled, negative, total, lost, least, most = rows[:-1].T
+        # Adding zero turns -0 into 0.
         return _Summary(lines, filled, negative, (total + lost).round(8) + 0.0, least, most)
 
     def pairs(self, keys: Array, *, repeats: bool = False) -> tuple[Ints, Ints]:
@@ -144,6 +138,8 @@ def customers(table: Table, wanted: Derivation) -> tuple[Table, Derivation]:
 
 def _scanned(head: Table, orders: Orders) -> _Lines | None:
     customer, day, amounts, order = _columns(head, orders)
+    # A customer's number is only a name.
+    customer = replace(customer, numbers=None)
     wanted = dict.fromkeys([customer, day, *amounts, *_extras(head, orders)])
     # The scan drops the minutes, by which a count of distinct dates would go.
     if day in _extras(head, orders) or not (found := scan(head, [*wanted], day, order)):
@@ -233,8 +229,8 @@ def _named(names: Array, lines: Table) -> Bools:
     """Which of the names are a customer's, and no mark for a missing value."""
     known = ~np.isin(names, np.array(lines.reading.missing, TEXT))
     # Every mark for a missing value is short, and none ends in a digit.
-    short = np.strings.str_len(names) < 10
-    for at in np.flatnonzero(short & (np.strings.rstrip(names, "0123456789") == names)).tolist():
+    short = np.flatnonzero((np.strings.str_len(names) < 10) & ~np.strings.isdigit(names))
+    for at in short[np.strings.rstrip(names[short], "0123456789") == names[short]].tolist():
         known[at] &= not is_blank(names[at])
     return known
 
