@@ -35,8 +35,7 @@ class Added:
 
 def write_labelled(target: Path, table: Table, added: Added, inputs: Sequence[Path]) -> list[str]:
     """As xlsx, or as text in the source's own dialect. Returns sentences for the user."""
-    blanks = [""] * len(added.names)
-    tails = [*added.choices, added.names, blanks]
+    tails = [*added.choices, added.names, [""] * len(added.names)]
     picks = np.full(table.grid.height, -1, np.int32)
     picks[table.records] = added.picks
     header: list[str] = []

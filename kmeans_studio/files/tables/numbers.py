@@ -100,11 +100,8 @@ def parse_columns(
         for mark in reading.missing:
             if (value := number(mark, column.decimal)) is not None:
                 column.numbers[column.numbers == value] = np.nan
-    return {
-        place: column
-        for place, column in parsed.items()
-        if not column.strays or np.isfinite(column.numbers).sum() > column.strays.total()
-    }
+    odd = {place: column.strays.total() for place, column in parsed.items()}
+    return {p: c for p, c in parsed.items() if not odd[p] or np.isfinite(c.numbers).sum() > odd[p]}
 
 
 def _decimal_marks(

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import IO
 from xml.etree import ElementTree
 
@@ -49,10 +49,9 @@ def _without_gaps(xml: bytes) -> bytes:
     from xlsxwriter.utility import xl_col_to_name
 
     def moved(places: set[int]) -> dict[int, int]:
-        new = {0: 0}
-        for before, place in pairwise(sorted({0, *places})):
-            new[place] = new[before] + min(place - before, _WIDEST_GAP)
-        return new
+        old = sorted({0, *places})
+        gaps = (min(after - before, _WIDEST_GAP) for before, after in pairwise(old))
+        return dict(zip(old, accumulate(gaps, initial=0), strict=True))
 
     def renamed(match: re.Match[bytes]) -> bytes:
         letters = xl_col_to_name(across[_place(match[1])]) if match[1] else ""

@@ -49,8 +49,7 @@ def read_text(
             stream.read(len(found.preamble))
             return LineCells(stream, found.separator, lines, None if whole else HEAD_LINES), found
     except UnicodeError:
-        advice = "Set the encoding, or save it in UTF-8."
-        raise InputError(f"its text is not all in {encoding}. {advice}") from None
+        raise InputError(f"it is not all in {encoding}. Set the encoding, or use UTF-8.") from None
     except LookupError:
         raise InputError(f"“{encoding}” is no known encoding. Try utf-8 or cp1252.") from None
 
