@@ -127,6 +127,16 @@ def test_version_1_files_open_whole(path):
     assert centers == pytest.approx(np.array(saved["result"]["centers"]), abs=1e-3)
 
 
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v2-*.kmeans")), ids=lambda path: path.stem)
+def test_version_2_files_open_whole(path):
+    (saved,) = (part["result"] for part in json.loads(path.read_text())["modes"].values())
+    found = reopen(path)
+    assert (found.notes, bool(result(found).sweep)) == ((), bool(saved["sweep"]))
+    centers = result(found).problem.to_original(result(found).snapshot.centers)
+    assert centers == pytest.approx(np.array(saved["centers"]), abs=1e-3)
+    assert list(result(found).sizes) == saved["sizes"]
+
+
 def test_a_grid_that_was_segmented_reopens_as_a_picture(tmp_path, cli):
     np.save(tmp_path / "a.npy", np.arange(48.0).reshape(6, 8))
     cli("segment", tmp_path / "a.npy", "-k", 2, "--save", tmp_path / "w.kmeans")
