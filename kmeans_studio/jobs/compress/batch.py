@@ -242,4 +242,5 @@ def shared_palette(pictures: Iterable[Picture], settings: Settings, run: Run) ->
     if together is None:
         return ()
     dataset = weighted_points(together.tally, len(together.columns), textbook=settings.textbook)
+    together = replace(together, dataset=dataset)
     return together.model(solve(dataset, together.plan(run))).palette

@@ -181,6 +181,12 @@ def test_a_fit_keeps_a_fixed_palette_and_says_when_nothing_fits():
         fit_size(problem_of(PHOTO, dither="none"), DEFAULT_RUN, 100)
 
 
+def test_a_palette_is_shared_by_opaque_and_translucent_pictures():
+    glass = np.dstack([PHOTO[:20, :30], np.full((20, 30), 128, np.uint8)])
+    palette = shared_palette(map(picture_of, (glass, PHOTO)), Settings(), DEFAULT_RUN)
+    assert {len(colour) for colour in palette} == {len("#rrggbb"), len("#rrggbbaa")}
+
+
 def test_a_shared_palette_serves_every_picture_without_holding_them():
     seen = []
 
