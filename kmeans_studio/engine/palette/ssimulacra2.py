@@ -5,6 +5,8 @@ mean and the 4-norm of each of those maps are weighted and summed. 100 is identi
 told apart, 70 is high quality and 30 is low.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from kmeans_studio.arrays import Array, Bytes, Floats
@@ -48,45 +50,71 @@ _BLACK = _BIAS ** (1 / 3)
 f32 = np.float32
 
 
-def ssimulacra2(original: Bytes, changed: Bytes) -> float:
+Rows = Callable[[int, int], Array]
+"""A picture's rows from top to bottom, as (rows, 3, W) linear light. They are made a band at a
+time, since the two largest scales of a photo would take several times its room."""
+
+
+def ssimulacra2(original: Bytes, changed: Bytes, palette: Bytes | None = None) -> float:
     """The score, at most 100, of two (H, W, 3 or 4) sRGB pictures.
 
-    With transparency it is the lower of the scores on a dark and on a light backdrop.
+    With a `palette`, `changed` is (H, W) indices into it. With transparency the score is the lower
+    of those on a dark and on a light backdrop.
     """
     if (zoom := -(-_SMALLEST_SIDE // min(original.shape[:2]))) > 1:
         original, changed = (each.repeat(zoom, 0).repeat(zoom, 1) for each in (original, changed))
-    opaque = original.shape[2] == changed.shape[2] == 3
-    return min(_score(original, changed, grey) for grey in _BACKDROPS[: 1 if opaque else 2])
+    opaque = original.shape[2] == (changed if palette is None else palette).shape[-1] == 3
+    return min(
+        _score([_lit(original, None, grey), _lit(changed, palette, grey)], *original.shape[:2])
+        for grey in _BACKDROPS[: 1 if opaque else 2]
+    )
 
 
-def _score(original: Bytes, changed: Bytes, backdrop: int) -> float:
-    side = min(original.shape[:2])
-    scales = sum(-(-side // 2**scale) >= _SMALLEST_SIDE for scale in range(_SCALES))
+def _lit(picture: Bytes, palette: Bytes | None, backdrop: int) -> Rows:
+    def rows(top: int, bottom: int) -> Array:
+        band = picture[top:bottom]
+        return _to_light(frozen(band if palette is None else palette.take(band, axis=0)), backdrop)
+
+    return rows
+
+
+def _halved(picture: Rows) -> Rows:
+    def rows(top: int, bottom: int) -> Array:
+        light = picture(2 * top, 2 * bottom)
+        half = np.empty((bottom - top, 3, -(-light.shape[2] // 2)), f32)
+        _halve(light, half)
+        return half
+
+    return rows
+
+
+def _held(light: Array) -> Rows:
+    return lambda top, bottom: light[top:bottom]
+
+
+def _score(pair: list[Rows], height: int, width: int) -> float:
+    scales = sum(-(-min(height, width) // 2**scale) >= _SMALLEST_SIDE for scale in range(_SCALES))
     # With fewer scales, the published method still reads the weights from the top without gaps.
-    weights = _WEIGHTS[: 3 * scales].reshape(3, scales, 6)
-    pair, total = [original, changed], 0.0
+    weights, total = _WEIGHTS[: 3 * scales].reshape(3, scales, 6), 0.0
     for scale in range(scales):
-        norms, pair = _compare(pair, backdrop, weights[:, scale].max(axis=1) > _NEGLIGIBLE)
+        wanted = weights[:, scale].max(axis=1) > _NEGLIGIBLE
+        norms, pair = _compare(pair, height, width, wanted, hold=scale > 0)
+        height, width = -(-height // 2), -(-width // 2)
         total += 0.9562382616834844 * float((norms * weights[:, scale]).sum())
     total *= 2.326765642916932 - 0.020884521182843837 * total + 6.248496625763138e-5 * total**2
     return float(100 - 10 * total**0.6276336467831387)
 
 
-def _compare(pair: list[Array], backdrop: int, wanted: Array) -> tuple[Floats, list[Array]]:
-    """One scale's (3, 6) norms, and the pair at half the size.
-
-    The pair is (H, W, 3 or 4) bytes at first, and then (H, 3, W) linear light.
-    """
-    coded = pair[0].dtype == np.uint8
-    height, width = len(pair[0]), pair[0].shape[1 if coded else 2]
-    halves = [np.empty((-(-height // 2), 3, -(-width // 2)), f32) for _ in pair]
+def _compare(
+    pair: list[Rows], height: int, width: int, wanted: Array, *, hold: bool
+) -> tuple[Floats, list[Rows]]:
+    """One scale's (3, 6) norms, and the pair at half the size, which it may `hold` in memory."""
+    halves = [np.empty((-(-height // 2), 3, -(-width // 2)), f32) for _ in pair if hold]
 
     def band(start: int, stop: int) -> Floats:
         top, bottom = max(0, start - _RADIUS), min(height, stop + _RADIUS)
-        lights = [each[top:bottom] for each in pair]
-        if coded:
-            lights = [_to_light(frozen(each), backdrop) for each in lights]
-        for light, half in zip(lights, halves, strict=True):
+        lights = [rows(top, bottom) for rows in pair]
+        for light, half in zip(lights, halves, strict=False):
             _halve(light[start - top : stop - top], half[start // 2 :])
         sums = np.zeros((3, 6))
         for channel in np.flatnonzero(wanted).tolist():
@@ -95,7 +123,7 @@ def _compare(pair: list[Array], backdrop: int, wanted: Array) -> tuple[Floats, l
         return sums
 
     means = np.sum(map_chunks(band, height, _BAND_ROWS), axis=0) / (height * width)
-    return means ** [1, 1, 1, 0.25, 0.25, 0.25], halves
+    return means ** [1, 1, 1, 0.25, 0.25, 0.25], [*map(_held, halves)] or [*map(_halved, pair)]
 
 
 @kernel

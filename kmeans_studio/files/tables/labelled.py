@@ -137,7 +137,8 @@ def _blank_records(table: Table) -> Ints:
     grid, top = table.grid, np.arange(table.understood.skip_rows)
     records = top[[not "".join(row).strip() for row in grid.rows(top)]]
     if isinstance(grid, LineCells):
-        short = np.setdiff1d(np.flatnonzero(grid.lengths < min(2, grid.width)), table.records)
+        short = np.flatnonzero(grid.lengths < min(2, grid.width))
+        short = short[np.isin(short, table.records, kind="table", invert=True)]
         records = np.union1d(records, short[[not line.strip() for line in grid.lines(short)]])
     return records
 

@@ -70,7 +70,8 @@ class Quantized:
     def score(self) -> float:
         """SSIMULACRA2, up to 100. For an animation, the mean over frames spread through it."""
         frames = self.frames[:: 1 + len(self.frames) // _SCORED_FRAMES]
-        return float(np.mean([ssimulacra2(each.original, each.pixels()) for each in frames]))
+        scores = [ssimulacra2(each.original, each.indices, each.palette) for each in frames]
+        return float(np.mean(scores))
 
     def score_as(self, kind: Format) -> float:
         """The score of the file, which is lower where a GIF makes soft edges hard."""
